@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.18)
+project(bench VERSION 0.1.0 LANGUAGES C)
+
+option(BENCH_WERROR "Treat warnings as errors" OFF)
+option(BENCH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes)
+if(BENCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BENCH_SANITIZE)
+  set(sanitize -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitize} -g -O1 -fno-omit-frame-pointer)
+  add_link_options(${sanitize})
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET lua5.4 libgit2 sqlite3 libmd zlib)
+
+# The build folder has the shape of an installation: bench finds the rest relative to itself.
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
+add_executable(bench ${host_sources})
+target_compile_definitions(bench PRIVATE BENCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(bench PRIVATE PkgConfig::libraries m)
+set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+file(GLOB spawn_sources CONFIGURE_DEPENDS host/spawn/*.c)
+add_executable(bench-spawn ${spawn_sources})
+target_link_libraries(bench-spawn PRIVATE m)
+set_target_properties(bench-spawn PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/bench)
+
+# No peak_rss reads lower than the spawner's own, which static linking halves.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS -static)
+check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBC)
+if(HAVE_STATIC_LIBC AND NOT BENCH_SANITIZE)
+  target_link_options(bench-spawn PRIVATE -static)
+endif()
+
+file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/share/bench")
+foreach(folder lua markers recipes)
+  file(CREATE_LINK "${CMAKE_SOURCE_DIR}/${folder}" "${CMAKE_BINARY_DIR}/share/bench/${folder}" SYMBOLIC)
+  install(DIRECTORY ${folder} DESTINATION share/bench PATTERN __pycache__ EXCLUDE)
+endforeach()
+install(TARGETS bench DESTINATION bin)
+install(TARGETS bench-spawn DESTINATION libexec/bench)

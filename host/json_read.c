@@ -1,0 +1,105 @@
+/* Reads JSON with lua-cjson, and keeps what that loses.
+ *
+ * cjson makes every number a float, so 5 looks like 5.0 and large counts are rounded, and it makes
+ * {} look like []. So integers and empty objects are disguised as tagged strings before it reads
+ * the text, and restored afterwards. */
+#include "host.h"
+
+#include <ctype.h>
+
+/* The text is valid UTF-8, so no string of its own holds this byte. */
+#define TAG "\xff"
+#define SPACE " \t\r\n"
+
+static const char *after_string(const char *at, const char *end) {
+    for (at++; at < end && *at != '"'; at++) {
+        if (*at == '\\' && at + 1 < end)
+            at++;
+    }
+    return at < end ? at + 1 : end;
+}
+
+static bool is_integer(const char *token, const char *end) {
+    const char *digits = token + (*token == '-');
+    size_t count = strspn(digits, "0123456789");
+    return count > 0 && digits + count == end && (count == 1 || *digits != '0');
+}
+
+static void push_disguised(lua_State *L, const char *text, size_t size) {
+    luaL_Buffer out;
+    luaL_buffinit(L, &out);
+    const char *copied = text, *end = text + size;
+    for (const char *at = text; at < end;) {
+        const char *token = at++;
+        bool disguise = false;
+        if (*token == '"') {
+            at = after_string(token, end);
+        } else if (*token == '{' && at[strspn(at, SPACE)] == '}') {
+            at += strspn(at, SPACE) + 1;
+            disguise = true;
+        } else if (*token == '-' || isalnum((unsigned char)*token)) {
+            while (isalnum((unsigned char)*at) || *at == '.' || *at == '+' || *at == '-')
+                at++;
+            disguise = is_integer(token, at);
+        }
+        /* In place of a key it is a mistake, which must not be mended by quoting it. */
+        if (disguise && at[strspn(at, SPACE)] != ':') {
+            luaL_addlstring(&out, copied, (size_t)(token - copied));
+            luaL_addstring(&out, "\"" TAG);
+            luaL_addlstring(&out, token, *token == '{' ? 0 : (size_t)(at - token));
+            luaL_addchar(&out, '"');
+            copied = at;
+        }
+    }
+    luaL_addlstring(&out, copied, (size_t)(end - copied));
+    luaL_pushresult(&out);
+}
+
+/* Restores the value on top of the stack, and says whether it put another in its place. */
+static bool restore(lua_State *L, int depth) {
+    if (lua_type(L, -1) == LUA_TSTRING) {
+        const char *text = lua_tostring(L, -1);
+        if (text[0] != TAG[0])
+            return false;
+        if (!lua_stringtonumber(L, text + 1)) {
+            lua_newtable(L);
+            luaL_setmetatable(L, JSON_OBJECT);
+        }
+        lua_remove(L, -2);
+        return true;
+    }
+    if (!lua_istable(L, -1) || depth > JSON_MAX_DEPTH)
+        return false;
+    luaL_checkstack(L, 6, "JSON nested too deeply");
+    for (lua_pushnil(L); lua_next(L, -2);) {
+        if (restore(L, depth + 1)) {
+            lua_pushvalue(L, -2);
+            lua_insert(L, -2);
+            lua_rawset(L, -4);
+        } else {
+            lua_pop(L, 1);
+        }
+    }
+    return false;
+}
+
+/* decode(text, cjson_decode) */
+int json_decode(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    luaL_argcheck(L, !memchr(text, TAG[0], size), 1, "is not UTF-8");
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    lua_settop(L, 2);
+    lua_pushvalue(L, 2);
+    push_disguised(L, text, size);
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK) {
+        restore(L, 0);
+        return 1;
+    }
+    /* Once more on the text as it is, for the true position of the mistake. */
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, 1);
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+        lua_pop(L, 1);
+    return push_failure(L, lua_tostring(L, -1));
+}

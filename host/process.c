@@ -1,0 +1,209 @@
+/* Spawners, each of which runs one command at a time. See spawn/protocol.h. */
+#include "host.h"
+#include "spawn/protocol.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SPAWNER "bench.spawner"
+
+struct spawner {
+    int socket;
+    pid_t pid;
+};
+
+static struct spawner *check_spawner(lua_State *L, int index) {
+    struct spawner *spawner = luaL_checkudata(L, index, SPAWNER);
+    luaL_argcheck(L, spawner->socket >= 0, index, "the spawner is closed");
+    return spawner;
+}
+
+/* In a session of its own, a terminal's Ctrl-C reaches only the host, which ends things in order,
+ * and a command that asks the terminal for a password fails instead of hanging. */
+static int start_spawner(const char *path, int socket, pid_t *pid) {
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, HOST_SOCKET);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    char *argv[] = {"bench-spawn", NULL};
+    int error = posix_spawn(pid, path, &files, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static int new_spawner(lua_State *L) {
+    const char *path = lua_pushfstring(L, "%s/libexec/bench/bench-spawn", host_prefix());
+    struct spawner *spawner = lua_newuserdatauv(L, sizeof *spawner, 0);
+    spawner->socket = -1;
+    luaL_setmetatable(L, SPAWNER);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return luaL_fileresult(L, 0, "socketpair");
+    int error = start_spawner(path, ends[1], &spawner->pid);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        errno = error;
+        return luaL_fileresult(L, 0, path);
+    }
+    spawner->socket = ends[0];
+    return 1;
+}
+
+/* Returns once the spawner has ended its command's tree. */
+static int spawner_close(lua_State *L) {
+    struct spawner *spawner = luaL_checkudata(L, 1, SPAWNER);
+    if (spawner->socket >= 0) {
+        close(spawner->socket);
+        while (waitpid(spawner->pid, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    }
+    spawner->socket = -1;
+    return 0;
+}
+
+static int spawner_send(lua_State *L) {
+    const struct spawner *spawner = check_spawner(L, 1);
+    size_t size;
+    const char *message = luaL_checklstring(L, 2, &size);
+    return luaL_fileresult(L, send_all(spawner->socket, message, size), "the spawner");
+}
+
+static void set_count(lua_State *L, const char *key, double value) {
+    if (isfinite(value))
+        set_integer(L, key, llround(value));
+}
+
+/* Sets `key` to a table from each slot's number, counted from `base`, to its counts. */
+static void set_slots(lua_State *L, const char *key, const double *counts, int slots, int width,
+                      int base) {
+    lua_newtable(L);
+    for (int slot = 0; slot < slots; slot++, counts += width) {
+        if (isnan(counts[0]))
+            continue;
+        lua_createtable(L, width, 0);
+        for (int i = 0; i < width; i++) {
+            lua_pushinteger(L, llround(counts[i]));
+            lua_seti(L, -2, i + 1);
+        }
+        lua_seti(L, -2, slot + base);
+    }
+    lua_setfield(L, -2, key);
+}
+
+static void push_counts(lua_State *L, const struct report *report) {
+    static const char *const names[FIRST_EVENT] = {
+        "wall_ns",
+        "user_ns",
+        "system_ns",
+        "minor_faults",
+        "major_faults",
+        "voluntary_switches",
+        "involuntary_switches",
+        "read_bytes",
+        "write_bytes",
+        "read_calls",
+        "write_calls",
+        "disk_read_bytes",
+        "disk_write_bytes",
+        "cancelled_write_bytes",
+        "device_reads",
+        "device_writes",
+        "device_read_bytes",
+        "device_write_bytes",
+        "device_busy_ms",
+        "network_received_bytes",
+        "network_sent_bytes",
+    };
+    lua_createtable(L, 0, FIRST_EVENT + 5);
+    for (int i = 0; i < FIRST_EVENT; i++)
+        set_count(L, names[i], report->counts.of[i]);
+    set_count(L, "elapsed_ns", report->elapsed_ns);
+    set_count(L, "peak_rss", report->peak_rss);
+    set_count(L, "peak_memory", report->peak_memory);
+    set_slots(L, "events", &report->counts.of[FIRST_EVENT], MAX_EVENTS, 3, 1);
+    set_slots(L, "cpus", &report->counts.of[FIRST_CPU], MAX_CPUS, 2, 0);
+}
+
+static int spawner_receive(lua_State *L) {
+    static const char *const outcomes[] = {"exited",  "signalled", "timeout",
+                                           "stopped", "unstarted", "running"};
+    static struct report report;
+    if (!receive_all(check_spawner(L, 1)->socket, &report, sizeof report))
+        return push_failure(L, "the spawner was killed");
+    lua_createtable(L, 0, 12);
+    set_string(L, "outcome", outcomes[report.outcome]);
+    set_boolean(L, "spawner_ends", report.spawner_ends);
+    if (report.outcome == NOT_STARTED) {
+        set_string(L, "failed_step", report.failed_step);
+        set_string(L, "cause", strerror(report.code));
+        return 1;
+    }
+    if (report.outcome == EXITED)
+        set_integer(L, "code", report.code);
+    if (report.outcome == SIGNALLED) {
+        set_integer(L, "signal", report.code);
+        set_string(L, "cause", strsignal(report.code));
+    }
+    if (report.output_errno)
+        set_string(L, "output_error", strerror(report.output_errno));
+    set_boolean(L, "stdout_cut", report.output_cut[0]);
+    set_boolean(L, "stderr_cut", report.output_cut[1]);
+    set_integer(L, "regions", report.regions);
+    set_integer(L, "unpaired_marks", report.unpaired_marks);
+    set_integer(L, "leftovers", report.leftovers);
+    push_counts(L, &report);
+    lua_setfield(L, -2, "counts");
+    return 1;
+}
+
+/* ready(spawners, seconds?): the index of a spawner that has a report. Nothing when the time is
+ * up or the host was interrupted. */
+static int ready(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    double seconds = fmin(fmax(luaL_optnumber(L, 2, 1e9), 0), 1e9);
+    size_t count = lua_rawlen(L, 1);
+    struct pollfd *watched = lua_newuserdatauv(L, count * sizeof *watched, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 1, (lua_Integer)i + 1);
+        watched[i] = (struct pollfd){check_spawner(L, -1)->socket, POLLIN, 0};
+        lua_pop(L, 1);
+    }
+    /* Blocked around the check, so that a signal cannot slip in between it and the sleep. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    struct timespec limit = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+    int found = host_interruption() ? 0 : ppoll(watched, count, &limit, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; found > 0 && i < count; i++) {
+        if (watched[i].revents) {
+            lua_pushinteger(L, (lua_Integer)i + 1);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+int open_process(lua_State *L) {
+    static const luaL_Reg methods[] = {{"send", spawner_send},
+                                       {"receive", spawner_receive},
+                                       {"close", spawner_close},
+                                       {"__gc", spawner_close},
+                                       {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"spawner", new_spawner}, {"ready", ready}, {NULL, NULL}};
+    define_class(L, SPAWNER, methods);
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,64 @@
+/* Serves the host's requests until the host goes away. */
+#include "spawn.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Signals that the host ignores (nohup, a shell's &) would stay ignored in every command. */
+static int take_signals(void) {
+    /* Not through glibc, whose posix_spawn ignores two signals that its signal() refuses. */
+    static const unsigned long default_action[8];
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8);
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGCHLD);
+    sigaddset(&taken, SIGTERM);
+    sigaddset(&taken, SIGINT);
+    sigaddset(&taken, SIGHUP);
+    int signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+    /* A file size limit must fail a write to the log, not end the spawner. */
+    sigaddset(&taken, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &taken, NULL);
+    return signals;
+}
+
+static bool serve(uint32_t size, int signals) {
+    static struct report report;
+    struct request request;
+    char *text = malloc(size);
+    bool go_on =
+        text && receive_all(HOST_SOCKET, text, size) && request_parse(&request, text, size);
+    if (go_on) {
+        go_on = run_command(&request, signals, &report);
+        go_on = send_all(HOST_SOCKET, &report, sizeof report) && go_on;
+        request_free(&request);
+    }
+    free(text);
+    return go_on;
+}
+
+int main(void) {
+    if (fcntl(HOST_SOCKET, F_SETFD, FD_CLOEXEC) < 0) {
+        (void)fputs("bench-spawn is started by bench, not by hand\n", stderr);
+        return 2;
+    }
+    closefrom(HOST_SOCKET + 1);
+    /* Orphans come to this process, so even a daemon is counted and ended. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int signals = take_signals();
+
+    uint32_t size;
+    while (receive_all(HOST_SOCKET, &size, sizeof size)) {
+        /* A STOP or PEEK here came after its command had ended. */
+        if (size > PEEK && !serve(size, signals))
+            break;
+    }
+    return 0;
+}

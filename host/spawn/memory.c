@@ -1,0 +1,96 @@
+/* The memory of the whole tree at once, by sampling.
+ *
+ * wait4 knows only the largest single process, and a cgroup's peak includes the page cache. The
+ * sum of proportional set sizes, without file pages, counts each shared page once. */
+#include "spawn.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static const double SAMPLING_SHARE = 0.03; /* of one core, for a tree that does not grow */
+static const double GROWTH = 1.01;
+
+static int samples;
+static double sampled_at_ns, sample_cost_ns, resident_at_sample, resident_at_tick;
+static double peak, most_not_anonymous;
+static bool huge_pages;
+
+void memory_begin(void) {
+    samples = 0;
+    peak = most_not_anonymous = sample_cost_ns = resident_at_sample = resident_at_tick = 0;
+    huge_pages = false;
+}
+
+static double bytes_of(const char *rollup, const char *label) {
+    return 1024 * field_after(rollup, label);
+}
+
+/* Returns the tree's memory now, or NaN. `counted` is false outside marked regions. */
+double memory_sample(bool counted) {
+    struct pids pids = tree_list();
+    double total = 0;
+    size_t counted_pids = 0;
+    for (size_t i = 0; i < pids.count; i++) {
+        const char *rollup = read_proc(pids.at[i], "smaps_rollup");
+        if (!rollup)
+            continue;
+        pids.at[counted_pids++] = pids.at[i];
+        total += bytes_of(rollup, "Pss_Anon:") + bytes_of(rollup, "Pss_Shmem:");
+        double not_anonymous = bytes_of(rollup, "Rss:") - bytes_of(rollup, "Anonymous:");
+        most_not_anonymous = fmax(most_not_anonymous, not_anonymous);
+        huge_pages = huge_pages || bytes_of(rollup, "AnonHugePages:") > 0;
+    }
+    if (counted_pids == 0 || isnan(total))
+        return NAN;
+    /* A process that ends in the middle of a sample hands its share of common pages to those
+     * read after it, which would count these pages twice. */
+    for (size_t i = 0; total > peak && i + 1 < counted_pids; i++) {
+        const char *sizes = read_proc(pids.at[i], "statm");
+        if (!sizes || sizes[0] == '0')
+            return NAN;
+    }
+    if (counted) {
+        samples++;
+        peak = fmax(peak, total);
+    }
+    return total;
+}
+
+/* Cheap to read, and counts shared pages many times. */
+static double resident_pages(void) {
+    struct pids pids = tree_list();
+    double total = 0, sizes[2];
+    for (size_t i = 0; i < pids.count; i++) {
+        if (read_numbers(read_proc(pids.at[i], "statm"), sizes, 2) == 2)
+            total += sizes[1];
+    }
+    return total;
+}
+
+/* A sample walks every page table, which takes milliseconds for a large tree. So samples are
+ * spaced by their cost, but come early when the tree has grown and then stands still. */
+void memory_tick(bool counted) {
+    double resident = resident_pages(), began = now_ns(), since = began - sampled_at_ns;
+    bool settled_higher =
+        resident > resident_at_sample * GROWTH && resident <= resident_at_tick * GROWTH;
+    resident_at_tick = resident;
+    if (since * SAMPLING_SHARE < sample_cost_ns && !(settled_higher && since > sample_cost_ns)) {
+        samples += counted && samples > 0;
+        return;
+    }
+    if (!isnan(memory_sample(counted)))
+        resident_at_sample = resident;
+    sampled_at_ns = now_ns();
+    sample_cost_ns = sampled_at_ns - began;
+}
+
+/* A program often peaks just before it ends, between two samples. The kernel's own high-water
+ * mark catches that, but includes mapped files. It is believed only when there were enough page
+ * faults to account for it: anonymous memory takes one for each page, files far fewer. */
+double memory_peak(double peak_rss, double faults, bool whole_run) {
+    if (samples < (whole_run ? 2 : 1))
+        return NAN;
+    double largest_process = peak_rss - most_not_anonymous;
+    bool accounted_for = huge_pages || faults * (double)sysconf(_SC_PAGESIZE) >= largest_process;
+    return whole_run && accounted_for ? fmax(peak, largest_process) : peak;
+}

@@ -1,0 +1,94 @@
+/* Finds this process's descendants.
+ *
+ * Many kernels are built without /proc/PID/task/TID/children, so this lists /proc. No process
+ * enters or leaves the tree of a subreaper, so each is looked into only once. */
+#include "spawn.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum kinship { UNKNOWN, OURS, FOREIGN };
+
+/* The inode tells a process from a later one with the same id. */
+struct seen {
+    ino_t inode;
+    pid_t pid;
+    enum kinship kinship;
+};
+
+static struct seen *earlier, *current;
+static pid_t *ours;
+static size_t earlier_count, capacity;
+
+static enum kinship kinship_of(pid_t pid) {
+    pid_t self = getpid();
+    for (int depth = 0; depth < 100000; depth++) {
+        const char *stat = read_proc(pid, "stat");
+        const char *after_name = stat ? strrchr(stat, ')') : NULL;
+        if (!after_name)
+            return UNKNOWN;
+        pid = (pid_t)strtol(after_name + strlen(") S"), NULL, 10);
+        if (pid == self)
+            return OURS;
+        if (pid <= 1)
+            return FOREIGN;
+    }
+    return UNKNOWN;
+}
+
+static void *resized(void *memory, size_t size) {
+    void *larger = realloc(memory, size);
+    if (!larger)
+        abort();
+    return larger;
+}
+
+static void grow(void) {
+    capacity = capacity ? 2 * capacity : 256;
+    earlier = resized(earlier, capacity * sizeof *earlier);
+    current = resized(current, capacity * sizeof *current);
+    ours = resized(ours, capacity * sizeof *ours);
+}
+
+/* The list is valid until the next call. */
+struct pids tree_list(void) {
+    size_t count = 0, our_count = 0, old = 0;
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return (struct pids){NULL, 0};
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        struct seen seen = {entry->d_ino, (pid_t)strtol(entry->d_name, NULL, 10), UNKNOWN};
+        if (seen.pid <= 0)
+            continue;
+        /* /proc lists processes in ascending order. */
+        while (old < earlier_count && earlier[old].pid < seen.pid)
+            old++;
+        if (old < earlier_count && earlier[old].pid == seen.pid && earlier[old].inode == seen.inode)
+            seen.kinship = earlier[old].kinship;
+        if (seen.kinship == UNKNOWN)
+            seen.kinship = kinship_of(seen.pid);
+        if (count == capacity)
+            grow();
+        current[count++] = seen;
+        if (seen.kinship == OURS)
+            ours[our_count++] = seen.pid;
+    }
+    closedir(proc);
+    struct seen *spare = earlier;
+    earlier = current;
+    current = spare;
+    earlier_count = count;
+    return (struct pids){ours, our_count};
+}
+
+/* Returns how many descendants took the signal. */
+size_t tree_signal(int signal_number) {
+    struct pids pids = tree_list();
+    size_t reached = 0;
+    for (size_t i = 0; i < pids.count; i++)
+        reached += kill(pids.at[i], signal_number) == 0;
+    return reached;
+}

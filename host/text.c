@@ -1,0 +1,153 @@
+/* Hot loops over bytes: digests, decompression, UTF-8 and the spelling of numbers. */
+#include "host.h"
+
+#include <limits.h>
+#include <math.h>
+#include <sha2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+/* The length of the well-formed UTF-8 sequence that starts the text, or 0. */
+size_t utf8_length(const unsigned char *text, size_t size) {
+    unsigned first = text[0];
+    if (first < 0x80)
+        return 1;
+    size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    if (first < 0xc2 || first > 0xf4 || size < length)
+        return 0;
+    unsigned long code = first & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    return overlong || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+}
+
+/* Replaces each byte that is not UTF-8 with U+FFFD. */
+static int valid_utf8(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    luaL_Buffer out;
+    luaL_buffinit(L, &out);
+    size_t copied = 0;
+    for (size_t at = 0; at < size;) {
+        size_t length = utf8_length((const unsigned char *)text + at, size - at);
+        if (length == 0) {
+            luaL_addlstring(&out, text + copied, at - copied);
+            luaL_addstring(&out, "\xef\xbf\xbd");
+            copied = at + 1;
+        }
+        at += length ? length : 1;
+    }
+    if (copied == 0) {
+        lua_pushvalue(L, 1);
+        return 1;
+    }
+    luaL_addlstring(&out, text + copied, size - copied);
+    luaL_pushresult(&out);
+    return 1;
+}
+
+/* Writes a finite float with the fewest digits that read back as the same number, spelt as
+ * Python spells it: always with a point or an exponent, and the latter from 1e16 and below 1e-4. */
+int format_number(char *text, double number) {
+    if (number == trunc(number) && fabs(number) < 1e15)
+        return snprintf(text, NUMBER_SIZE, "%.1f", number);
+    /* %g drops trailing zeros, and any 15 digits survive a normal double. */
+    int digits = isnormal(number) ? 15 : 1, size;
+    do
+        size = snprintf(text, NUMBER_SIZE, "%.*g", digits, number);
+    while (strtod(text, NULL) != number && ++digits <= 17);
+    bool exponent = strchr(text, 'e') != NULL;
+    if (fabs(number) >= 1e16 && !exponent)
+        return snprintf(text, NUMBER_SIZE, "%.*e", digits - 1, number);
+    if (fabs(number) >= 1e15 && fabs(number) < 1e16 && (exponent || !strchr(text, '.')))
+        return snprintf(text, NUMBER_SIZE, "%.1f", number);
+    return size;
+}
+
+static int number_text(lua_State *L) {
+    char text[NUMBER_SIZE];
+    double number = luaL_checknumber(L, 1);
+    if (lua_isinteger(L, 1) || !isfinite(number))
+        luaL_tolstring(L, 1, NULL);
+    else
+        lua_pushlstring(L, text, (size_t)format_number(text, number));
+    return 1;
+}
+
+static int sha256(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    lua_pushstring(L, SHA256Data((const uint8_t *)text, size, digest));
+    return 1;
+}
+
+static int sha256_file(lua_State *L) {
+    const char *path = check_text(L, 1);
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    if (!SHA256File(path, digest))
+        return luaL_fileresult(L, 0, path);
+    lua_pushstring(L, digest);
+    return 1;
+}
+
+/* Inflates all members of a gzip file into `out`, or only counts when that is NULL. */
+static const char *inflate_all(const char *data, size_t size, char *out, size_t limit,
+                               size_t *total) {
+    static unsigned char chunk[65536];
+    z_stream stream = {.next_in = (unsigned char *)data, .avail_in = (unsigned)size};
+    if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK)
+        return "out of memory";
+    const char *problem = NULL;
+    for (*total = 0;;) {
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        int status = inflate(&stream, Z_NO_FLUSH);
+        size_t got = sizeof chunk - stream.avail_out;
+        if (status != Z_OK && status != Z_STREAM_END)
+            problem =
+                status == Z_BUF_ERROR ? "the gzip data ends early" : "the gzip data is broken";
+        else if (got > limit - *total)
+            problem = "too large";
+        if (problem)
+            break;
+        if (out)
+            memcpy(out + *total, chunk, got);
+        *total += got;
+        if (status == Z_STREAM_END && (stream.avail_in == 0 || stream.next_in[0] != 0x1f))
+            break;
+        if (status == Z_STREAM_END)
+            inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    return problem;
+}
+
+/* gunzip(data, limit). A first pass only counts, so data past the limit costs no memory. */
+static int gunzip(lua_State *L) {
+    size_t size, total;
+    const char *data = luaL_checklstring(L, 1, &size);
+    lua_Integer limit = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, size <= UINT_MAX, 1, "too large");
+    luaL_argcheck(L, limit >= 0, 2, "is negative");
+    const char *problem = inflate_all(data, size, NULL, (size_t)limit, &total);
+    if (problem)
+        return push_failure(L, problem);
+    luaL_Buffer out;
+    inflate_all(data, size, luaL_buffinitsize(L, &out, total), total, &total);
+    luaL_pushresultsize(&out, total);
+    return 1;
+}
+
+int open_text(lua_State *L) {
+    static const luaL_Reg functions[] = {{"valid_utf8", valid_utf8}, {"number", number_text},
+                                         {"sha256", sha256},         {"sha256_file", sha256_file},
+                                         {"gunzip", gunzip},         {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}
