@@ -1,0 +1,306 @@
+-- bench.fs: files and folders. A function that fails returns nil and a message.
+local host = require "bench.host.fs"
+local system = require "bench.host.system"
+
+local fs = {}
+
+---@class bench.FileStatus
+---@field type "file"|"folder"|"link"|"other"
+---@field size integer
+---@field allocated integer bytes on disk
+---@field mode integer
+---@field inode integer
+---@field major integer of the device
+---@field minor integer
+---@field modified number seconds since 1970
+
+---@type fun(path: string): bench.FileStatus?, string?, integer?
+fs.stat = host.stat
+---@type fun(path: string): bench.FileStatus?, string?, integer? does not follow a link
+fs.lstat = host.lstat
+---@type fun(path: string): string?, string?
+fs.realpath = host.realpath
+---@type fun(path: string): string?, string?
+fs.readlink = host.readlink
+---@type fun(target: string, path: string): boolean?, string?
+fs.symlink = host.symlink
+---@type fun(path: string, mode: integer): boolean?, string?
+fs.chmod = host.chmod
+---@type fun(path: string): boolean?, string?
+fs.touch = host.touch
+---@type fun(path: string): integer?, string?
+fs.free_space = host.free_space
+---@type fun(path: string): string?, string?
+fs.sha256 = require("bench.host.text").sha256_file
+
+local NO_SUCH_FILE, EXISTS = 2, 17
+
+---@param path string
+---@return boolean
+function fs.exists(path)
+  return host.stat(path) ~= nil
+end
+
+---@param path string
+---@return boolean
+function fs.is_folder(path)
+  local status = host.stat(path)
+  return status ~= nil and status.type == "folder"
+end
+
+---@param path string
+---@return string
+function fs.parent(path)
+  local parent = path:match "^(.*)/[^/]+/*$"
+  return parent == "" and "/" or parent or path:find "^/" and "/" or "."
+end
+
+---@param path string
+---@return string
+function fs.name(path)
+  return path:match "([^/]+)/*$" or path
+end
+
+---@param path string
+---@param from? string the folder that a relative path starts in; the current one by default
+---@return string
+function fs.absolute(path, from)
+  if path:sub(1, 1) ~= "/" then
+    path = (from or host.realpath "." or "") .. "/" .. path
+  end
+  return host.realpath(path) or (path:gsub("/%./", "/"):gsub("//+", "/"):gsub("(.)/$", "%1"))
+end
+
+---@param path string
+---@return string[]? names in order
+---@return string? problem
+function fs.list(path)
+  local names, problem = host.list(path)
+  if names then
+    table.sort(names)
+  end
+  return names, problem
+end
+
+---Calls `visit` for everything below a folder, in order. It does not follow links.
+---@param folder string
+---@param visit fun(path: string, status: bench.FileStatus): boolean? false skips a folder's content
+function fs.walk(folder, visit)
+  for _, name in ipairs(fs.list(folder) or {}) do
+    local path = folder .. "/" .. name
+    local status = host.lstat(path)
+    if status and visit(path, status) ~= false and status.type == "folder" then
+      fs.walk(path, visit)
+    end
+  end
+end
+
+---@param folder string
+---@return integer bytes on disk
+function fs.size(folder)
+  local total = 0
+  fs.walk(folder, function(_, status)
+    total = total + status.allocated
+  end)
+  return total
+end
+
+---Makes a folder, with its parents.
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function fs.mkdir(path)
+  local ok, problem, code = host.mkdir(path)
+  if code == NO_SUCH_FILE and fs.parent(path) ~= path then
+    ok, problem = fs.mkdir(fs.parent(path))
+    if ok then
+      ok, problem, code = host.mkdir(path)
+    end
+  end
+  if ok or code == EXISTS and fs.is_folder(path) then
+    return true
+  end
+  return nil, problem
+end
+
+---Makes a new folder that only this user can enter.
+---@param parent? string $TMPDIR or /tmp by default
+---@return string? path
+---@return string? problem
+function fs.temporary_folder(parent)
+  local unique = string.unpack("I4", system.random_bytes(4))
+  local path = ("%s/bench-%08x"):format(fs.absolute(parent or os.getenv "TMPDIR" or "/tmp"), unique)
+  local ok, problem = host.mkdir(path, tonumber("700", 8))
+  return ok and path, problem
+end
+
+---Removes what a folder holds, and makes the folder if it is missing.
+---@param folder string
+---@return boolean? ok
+---@return string? problem
+function fs.clear(folder)
+  local names = host.list(folder)
+  if not names then
+    return fs.mkdir(folder)
+  end
+  for _, name in ipairs(names) do
+    local ok, problem = fs.remove(folder .. "/" .. name)
+    if not ok then
+      return nil, problem
+    end
+  end
+  return true
+end
+
+---Removes a file, or a folder with all it holds. What is not there counts as removed.
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function fs.remove(path)
+  local status = host.lstat(path)
+  if not status then
+    return true
+  elseif status.type == "folder" then
+    host.chmod(path, tonumber("700", 8)) -- some tools, such as Go, leave folders read-only
+    local ok, problem = fs.clear(path)
+    if not ok then
+      return nil, problem
+    end
+  end
+  return os.remove(path)
+end
+
+---@param path string
+---@param most? integer read no more than this many bytes
+---@return string? content
+---@return string? problem
+function fs.read(path, most)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    return nil, problem
+  end
+  -- In pieces, since Lua sets aside all that a read asks for.
+  local pieces, left = {}, most or math.maxinteger
+  while left > 0 do
+    local piece, cause = file:read(math.min(left, #pieces == 0 and 4096 or 1 << 20))
+    if cause then
+      return nil, path .. ": " .. cause
+    elseif not piece then
+      break
+    end
+    pieces[#pieces + 1], left = piece, left - #piece
+  end
+  return table.concat(pieces)
+end
+
+---@param path string
+---@param size integer
+---@return string content the file's last bytes, or ""
+function fs.tail(path, size)
+  local file <close> = io.open(path, "rb")
+  if not file then
+    return ""
+  end
+  file:seek("set", math.max(0, (file:seek "end" or 0) - size))
+  return file:read(size) or ""
+end
+
+---@param path string
+---@param mode "wb"|"ab"
+---@param content string
+---@param durable boolean
+---@return boolean? ok
+---@return string? problem
+local function put(path, mode, content, durable)
+  local file <close>, problem = io.open(path, mode)
+  if not file then
+    return nil, problem
+  end
+  local _, cause = file:write(content)
+  if not cause then
+    _, cause = (durable and host.sync or file.flush)(file)
+  end
+  return not cause or nil, cause and path .. ": " .. cause
+end
+
+---Replaces a file as a whole or not at all, and makes its folder if need be.
+---@param path string
+---@param content string
+---@param durable? boolean also outlast a power cut
+---@return boolean? ok
+---@return string? problem
+function fs.write(path, content, durable)
+  local status = host.lstat(path)
+  if status and status.type ~= "file" then -- such as /dev/stdout, which must not be replaced
+    return put(path, "wb", content, false)
+  end
+  local partial = ("%s.%d.partial"):format(path, system.pid)
+  local ok, problem = fs.mkdir(fs.parent(path))
+  if ok then
+    ok, problem = put(partial, "wb", content, durable or false)
+  end
+  if ok then
+    host.chmod(partial, status and status.mode or host.stat(partial).mode)
+    ok, problem = os.rename(partial, path)
+  end
+  if not ok then
+    os.remove(partial)
+  end
+  return ok or nil, problem and problem:gsub("%.%d+%.partial:", ":")
+end
+
+---@param path string
+---@param content string
+---@return boolean? ok
+---@return string? problem
+function fs.append(path, content)
+  return put(path, "ab", content, false)
+end
+
+---@param from string
+---@param to string
+---@return boolean? ok
+---@return string? problem
+local function copy_bytes(from, to)
+  local source <close>, unreadable = io.open(from, "rb")
+  local target <close>, unwritable = io.open(to, "wb")
+  if not source or not target then
+    return nil, unreadable or unwritable
+  end
+  for piece in source:lines(1 << 18) do
+    local _, cause = target:write(piece)
+    if cause then
+      return nil, to .. ": " .. cause
+    end
+  end
+  local _, cause = target:flush()
+  return not cause or nil, cause and to .. ": " .. cause
+end
+
+---Copies a file, link or folder, with its permissions, in place of whatever is at `to`.
+---@param from string
+---@param to string
+---@return boolean? ok
+---@return string? problem
+function fs.copy(from, to)
+  local status, problem = host.lstat(from)
+  if not status or status.type == "other" then
+    return status and true, problem
+  end
+  fs.remove(to)
+  local ok
+  ok, problem = fs.mkdir(status.type == "folder" and to or fs.parent(to))
+  if ok and status.type == "link" then
+    return host.symlink(host.readlink(from), to)
+  elseif ok and status.type == "file" then
+    ok, problem = copy_bytes(from, to)
+  end
+  for _, name in ipairs(status.type == "folder" and fs.list(from) or {}) do
+    if ok then
+      ok, problem = fs.copy(from .. "/" .. name, to .. "/" .. name)
+    end
+  end
+  return ok and host.chmod(to, status.mode), problem
+end
+
+return fs

@@ -1,0 +1,178 @@
+-- bench.git: reads repositories through libgit2, and through the git program where libgit2
+-- cannot serve: SHA-256 and partial clones, walks in shallow ones, and anything on the network.
+local dates = require "bench.util.dates"
+local fs = require "bench.fs"
+local host = require "bench.host.git"
+local process = require "bench.process"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local git = {}
+
+---Runs the git program. It never prompts, and never refreshes the index on the side.
+---@param arguments string[]
+---@param options? bench.ProcessOptions
+---@return string? output
+---@return string? problem
+function git.run(arguments, options)
+  options = tables.merge({ timeout = 3600, output_limit = 1 << 30 }, options)
+  options.env = tables.merge({ GIT_TERMINAL_PROMPT = "0", GIT_OPTIONAL_LOCKS = "0", LC_ALL = "C" }, options.env)
+  local output, problem = process.output(tables.extend({ "git" }, arguments), options)
+  return output, problem and text.redact(problem):gsub("^fatal: ", "")
+end
+
+---@param location string
+---@return boolean
+function git.is_url(location)
+  return location:find "^%a[%w+.-]*://" ~= nil or location:find "^[^/]+:" ~= nil and not fs.exists(location)
+end
+
+---@param path string
+---@return string? top of the checkout that holds the path
+function git.top(path)
+  local folder = fs.absolute(path)
+  while not fs.exists(folder .. "/.git") do
+    if folder == "/" then
+      return nil
+    end
+    folder = fs.parent(folder)
+  end
+  return folder
+end
+
+---@class bench.Repository
+---@field git_dir string
+---@field common_dir string differs from git_dir in a linked worktree
+---@field work_tree? string nil for a bare repository
+---@field object_format string
+---@field private native any
+local Repository = {}
+Repository.__index = Repository
+
+---@param path string a checkout, a folder inside one, or a bare repository
+---@return bench.Repository? repository
+---@return string? problem
+function git.open(path)
+  if not fs.is_folder(path) then
+    return nil, path .. " is not a folder"
+  end
+  local questions = "--show-object-format --is-inside-work-tree --absolute-git-dir --git-common-dir --show-cdup"
+  local output, problem = git.run(tables.extend({ "-C", path, "rev-parse" }, text.words(questions)))
+  if not output then
+    return nil, ("%s: %s"):format(path, problem)
+  end
+  local answers, folder = text.split(output, "\n"), fs.absolute(path)
+  return setmetatable({
+    object_format = answers[1],
+    work_tree = answers[2] == "true" and fs.absolute(answers[5] or "", folder) or nil,
+    git_dir = answers[3],
+    common_dir = fs.absolute(answers[4], folder),
+    native = host.open(answers[3]) or false,
+  }, Repository)
+end
+
+---Runs the git program in this repository.
+---@param arguments string[]
+---@param options? bench.ProcessOptions
+---@return string? output
+---@return string? problem
+function Repository:run(arguments, options)
+  local place = self.work_tree and { "-C", self.work_tree } or { "--git-dir", self.git_dir }
+  return git.run(tables.extend(place, arguments), options)
+end
+
+---@param name string anything that `git rev-parse` takes, such as "main:src"
+---@return string? id
+function Repository:object_id(name)
+  return self.native and self.native:object_id(name)
+    or (self:run { "rev-parse", "--quiet", "--verify", "--end-of-options", name })
+end
+
+---@param ref string
+---@return string? sha of the commit
+function Repository:resolve(ref)
+  local id = self:object_id(ref)
+  return id and self:object_id(id .. "^{commit}")
+end
+
+---@param name string such as "main:README.md"
+---@return string? content
+function Repository:read(name)
+  local id = self:object_id(name)
+  local content = id and self.native and self.native:read(id)
+  if id and not content then
+    local entry = self:run({ "cat-file", "--batch" }, { input = id .. "\n" })
+    content = entry and entry:match "^%x+ %a+ %d+\n(.*)$"
+  end
+  return content or nil
+end
+
+---@class bench.Commit
+---@field sha string
+---@field parents string[] also those that a shallow clone lacks
+---@field author string
+---@field date string when it was committed
+---@field subject string
+---@field message string
+
+---@param ref string
+---@return bench.Commit?
+function Repository:commit(ref)
+  local sha = self:resolve(ref)
+  local headers, message = (sha and self:read(sha) or ""):match "^(.-\n)\n(.*)$"
+  if not sha or not headers then
+    return nil
+  end
+  local parents = {}
+  for parent in headers:gmatch "\nparent (%x+)" do
+    parents[#parents + 1] = parent
+  end
+  message = text.trim(text.decode(message))
+  return {
+    sha = sha,
+    parents = parents,
+    author = text.decode(headers:match "\nauthor ([^\n]-) ?<" or ""),
+    date = dates.format(math.min(tonumber(headers:match "\ncommitter [^\n]*> (%d+)") or 0, 253402300799)),
+    subject = message:match "^[^\n]*",
+    message = message,
+  }
+end
+
+---A commit and its first-parent ancestors, newest first, as far as this clone has them.
+---@param sha string
+---@param most? integer
+---@return string[]
+function Repository:first_parents(sha, most)
+  return text.words(self:run { "rev-list", "--first-parent", "--max-count=" .. (most or -1), sha, "--" } or "")
+end
+
+---@param a string a commit's sha
+---@param b string
+---@return string? sha
+function Repository:merge_base(a, b)
+  return (self:run { "merge-base", a, b })
+end
+
+---@return boolean
+function Repository:is_shallow()
+  return fs.exists(self.common_dir .. "/shallow")
+end
+
+---The paths that differ from HEAD, with untracked files that are not ignored.
+---@return { path: string, untracked: boolean }[]? changes
+---@return string? problem
+function Repository:changes()
+  local status, problem = self:run(text.words "status --porcelain -z --no-renames -uall --ignore-submodules=none")
+  local changes = status and {}
+  for code, path in (status or ""):gmatch "(..) ([^%z]-)/?%z" do
+    changes[#changes + 1] = { path = path, untracked = code == "??" }
+  end
+  return changes, problem
+end
+
+---Lets libgit2 see what the git program has fetched or deepened.
+function Repository:refresh()
+  self.native = host.open(self.git_dir) or false
+end
+
+return git

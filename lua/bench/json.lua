@@ -1,0 +1,63 @@
+-- bench.json: JSON that keeps every digit, and the difference between 5 and 5.0.
+local host = require "bench.host.json"
+local text = require "bench.util.text"
+
+local cjson = require("cjson").new()
+cjson.decode_max_depth(host.max_depth)
+
+local json = {}
+
+---What JSON's null reads as, and a way to write one.
+---@type lightuserdata
+json.null = cjson.null
+
+---Marks a table as an object. Unmarked, an empty table is written as a list.
+---@param fields? table
+---@return table
+function json.object(fields)
+  return setmetatable(fields or {}, host.object)
+end
+
+---Whole numbers read as integers and others as floats. NaN and Infinity are accepted.
+---@param content string
+---@return any value nil for a mistake
+---@return string? problem with its line and column
+function json.decode(content)
+  content = text.valid_utf8(content):gsub("^\u{feff}", "")
+  if content:find("\0", 1, true) then
+    return nil, ("line %d, column %d: a NUL byte"):format(text.position(content, content:find("\0", 1, true) or 0))
+  end
+  local value, problem = host.decode(content, cjson.decode)
+  if value ~= nil then
+    return value
+  end
+  local cause, offset = problem:match "^(.-) at character (%d+)"
+  if not cause then
+    return nil, problem
+  end
+  local line, column = text.position(content, tonumber(offset, 10))
+  cause = cause:gsub("T_END", "the end of the text"):gsub("T_([%u_]+)", function(token)
+    return (token:lower():gsub("_", " "):gsub("obj", "object"):gsub("arr", "array"))
+  end)
+  return nil, ("line %d, column %d: %s"):format(line, column, cause:sub(1, 1):lower() .. cause:sub(2))
+end
+
+local NO_RANKS = {}
+
+---@class bench.JsonStyle
+---@field indent? boolean
+---@field order? string[] keys that come first; the others are sorted
+
+---NaN and infinity are written as null.
+---@param value any
+---@param style? bench.JsonStyle
+---@return string
+function json.encode(value, style)
+  local ranks = style and style.order and {} or NO_RANKS
+  for rank, key in ipairs(style and style.order or NO_RANKS) do
+    ranks[key] = rank
+  end
+  return host.encode(value, ranks, style and style.indent)
+end
+
+return json

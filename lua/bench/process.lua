@@ -1,0 +1,308 @@
+-- bench.process: runs commands, each from a small spawner that measures its whole process tree.
+local errors = require "bench.util.errors"
+local host = require "bench.host.process"
+local host_fs = require "bench.host.fs"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+local process = {}
+
+---@type fun(): number seconds on a clock that never jumps
+process.now = system.now
+---@type fun(seconds: number)
+process.sleep = system.sleep
+---@type fun(): table<string, string> a copy of bench's own environment
+process.environment = system.environment
+
+---The path of the running bench.
+---@type string
+process.bench = system.prefix .. "/bin/bench"
+
+---@alias bench.Command string|(string|number)[] a string goes to `sh -c`
+
+---@class bench.ProcessOptions
+---@field cwd? string
+---@field env? table<string, string|number|false> added to bench's own; false takes a variable out
+---@field inherit? boolean false starts from an empty environment
+---@field timeout? number seconds
+---@field grace? number seconds between SIGTERM and SIGKILL; 1 by default
+---@field stdin? string a file; none by default
+---@field input? string text to read, in place of a file
+---@field stdout? string|false a file to append to, or false to discard; captured by default
+---@field stderr? string|false likewise
+---@field output_limit? integer bytes kept of each stream, besides its last 16 KiB; 64 MiB by default
+---@field cpu? integer the only CPU that the command may use
+---@field counters? boolean also count I/O, the tree's memory and the machine
+---@field marks? boolean count only what the command marks, if it marks anything
+---@field events? string[] perf events, each "TYPE:CONFIG"
+---@field device? string a block device's stat file
+---@field sync? string[] folders whose file systems are flushed as part of the run
+---@field trace? string a file for samples
+---@field trace_interval? number
+
+---@class bench.Outcome
+---@field ok boolean it exited with 0
+---@field outcome "exited"|"signalled"|"timeout"|"stopped"|"unstarted"|"running"
+---@field problem? string unless ok, in words
+---@field code? integer
+---@field signal? integer
+---@field stdout? string
+---@field stderr? string
+---@field stdout_cut? boolean
+---@field output_error? string why the output could not be saved
+---@field leftovers integer processes that outlived the command, and were ended
+---@field regions integer
+---@field unpaired_marks integer
+---@field counts table raw counters; bench.counters turns them into metrics
+---@field package cause? string
+---@field package failed_step? string
+---@field package spawner_ends? boolean
+
+---Raises the error that ends bench, once a signal has asked for that.
+function process.check_interrupt()
+  local signal = system.interrupted()
+  if signal then
+    errors.raise(128 + signal, "interrupted")
+  end
+end
+
+---Lets clean-up run its commands although bench has been interrupted.
+---@param callback function
+---@param ... any
+---@return any ...
+function process.despite_interrupt(callback, ...)
+  local signal = system.interrupted()
+  system.set_interrupted(nil)
+  local _ <close> = errors.finally(function()
+    system.set_interrupted(system.interrupted() or signal)
+  end)
+  return callback(...)
+end
+
+---@param key string
+---@param value any
+---@return string
+local function field(key, value)
+  if type(value) ~= "string" and type(value) ~= "number" then
+    error(("a command's %s must be a string or a number, not a %s"):format(key, type(value)), 0)
+  end
+  value = text.spell(value)
+  if value:find("\0", 1, true) then
+    error(("a command's %s holds a NUL byte"):format(key), 0)
+  end
+  return key .. "\0" .. value .. "\0"
+end
+
+---A command made ready, so that running it again and again costs as little as possible.
+---@class bench.Prepared
+---@field package request string
+---@field package program string
+---@field package options bench.ProcessOptions
+local Prepared = {}
+Prepared.__index = Prepared
+
+---@param command bench.Command
+---@param options? bench.ProcessOptions
+---@return bench.Prepared
+function process.prepare(command, options)
+  local words = type(command) == "string" and { "/bin/sh", "-c", command } or command
+  if type(words) ~= "table" or words[1] == nil then
+    error("a command is a string or a list of words", 0)
+  end
+  -- A list may carry its options: process.run { "make", cwd = "src" }.
+  options = tables.merge({ grace = 1, output_limit = 64 << 20, cwd = host_fs.realpath "." }, words, options)
+  local fields = {}
+  for _, word in ipairs(words) do
+    fields[#fields + 1] = field("arg", word)
+  end
+  for name, value in tables.sorted(tables.merge(options.inherit ~= false and system.environment() or nil, options.env)) do
+    fields[#fields + 1] = value and field("env", name .. "=" .. text.spell(value)) or nil
+  end
+  for key in ("timeout grace output_limit cpu device trace_interval"):gmatch "%S+" do
+    fields[#fields + 1] = options[key] and field(key, options[key]) or nil
+  end
+  for key in ("cwd stdin stdout stderr trace"):gmatch "%S+" do
+    local path = options[key]
+    if type(path) == "string" then -- the spawner has a current folder of its own
+      fields[#fields + 1] = field(key, path:find "^/" and path or host_fs.realpath "." .. "/" .. path)
+    end
+  end
+  for _, event in ipairs(options.events or {}) do
+    fields[#fields + 1] = field("event", event)
+  end
+  for _, folder in ipairs(options.sync or {}) do
+    fields[#fields + 1] = field("sync", folder)
+  end
+  fields[#fields + 1] = options.counters and field("counters", 1) or nil
+  fields[#fields + 1] = options.marks and field("marks", 1) or nil
+  return setmetatable({ request = table.concat(fields), program = tostring(words[1]), options = options }, Prepared)
+end
+
+---A command that has been started. As a `<close>` variable, it is stopped when its scope ends.
+---@class bench.Job
+---@field package spawner any nil once it has ended
+---@field package prepared bench.Prepared
+---@field package files table<string, file*>
+---@field package outcome? bench.Outcome
+local Job = {}
+Job.__index = Job
+
+local STOP, PEEK = string.pack("I4", 0), string.pack("I4", 1)
+local idle_spawners = {}
+
+---@param variable? string one more "NAME=VALUE" for this run
+---@return bench.Job
+function Prepared:start(variable)
+  local request, files, options = self.request, {}, self.options
+  if variable then
+    request = request .. "env\0" .. variable .. "\0"
+  end
+  if options.input or options.stdout == nil or options.stderr == nil then
+    for _, stream in ipairs { "stdin", "stdout", "stderr" } do
+      if stream == "stdin" and options.input or stream ~= "stdin" and options[stream] == nil then
+        local file, path = host_fs.memory_file()
+        files[stream], request = errors.must(file, path), request .. field(stream, path)
+      end
+    end
+  end
+  if options.input then
+    files.stdin:write(options.input):flush()
+  end
+  local spawner = table.remove(idle_spawners) or errors.must(host.spawner())
+  errors.must(spawner:send(string.pack("s4", request)))
+  return setmetatable({ spawner = spawner, prepared = self, files = files }, Job)
+end
+
+---@param outcome bench.Outcome
+---@param prepared bench.Prepared
+---@return string
+local function problem_of(outcome, prepared)
+  local options = prepared.options
+  if outcome.outcome == "exited" then
+    return ("exit status %d"):format(outcome.code)
+  elseif outcome.outcome == "signalled" then
+    return ("killed by signal %d (%s)"):format(outcome.signal, outcome.cause)
+  elseif outcome.outcome == "timeout" then
+    return "timed out after " .. units.format(options.timeout, "s")
+  elseif outcome.outcome == "stopped" then
+    return outcome.cause or "stopped"
+  end
+  local steps = { cwd = "enter " .. tostring(options.cwd), stdin = "read " .. tostring(options.stdin) }
+  return ("cannot %s: %s"):format(steps[outcome.failed_step] or "run " .. prepared.program, outcome.cause)
+end
+
+---@package
+---@return bench.Outcome
+function Job:receive()
+  local outcome, lost = self.spawner:receive()
+  outcome = outcome or { outcome = "stopped", cause = lost, spawner_ends = true }
+  if outcome.outcome == "running" then
+    return outcome
+  elseif outcome.spawner_ends then
+    self.spawner:close()
+  else
+    idle_spawners[#idle_spawners + 1] = self.spawner
+  end
+  outcome.ok = outcome.code == 0
+  outcome.problem = not outcome.ok and problem_of(outcome, self.prepared) or nil
+  for stream, file in pairs(self.files) do
+    outcome[stream] = stream ~= "stdin" and file:read "a" or nil
+    file:close()
+  end
+  self.spawner, self.outcome = nil, outcome
+  return outcome
+end
+
+---Ends the command and all it started.
+---@return bench.Outcome
+function Job:stop()
+  if self.spawner then
+    self.spawner:send(STOP)
+    self:receive()
+  end
+  return self.outcome
+end
+Job.__close = Job.stop
+
+---@param seconds? number how long to wait; for ever by default
+---@return bench.Outcome? outcome nil while the command runs
+function Job:wait(seconds)
+  if self.spawner then
+    if host.ready({ self.spawner }, seconds) then
+      self:receive()
+    elseif system.interrupted() then
+      self:stop()
+    elseif not seconds then
+      return self:wait()
+    end
+    process.check_interrupt()
+  end
+  return self.outcome
+end
+
+---What the command has used so far, with its peak memory since the last call.
+---@return table? counts nil once it has ended
+function Job:usage()
+  if self.spawner then
+    self.spawner:send(PEEK)
+    local outcome = self:receive()
+    return outcome.outcome == "running" and outcome.counts or nil
+  end
+end
+
+---@param jobs bench.Job[] not yet ended
+---@return integer index of one that has now ended
+function process.wait_any(jobs)
+  while true do
+    local index = host.ready(tables.pluck(jobs, "spawner"))
+    process.check_interrupt()
+    if index then
+      jobs[index]:receive()
+      return index
+    end
+  end
+end
+
+---@param command bench.Command
+---@param options? bench.ProcessOptions
+---@return bench.Job
+function process.start(command, options)
+  return process.prepare(command, options):start()
+end
+
+---Runs a command to its end.
+---@param command bench.Command
+---@param options? bench.ProcessOptions
+---@return bench.Outcome
+function process.run(command, options)
+  return process.start(command, options):wait() --[[@as bench.Outcome]]
+end
+
+---@param command bench.Command
+---@param options? bench.ProcessOptions
+---@return string? output without its last line end; nil if the command fails
+---@return string? problem
+function process.output(command, options)
+  local outcome = process.run(command, options)
+  if outcome.ok then
+    return ((outcome.stdout or ""):gsub("\n$", ""))
+  end
+  local said = text.trim(outcome.stderr or "")
+  return nil, said ~= "" and said or outcome.problem
+end
+
+---@param name string
+---@param path? string folders, as in $PATH
+---@return string? program
+function process.which(name, path)
+  for folder in (path or os.getenv "PATH" or ""):gmatch "[^:]+" do
+    local status = host_fs.stat(folder .. "/" .. name)
+    if status and status.type == "file" and status.mode & tonumber("111", 8) ~= 0 then
+      return folder .. "/" .. name
+    end
+  end
+end
+
+return process

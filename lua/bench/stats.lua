@@ -1,0 +1,118 @@
+-- bench.stats: plain statistics over lists of numbers.
+local host = require "bench.host.stats"
+
+local stats = {}
+
+---@type fun(values: number[], ...: integer): number ... the value of each rank; 1 is the smallest
+stats.ranked = host.ranked
+
+---Where a stretch is best cut in two, and the gain in log-likelihood.
+---@type fun(values: number[], first: integer, last: integer, margin: integer): integer?, number
+stats.best_split = host.best_split
+
+---The median of all differences between a value after and a value before.
+---@type fun(before: number[], after: number[]): number
+stats.shift = host.shift
+
+---@type fun(points: number[], sample: number[], width: number): number[]
+stats.log_density = host.log_density
+
+---@param values number[] at least one
+---@return number
+function stats.median(values)
+  local count = #values
+  if count == 1 then
+    return values[1]
+  end
+  local low, high = host.ranked(values, (count + 1) // 2, count // 2 + 1)
+  local median = low == high and low or low / 2 + high / 2
+  return math.type(values[1]) == "integer" and math.tointeger(median) or median
+end
+
+---@param values number[]
+---@param share number from 0 to 1
+---@return number
+function stats.quantile(values, share)
+  local position = 1 + share * (#values - 1)
+  local low, high = host.ranked(values, math.floor(position), math.ceil(position))
+  return low + (high - low) * (position % 1)
+end
+
+---@param values number[]
+---@return number least
+---@return number most
+function stats.range(values)
+  return host.ranked(values, 1, #values)
+end
+
+---@param values number[]
+---@return number
+function stats.mean(values)
+  -- Around the first value, so that equal values give exactly that value.
+  local first, sum = values[1] + 0.0, 0.0
+  for _, value in ipairs(values) do
+    sum = sum + (value - first)
+  end
+  return first + sum / #values
+end
+
+---@param values number[]
+---@return number deviation the sample's standard deviation; 0 for one value
+function stats.deviation(values)
+  local mean, sum = stats.mean(values), 0.0
+  for _, value in ipairs(values) do
+    sum = sum + (value - mean) ^ 2
+  end
+  return #values > 1 and math.sqrt(sum / (#values - 1)) or 0
+end
+
+---The median absolute deviation, scaled to estimate a normal distribution's deviation.
+---@param values number[]
+---@return number
+function stats.robust_deviation(values)
+  local median, distances = stats.median(values), {}
+  for index, value in ipairs(values) do
+    distances[index] = math.abs(value - median) + 0.0
+  end
+  return 1.4826 * stats.median(distances)
+end
+
+---The chance that Student's t lies within ±tan(angle)·√freedom. For whole degrees of freedom
+---this is a finite series.
+---@param angle number
+---@param freedom integer
+---@return number
+local function t_within(angle, freedom)
+  local odd, cosine = freedom % 2, math.cos(angle)
+  local term, sum = odd == 1 and cosine or 1, 0
+  for k = odd + 2, freedom, 2 do
+    sum, term = sum + term, term * cosine * cosine * (k - 1) / k
+  end
+  return odd == 1 and (angle + math.sin(angle) * sum) * 2 / math.pi or math.sin(angle) * sum
+end
+
+local known_t = {}
+
+---The value that Student's t exceeds, in either direction, with chance `alpha`.
+---@param alpha number
+---@param freedom integer
+---@return number
+function stats.t_critical(alpha, freedom)
+  freedom = math.min(freedom, 200)
+  local key = alpha .. " " .. freedom
+  if not known_t[key] then
+    local low, high = 0, math.pi / 2
+    for _ = 1, 50 do
+      local middle = (low + high) / 2
+      if t_within(middle, freedom) < 1 - alpha then
+        low = middle
+      else
+        high = middle
+      end
+    end
+    known_t[key] = math.tan(high) * math.sqrt(freedom)
+  end
+  return known_t[key]
+end
+
+return stats

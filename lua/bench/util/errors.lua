@@ -1,0 +1,140 @@
+-- Errors that are meant for the user: a message and an exit status, without a traceback.
+local errors = {}
+
+errors.REGRESSION, errors.USAGE, errors.FAILED, errors.FATAL = 1, 2, 3, 4
+
+---@class bench.Error
+---@field status integer
+---@field message string
+---@field traceback? string shown with -vv
+local Error = {}
+
+function Error:__tostring()
+  return self.message
+end
+
+---@param status integer
+---@param message string
+---@param traceback? string
+---@return bench.Error
+local function new(status, message, traceback)
+  return setmetatable({ status = status, message = message, traceback = traceback }, Error)
+end
+
+---@param status integer
+---@param format string
+---@param ... any
+function errors.raise(status, format, ...)
+  error(new(status, format:format(...), debug.traceback(nil, 2)))
+end
+
+---A wrong call, recipe or input.
+---@param format string
+---@param ... any
+function errors.usage(format, ...)
+  errors.raise(errors.USAGE, format, ...)
+end
+
+---bench itself cannot go on.
+---@param format string
+---@param ... any
+function errors.fatal(format, ...)
+  errors.raise(errors.FATAL, format, ...)
+end
+
+---Like assert, for a primitive's `nil, message`, when bench cannot go on without the value.
+---@generic T
+---@param value T?
+---@param message? any
+---@return T
+function errors.must(value, message)
+  if value == nil then
+    errors.fatal("%s", message)
+  end
+  return value
+end
+
+---@param value any
+---@return boolean
+function errors.is(value)
+  return getmetatable(value) == Error
+end
+
+---The innermost line on the stack that is not bench's own.
+---@return string? path
+---@return integer? line
+---@return string? shortened the path as Lua's own messages spell it
+function errors.user_position()
+  local own = debug.getinfo(1, "S").source:gsub("util/errors%.lua$", "")
+  for level = 2, 200 do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    end
+    if frame.source:sub(1, 1) == "@" and frame.source:sub(1, #own) ~= own then
+      return frame.source:sub(2), frame.currentline, frame.short_src
+    end
+  end
+end
+
+---@param raised any
+---@return bench.Error
+local function blame_user(raised)
+  if errors.is(raised) then
+    return raised
+  end
+  -- "module not found" goes on to list every place that was searched.
+  local message = tostring(raised):gsub(":\n\tno field package%.preload.*", "")
+  local path, line, shortened = errors.user_position()
+  if path and shortened and message:sub(1, #shortened + 1) == shortened .. ":" then
+    message = path .. message:sub(#shortened + 1)
+  elseif path then
+    message = ("%s:%d: %s"):format(path, line, message)
+  end
+  return new(errors.USAGE, message, debug.traceback(nil, 2))
+end
+
+---Calls a user's function. A failure comes back as an error that names their file and line.
+---@param callback function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function errors.try(callback, ...)
+  return xpcall(callback, blame_user, ...)
+end
+
+---Calls a user's function, and raises its failure as a mistake in the recipe.
+---@param callback function
+---@param ... any
+---@return any ...
+function errors.call(callback, ...)
+  local results = table.pack(errors.try(callback, ...))
+  if not results[1] then
+    error(results[2])
+  end
+  return table.unpack(results, 2, results.n)
+end
+
+---Calls bench's own code. Whatever it raises comes back as a bench.Error.
+---@param callback function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function errors.catch(callback, ...)
+  return xpcall(callback, function(raised)
+    if errors.is(raised) then
+      return raised
+    end
+    local message = ("internal error: %s (-vv shows where)"):format(raised)
+    return new(errors.FATAL, message, debug.traceback(nil, 2))
+  end, ...)
+end
+
+---A value for a `<close>` variable, which calls the function when its scope ends in any way.
+---@param callback fun()
+---@return table
+function errors.finally(callback)
+  return setmetatable({}, { __close = callback })
+end
+
+return errors

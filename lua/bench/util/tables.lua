@@ -1,0 +1,154 @@
+-- Small helpers for lists and maps.
+local tables = {}
+
+---@generic K
+---@param map table<K, any>
+---@return K[] keys in order
+function tables.keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
+      return a < b
+    end
+    return type(a) < type(b)
+  end)
+  return keys
+end
+
+---Like pairs, in the order of the keys.
+---@param map table
+---@return fun(): any, any
+function tables.sorted(map)
+  local keys, index = tables.keys(map), 0
+  return function()
+    index = index + 1
+    return keys[index], map[keys[index]]
+  end
+end
+
+---A new table with the fields of all, later ones winning.
+---@param ... table?
+---@return table
+function tables.merge(...)
+  local merged = {}
+  for index = 1, select("#", ...) do
+    for key, value in pairs(select(index, ...) or {}) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
+---@param list any[]
+---@param more? any[]
+---@return any[] list
+function tables.extend(list, more)
+  return more and table.move(more, 1, #more, #list + 1, list) or list
+end
+
+---@param list any[]
+---@param convert fun(item: any): any returns nil to leave an item out
+---@return any[]
+function tables.map(list, convert)
+  local converted = {}
+  for _, item in ipairs(list) do
+    converted[#converted + 1] = convert(item)
+  end
+  return converted
+end
+
+---@generic T
+---@param list T[]
+---@param wanted fun(item: T): any
+---@return T[]
+function tables.filter(list, wanted)
+  return tables.map(list, function(item)
+    return wanted(item) and item or nil
+  end)
+end
+
+---@param list any[]
+---@param field string
+---@return any[]
+function tables.pluck(list, field)
+  return tables.map(list, function(item)
+    return item[field]
+  end)
+end
+
+---@generic T
+---@param list T[]
+---@param field string
+---@return table<any, T>
+function tables.index(list, field)
+  local by_field = {}
+  for _, item in ipairs(list) do
+    by_field[item[field]] = item
+  end
+  return by_field
+end
+
+---Splits a list by a key, keeping the order in which the keys first appear.
+---@generic T
+---@param list T[]
+---@param key_of fun(item: T): any
+---@return T[][]
+function tables.group(list, key_of)
+  local groups, by_key = {}, {}
+  for _, item in ipairs(list) do
+    local key = key_of(item)
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], item)
+  end
+  return groups
+end
+
+---@param list any[]
+---@param wanted any
+---@return boolean
+function tables.contains(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then
+      return true
+    end
+  end
+  return false
+end
+
+---@param list any[]
+---@param first integer
+---@param last? integer
+---@return any[]
+function tables.slice(list, first, last)
+  return table.move(list, math.max(first, 1), math.min(last or #list, #list), 1, {})
+end
+
+---@param value any
+---@return boolean
+function tables.is_list(value)
+  if type(value) ~= "table" then
+    return false
+  end
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+    if value[count] == nil then
+      return false
+    end
+  end
+  return true
+end
+
+---@param value any a list, or one thing that stands for a list of one
+---@return any[]
+function tables.listed(value)
+  return type(value) == "table" and value or { value }
+end
+
+return tables

@@ -1,0 +1,239 @@
+-- Text as people write, save and read it.
+local host = require "bench.host.text"
+
+local text = {}
+
+---@type fun(bytes: string): string replaces each byte that is not UTF-8
+text.valid_utf8 = host.valid_utf8
+
+---@type fun(bytes: string): string
+text.sha256 = host.sha256
+
+---@param value any
+---@return string spelling for a number, the shortest that reads back exactly
+function text.spell(value)
+  return type(value) == "number" and host.number(value) or tostring(value)
+end
+
+---@param value string
+---@return string
+function text.trim(value)
+  local first = value:find "%S"
+  return first and value:match(".*%S", first) or ""
+end
+
+---@param value string
+---@param separator string one character
+---@return string[]
+function text.split(value, separator)
+  local parts, at = {}, 1
+  while true do
+    local found = value:find(separator, at, true)
+    parts[#parts + 1] = value:sub(at, found and found - 1)
+    if not found then
+      return parts
+    end
+    at = found + 1
+  end
+end
+
+---@param value string
+---@return string[]
+function text.words(value)
+  local words = {}
+  for word in value:gmatch "%S+" do
+    words[#words + 1] = word
+  end
+  return words
+end
+
+---@param count integer
+---@param noun string
+---@param plural? string
+---@return string
+function text.count(count, noun, plural)
+  return ("%d %s"):format(count, count == 1 and noun or plural or noun .. "s")
+end
+
+---"a, b, c and 4 more"
+---@param items string[]
+---@param most? integer
+---@return string
+function text.some(items, most)
+  most = most or 3
+  local shown = table.concat(items, ", ", 1, math.min(#items, most))
+  return #items > most and ("%s and %d more"):format(shown, #items - most) or shown
+end
+
+---@param value string
+---@return string
+function text.without_colour(value)
+  return (value:gsub("\27%[[0-?]*[ -/]*[@-~]", ""):gsub("\27[()][%w]", ""))
+end
+
+---Text that cannot steer a terminal. It keeps line ends and tabs.
+---@param value string
+---@return string
+function text.harmless(value)
+  value = text.valid_utf8(text.without_colour(value)):gsub("\r\n", "\n")
+  return (value:gsub("[%z\1-\8\11-\31\127]", " "):gsub("\194[\128-\159]", " "))
+end
+
+---@param value string
+---@return string
+function text.one_line(value)
+  return (text.harmless(value):gsub("[\n\t]", " "))
+end
+
+---@param value string
+---@param width integer in characters
+---@return string
+function text.shorten(value, width)
+  value = text.one_line(value)
+  if utf8.len(value) <= width then
+    return value
+  end
+  return value:sub(1, utf8.offset(value, width) - 1) .. "…"
+end
+
+---Hides the credentials inside URLs.
+---@param value string
+---@return string
+function text.redact(value)
+  return (value:gsub("(https?://)[^/%s]+@", "%1"))
+end
+
+---@param word string
+---@return string word as the shell must see it
+function text.shell_quote(word)
+  if word:find "^[%w_%%+,./:@-][%w_%%+,./:=@-]*$" and not word:find "^[%a_][%w_]*=" then
+    return word
+  end
+  return "'" .. word:gsub("'", "'\\''") .. "'"
+end
+
+---@param value string
+---@return string
+function text.escape_pattern(value)
+  return (value:gsub("%p", "%%%0"))
+end
+
+---Only `*` and `?` are special in a glob.
+---@param glob string
+---@param value string
+---@return boolean
+function text.matches(glob, value)
+  if not glob:find "[*?]" then
+    return glob == value
+  end
+  -- Each piece between stars takes its earliest place, so nothing is ever tried twice.
+  local pieces, at = text.split(glob, "*"), 1
+  for index, piece in ipairs(pieces) do
+    local pattern = text.escape_pattern(piece):gsub("%%%?", "[^\128-\191][\128-\191]*")
+    local _, last = value:find((index == 1 and "^" or "") .. pattern .. (index == #pieces and "$" or ""), at)
+    if not last then
+      return false
+    end
+    at = last + 1
+  end
+  return true
+end
+
+---Edits from one word to another; swapping two neighbours is one.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local rows = {}
+  for i = 0, #a do
+    local row = { [0] = i }
+    rows[i] = row
+    for j = 1, #b do
+      row[j] = j
+      if i > 0 then
+        local differs = a:byte(i) == b:byte(j) and 0 or 1
+        row[j] = math.min(row[j - 1] + 1, rows[i - 1][j] + 1, rows[i - 1][j - 1] + differs)
+        if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+          row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
+        end
+      end
+    end
+  end
+  return rows[#a][#b]
+end
+
+---@param word string
+---@param candidates string[]
+---@return string hint to end a message with, or ""
+function text.suggest(word, candidates)
+  local best, least = nil, math.max(1, #word // 3) + 1
+  for _, candidate in ipairs(#word <= 100 and candidates or {}) do
+    local edits = distance(word:lower(), candidate:sub(1, 200):lower())
+    if #word >= 3 and candidate:sub(1, #word) == word then
+      edits = math.min(edits, 1)
+    end
+    if edits < least then
+      best, least = candidate, edits
+    end
+  end
+  return best and ('; did you mean "%s"?'):format(best) or ""
+end
+
+---@param bytes string
+---@param unit string the string.unpack format of one code unit
+---@return string
+local function from_utf16(bytes, unit)
+  local characters, at = {}, 1
+  while at < #bytes do
+    local code = string.unpack(unit, bytes, at)
+    at = at + 2
+    if code >= 0xd800 and code < 0xdc00 and at < #bytes then
+      code = 0x10000 + ((code - 0xd800) << 10) + (string.unpack(unit, bytes, at) & 0x3ff)
+      at = at + 2
+    end
+    characters[#characters + 1] = utf8.char(code)
+  end
+  return table.concat(characters)
+end
+
+-- Where Windows-1252 differs from Latin-1, from 0x80 on.
+local WINDOWS = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ"
+
+---@param byte string
+---@return string
+local function from_windows(byte)
+  local code = byte:byte()
+  return utf8.char(code < 0xa0 and utf8.codepoint(WINDOWS, utf8.offset(WINDOWS, code - 0x7f)) or code)
+end
+
+---A file's bytes as UTF-8 with "\n" line ends, whatever saved them.
+---@param bytes string
+---@return string
+function text.decode(bytes)
+  if bytes:find "^\255\254" or bytes:find "^[^%z]%z[^%z]%z" then
+    bytes = from_utf16(bytes, "<I2")
+  elseif bytes:find "^\254\255" or bytes:find "^%z[^%z]%z[^%z]" then
+    bytes = from_utf16(bytes, ">I2")
+  elseif not utf8.len(bytes) and not text.valid_utf8(bytes):gsub("\u{fffd}", ""):find "[\128-\255]" then
+    bytes = bytes:gsub("[\128-\255]", from_windows)
+  end
+  bytes = text.valid_utf8(bytes)
+  if bytes:sub(1, 3) == "\u{feff}" then
+    bytes = bytes:sub(4)
+  end
+  return bytes:find("\r", 1, true) and bytes:gsub("\r+\n", "\n"):gsub("\r", "\n") or bytes
+end
+
+---@param content string
+---@param offset integer in bytes, from 1
+---@return integer line
+---@return integer column
+function text.position(content, offset)
+  local line, line_start = 1, 1
+  for after in content:sub(1, offset - 1):gmatch "\n()" do
+    line, line_start = line + 1, after
+  end
+  return line, offset - line_start + 1
+end
+
+return text
