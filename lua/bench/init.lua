@@ -1,0 +1,42 @@
+-- What a recipe sees: `local bench = require "bench"`.
+local declare = require "bench.recipe.declare"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+---@class bench
+---@field process table
+---@field counters table
+---@field git table
+---@field json table
+---@field db table
+---@field fs table
+---@field stats table
+local bench = {
+  version = require("bench.host.system").version,
+  project = declare.project,
+  dataset = declare.dataset,
+  workload = declare.workload,
+  rule = declare.rule,
+  plan = declare.plan,
+  derive = declare.derive,
+  collector = declare.collector,
+  option = declare.option,
+}
+
+---Declares the datasets and workloads of a YAML file.
+---@param path string relative to the recipe
+function bench.yaml(path)
+  require("bench.recipe.yaml").declare(path)
+end
+
+local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "stats" }
+
+return setmetatable(bench, {
+  __index = function(_, name)
+    if tables.contains(PRIMITIVES, name) then
+      return require("bench." .. name)
+    end
+    local known = tables.extend(tables.keys(bench), PRIMITIVES)
+    error(("bench has no %q%s"):format(tostring(name), text.suggest(tostring(name), known)), 2)
+  end,
+})

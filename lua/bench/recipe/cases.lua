@@ -1,0 +1,217 @@
+-- Expands workloads into cases, one for each choice of parameters.
+local check = require "bench.recipe.check"
+local digest = require "bench.util.digest"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local placeholders = require "bench.recipe.placeholders"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local cases = {}
+
+---@class bench.Case
+---@field name string
+---@field workload bench.Workload
+---@field params table<string, any>
+---@field skip? string why it is not run
+---@field dataset? bench.Dataset
+---@field dataset_params? table<string, any>
+---@field dataset_digest? string
+---@field fingerprint string
+
+---What a recipe's functions are given. Parameters can also be read from it directly.
+---@class bench.Context
+---@field name string
+---@field params table<string, any>
+---@field recipe_dir string
+---@field build? string
+---@field dataset? string
+---@field scratch? string
+---@field state? string
+---@field port? integer
+---@field commit? string
+---@field variant? string
+---@field side? string "base" or "head"
+
+local RESERVED = { "build", "dataset", "recipe_dir", "scratch" }
+local SCRIPTS = text.words "sh bash py lua pl rb js sql awk mk"
+local MAX_CASES = 100000
+
+---@param case { name: string, params: table }
+---@param places table
+---@return bench.Context
+function cases.context(case, places)
+  return setmetatable(tables.merge(places, { name = case.name, params = case.params }), { __index = case.params })
+end
+
+---@param rows table[]
+---@param grid table<string, any[]>
+---@param where bench.Where
+---@return table[] rows each with every choice of the grid's parameters that it lacks
+local function multiply(rows, grid, where)
+  for name, values in tables.sorted(grid) do
+    if #values == 0 then
+      check.fail(where, name, 'the parameter "%s" has no values', name)
+    elseif #rows * #values > MAX_CASES then
+      check.fail(where, "params", "these parameters make more than %d cases", MAX_CASES)
+    end
+    local longer = {}
+    for _, row in ipairs(rows) do
+      for _, value in ipairs(row[name] == nil and values or { row[name] }) do
+        longer[#longer + 1] = tables.merge(row, { [name] = value })
+      end
+    end
+    rows = longer
+  end
+  return rows
+end
+
+---@param workload bench.Workload
+---@param params table<string, any>
+---@return string
+local function name_of(workload, params)
+  local row = (workload.params or {})[1] and params.id ~= nil and tables.index(workload.params, "id")[params.id] or {}
+  local parts = { row.id ~= nil and text.spell(row.id) or nil }
+  for name, value in tables.sorted(params) do
+    parts[#parts + 1] = row[name] == nil and name .. "=" .. text.spell(value) or nil
+  end
+  local name = #parts > 0 and ("%s[%s]"):format(workload.name, table.concat(parts, ",")) or workload.name
+  return text.one_line(name)
+end
+
+---@param recipe bench.Recipe
+---@param value any
+---@return string[] digests of the scripts beside the recipe that the value names
+function cases.recipe_files(recipe, value)
+  return tables.map(placeholders.recipe_paths(value), function(path)
+    local status = fs.stat(recipe.dir .. path)
+    -- Any other file may be the command's output.
+    local is_script = status and (status.mode & tonumber("100", 8) ~= 0 or tables.contains(SCRIPTS, path:match "%.(%w+)$"))
+    return status and status.type == "file" and is_script and fs.sha256(recipe.dir .. path) or nil
+  end)
+end
+
+---@param recipe bench.Recipe
+---@param case bench.Case
+---@param dataset bench.Dataset
+local function add_dataset(recipe, case, dataset)
+  local used = placeholders.names { dataset.prepare, dataset.dir, dataset.env }
+  for key, name in pairs(dataset.params or {}) do
+    name = type(key) == "string" and key or name
+    if case.params[name] == nil then
+      check.fail(case.workload.where, "dataset", 'the dataset "%s" needs the parameter "%s"', dataset.name, name)
+    end
+    used[name] = true
+  end
+  case.dataset, case.dataset_params = dataset, {}
+  for name in pairs(used) do
+    case.dataset_params[name] = case.params[name]
+  end
+  case.dataset_digest = digest.of {
+    prepare = dataset.prepare,
+    env = dataset.env,
+    key = dataset.key,
+    dir = dataset.dir,
+    params = case.dataset_params,
+    files = cases.recipe_files(recipe, dataset.prepare),
+  }
+end
+
+-- What changes a case's numbers. Its timeout, tags or number of runs do not.
+local DEFINING = text.words "command run env stdin cwd cache sync dir setup before_each service timing events"
+
+---@param recipe bench.Recipe
+---@param workload bench.Workload
+---@param params table<string, any>
+---@param dataset? bench.Dataset
+---@return bench.Case
+local function new_case(recipe, workload, params, dataset)
+  for _, name in ipairs(RESERVED) do
+    if params[name] ~= nil then
+      check.fail(workload.where, "params", 'a parameter cannot be called "%s": {%s} is one of bench\'s folders', name, name)
+    end
+  end
+  local case = { name = name_of(workload, params), workload = workload, params = params }
+  if dataset then
+    add_dataset(recipe, case, dataset)
+  elseif placeholders.names({ workload.command, workload.env, workload.stdin }).dataset then
+    check.fail(workload.where, "command", 'the workload "%s" uses {dataset}, but has no "dataset"', workload.name)
+  end
+  local skip = workload.skip
+  if type(skip) == "function" then
+    skip = errors.call(skip, cases.context(case, { recipe_dir = recipe.dir }))
+  end
+  case.skip = skip and (type(skip) == "string" and skip or "the recipe skips it") or nil
+  local definition = { params = params, dataset = case.dataset_digest }
+  for _, field in ipairs(DEFINING) do
+    definition[field] = workload[field]
+  end
+  definition.files = cases.recipe_files(recipe, { workload.command, workload.stdin })
+  case.fingerprint = digest.of(definition)
+  return case
+end
+
+---@param recipe bench.Recipe
+---@param workload bench.Workload
+---@return bench.Dataset?
+local function dataset_of(recipe, workload)
+  local dataset = workload.dataset
+  if type(dataset) ~= "string" then
+    return dataset
+  elseif not recipe.datasets[dataset] then
+    local hint = text.suggest(dataset, tables.keys(recipe.datasets))
+    check.fail(workload.where, "dataset", 'there is no dataset "%s"%s', dataset, hint)
+  end
+  return recipe.datasets[dataset]
+end
+
+---@param recipe bench.Recipe
+---@return bench.Case[]
+function cases.expand(recipe)
+  local all, by_name = {}, {}
+  for _, workload in ipairs(recipe.workloads) do
+    local params, dataset = workload.params or {}, dataset_of(recipe, workload)
+    local rows = params[1] and params or multiply({ {} }, params, workload.where)
+    if dataset and dataset.params and not dataset.params[1] then
+      rows = multiply(rows, dataset.params, dataset.where)
+    end
+    for _, row in ipairs(rows) do
+      local case = new_case(recipe, workload, row, dataset)
+      if by_name[case.name] then
+        local earlier = check.position(by_name[case.name].workload.where)
+        check.fail(workload.where, "name", 'two cases are called "%s"; the other is at %s', case.name, earlier)
+      end
+      all[#all + 1], by_name[case.name] = case, case
+    end
+  end
+  return all
+end
+
+---A glob picks a case by its name, or by its workload's name, which has no parameters.
+---@param globs string[]
+---@param name string
+---@return boolean
+function cases.is_picked(globs, name)
+  for _, glob in ipairs(globs) do
+    if text.matches(glob, name) or text.matches(glob, name:match "^[^[]*") then
+      return true
+    end
+  end
+  return #globs == 0
+end
+
+---@param all bench.Case[]
+---@param globs string[] from -k
+---@param tags? string[] from --tag
+---@return bench.Case[]
+function cases.select(all, globs, tags)
+  return tables.filter(all, function(case)
+    local tagged = not tags or #tags == 0
+    for _, tag in ipairs(tags or {}) do
+      tagged = tagged or tables.contains(case.workload.tags or {}, tag)
+    end
+    return tagged and cases.is_picked(globs, case.name)
+  end)
+end
+
+return cases

@@ -1,0 +1,295 @@
+-- The fields of each declaration, and what each may hold. docs/recipes.md says what they mean.
+local check = require "bench.recipe.check"
+local counters = require "bench.counters"
+local json = require "bench.json"
+local tables = require "bench.util.tables"
+local units = require "bench.util.units"
+
+local fields = {}
+
+---@alias bench.Step bench.Command|fun(case: bench.Context): bench.Command?
+
+---@param value any
+---@return boolean
+function fields.is_command(value)
+  if check.is_text(value) then
+    return value:find "%S" ~= nil
+  end
+  return tables.is_list(value) and #value > 0 and #tables.filter(value, check.is_scalar) == #value
+end
+
+local command = check.type("a command: a string, a list of words or a function", function(value)
+  return type(value) == "function" or fields.is_command(value)
+end)
+local scalar = check.type("a string, a number or a boolean", check.is_scalar)
+local names = check.list(check.name)
+local direction = check.one_of("lower", "higher")
+
+---@type bench.Type
+local function variables(value, where, name)
+  for key in pairs(type(value) == "table" and value or {}) do
+    if type(key) == "string" and not key:find "^[^=%z]+$" then
+      check.fail(where, name, '"%s" cannot be the name of a variable', key)
+    end
+  end
+  return check.map(scalar)(value, where, name)
+end
+
+local data = check.type("a table of strings, numbers and tables", function(value)
+  return type(value) == "table" and pcall(json.encode, value)
+end)
+
+local inner_path = check.type("a path inside the repository", function(value)
+  local path = check.is_text(value) and "/" .. value:gsub("/+$", "") .. "/"
+  return path and not (path:find "//" or path:find "/%.%./" or path == "/./" or path:find "/%.git/")
+end)
+
+---@class bench.Variant
+---@field name? string
+---@field build? bench.Step
+---@field flags? string|string[] fills {flags} in the build command
+---@field env? table<string, string|number|boolean> for the build and for workloads
+---@field build_key? string|fun(): string a build is reused only while this stays the same
+---@field digest? string of how it builds, added by bench
+local variant = {
+  build = command,
+  flags = check.either(check.text, check.list(check.text)),
+  env = variables,
+  build_key = check.either(scalar, check.callback),
+}
+
+---@class bench.Project: bench.Variant
+---@field repo? string a path, relative to the recipe, or a URL
+---@field ref? string
+---@field path? string[] folders of the build that come first in $PATH
+---@field variants? table<string, bench.Variant>
+---@field build_timeout? number|string
+---@field max_build_size? number|string
+---@field overlay? string[]
+---@field metadata? table|fun(build: bench.Build): table
+---@field where? bench.Where
+fields.project = tables.merge(variant, {
+  name = check.name,
+  repo = check.name,
+  ref = check.name,
+  path = check.list(check.name),
+  variants = check.map(check.record("variant", variant)),
+  build_timeout = check.seconds,
+  max_build_size = check.bytes,
+  overlay = check.list(inner_path),
+  metadata = check.either(check.callback, data),
+})
+
+local grid = check.map(check.list(scalar))
+
+---@class bench.Dataset
+---@field name string
+---@field prepare bench.Step
+---@field params? table<string, any>|string[]
+---@field dir? string
+---@field env? table<string, string|number|boolean>
+---@field timeout? number|string
+---@field key? string|number the dataset is prepared again when this changes
+---@field where? bench.Where
+fields.dataset = {
+  name = check.name,
+  prepare = command,
+  params = check.either(grid, names),
+  dir = check.name,
+  env = variables,
+  timeout = check.seconds,
+  key = scalar,
+}
+
+---@class bench.Effort how long to measure
+---@field runs? integer
+---@field min_runs? integer
+---@field max_runs? integer
+---@field warmup? integer
+---@field budget? number|string
+---@field duet? boolean
+---@field trace? boolean
+---@field tiebreak? { simulate?: boolean, variant?: string }
+local effort = {
+  runs = check.whole(1),
+  min_runs = check.whole(1),
+  max_runs = check.whole(1),
+  warmup = check.whole(0),
+  budget = check.seconds,
+  duet = check.boolean,
+  trace = check.boolean,
+  tiebreak = check.record("tiebreak", { simulate = check.boolean, variant = check.name }),
+}
+
+---@class bench.Service
+---@field command bench.Step
+---@field ready? bench.Step succeeds once the service is ready; by default, its port must be open
+---@field timeout? number|string
+---@field env? table<string, string|number|boolean>
+---@field count? boolean
+local service = { command = command, ready = command, timeout = check.seconds, env = variables, count = check.boolean }
+
+---@class bench.Workload: bench.Effort
+---@field name string
+---@field command? bench.Step
+---@field run? fun(case: bench.Context) measured in a child process, in place of a command
+---@field params? table<string, any>|table<string, any>[]
+---@field dataset? bench.Dataset|string
+---@field cache? "cold"|"warm"
+---@field sync? boolean
+---@field dir? string where scratch folders go
+---@field cwd? string
+---@field timeout? number|string
+---@field env? table<string, string|number|boolean>
+---@field stdin? string a file
+---@field exit_codes? integer[]|"any"
+---@field tags? string[]
+---@field skip? boolean|string|fun(case: bench.Context): boolean|string|nil
+---@field metadata? table
+---@field setup? bench.Step
+---@field before_each? bench.Step
+---@field after_each? bench.Step
+---@field teardown? bench.Step
+---@field service? bench.Service
+---@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
+---@field events? string[]
+---@field simulate? boolean
+---@field timing? boolean
+---@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
+---@field where? bench.Where
+fields.workload = tables.merge(effort, {
+  name = check.name,
+  command = command,
+  run = check.callback,
+  params = check.either(grid, check.list(check.map(scalar))),
+  dataset = check.type("what bench.dataset returns, or a dataset's name", function(value)
+    return type(value) == "string" or type(value) == "table" and value.where and value.prepare
+  end),
+  cache = check.one_of("cold", "warm"),
+  sync = check.boolean,
+  dir = check.name,
+  cwd = check.name,
+  timeout = check.seconds,
+  env = variables,
+  stdin = check.name,
+  exit_codes = check.either(check.one_of "any", check.list(check.whole(0))),
+  tags = names,
+  skip = check.either(check.boolean, check.text, check.callback),
+  metadata = data,
+  setup = command,
+  before_each = command,
+  after_each = command,
+  teardown = command,
+  service = check.record("service", service, { "command" }),
+  parse = check.callback,
+  events = check.list(check.one_of(table.unpack(tables.keys(counters.EVENTS)))),
+  simulate = check.boolean,
+  timing = check.boolean,
+})
+
+---@class bench.Amount
+---@field value number
+---@field unit? string "%" for a share of the base, "pt" for points; nil fits any metric
+
+---@type bench.Type
+function fields.threshold(value)
+  local expected = 'a percentage, points or an amount, such as "3%", "2pt" or "5ms"'
+  local number, unit = units.parse(value)
+  if not number or number < 0 or not unit and number > 0 then
+    return nil, expected
+  elseif unit == "pt" or unit == "pp" or unit == "points" then
+    return { value = number / 100, unit = "pt" }
+  end
+  return { value = number, unit = (unit == "ratio" or not unit) and "%" or unit }
+end
+
+---@type bench.Type
+local function amount(value)
+  local number, unit = units.parse(value)
+  return number and { value = number, unit = unit }, 'a number or an amount, such as "512MiB"'
+end
+
+---@class bench.Rule
+---@field case? string|string[] globs
+---@field metric? string|string[] globs
+---@field params? table<string, any>
+---@field tag? string|string[]
+---@field variant? string|string[] globs
+---@field when? fun(row: bench.Row): any
+---@field threshold? string|bench.Amount
+---@field min_difference? number|string|bench.Amount
+---@field min_events? integer
+---@field confidence? number|string
+---@field limit? number|string|false|bench.Amount
+---@field better? "lower"|"higher"
+---@field watch? boolean
+---@field ignore? boolean
+---@field check? false|fun(row: bench.Row): any, string?
+---@field default? boolean it is one of bench's own
+---@field where? bench.Where
+fields.rule = {
+  case = names,
+  metric = names,
+  params = grid,
+  tag = names,
+  variant = names,
+  when = check.callback,
+  threshold = fields.threshold,
+  min_difference = amount,
+  min_events = check.whole(0),
+  confidence = function(value)
+    local number = units.parse(value)
+    return number and number >= 0.5 and number < 1 and number or nil, 'from "50%" to below "100%"'
+  end,
+  limit = function(value, where, name)
+    if value == false then
+      return false
+    end
+    return amount(value, where, name)
+  end,
+  better = direction,
+  watch = check.boolean,
+  ignore = check.boolean,
+  check = check.type("a function", function(value)
+    return type(value) == "function" or value == false
+  end),
+}
+
+---@class bench.Plan: bench.Effort
+---@field base? string a ref, "previous" or "none"
+---@field merge_base? string
+---@field across? string
+---@field variants? string[]
+---@field environment? string
+---@field keep_logs? integer days
+---@field keep_artifacts? integer days
+---@field on_finish? fun(report: bench.Report)
+---@field where? bench.Where
+fields.plan = tables.merge(effort, {
+  base = check.name,
+  merge_base = check.name,
+  across = check.name,
+  variants = names,
+  environment = check.name,
+  keep_logs = check.whole(0),
+  keep_artifacts = check.whole(0),
+  on_finish = check.callback,
+})
+
+---@class bench.Derivation
+---@field name string
+---@field value fun(metrics: table<string, number>, case: bench.Context): number?, number?
+---@field unit? string
+---@field better? "lower"|"higher"
+---@field exact? boolean
+---@field where? bench.Where
+fields.derive =
+  { name = check.name, value = check.callback, unit = check.text, better = direction, exact = check.boolean }
+
+---@class bench.Collector
+---@field name? string
+---@field before? fun(case: bench.Context): any
+---@field after fun(case: bench.Context, state: any): table?
+fields.collector = { name = check.name, before = check.callback, after = check.callback }
+
+return fields

@@ -1,0 +1,134 @@
+-- Finds and loads recipes. Loading only declares: nothing is built or run.
+local cases = require "bench.recipe.cases"
+local declare = require "bench.recipe.declare"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local recipes = {}
+
+---Compiles a Lua file, however its editor saved it.
+---@param path string
+---@param globals? table
+---@return function
+function recipes.compile(path, globals)
+  local bytes, problem = fs.read(path)
+  if not bytes then
+    local names = fs.list(fs.parent(path)) or {}
+    errors.usage("cannot read %s%s", problem, fs.exists(path) and "" or text.suggest(fs.name(path), names))
+  end
+  ---@cast bytes string
+  -- A Lua string may hold any bytes on purpose, so only UTF-16 is converted.
+  local source = bytes:find("\0", 1, true) and text.decode(bytes) or bytes:gsub("^\u{feff}", "")
+  local chunk, mistake = load(source:gsub("^#[^\r\n]*", ""), "@" .. path, "t", globals or _G)
+  if not chunk then
+    errors.usage("%s%s", path, (mistake or ""):match "(:%d+: .*)$" or ": " .. mistake)
+  end
+  return chunk --[[@as function]]
+end
+
+local module_folder, modules_loaded = nil, {}
+
+table.insert(package.searchers, 3, function(name)
+  local stem = (module_folder or ".") .. "/" .. name:gsub("%.", "/")
+  for _, path in ipairs(module_folder and { stem .. ".lua", stem .. "/init.lua" } or {}) do
+    if fs.exists(path) then
+      modules_loaded[name] = true
+      return recipes.compile(path), path
+    end
+  end
+  return ("no file '%s.lua'"):format(stem)
+end)
+
+---Makes `require` look in a folder. Modules from the folder before are forgotten, so that a module
+---of shared declarations declares them for each recipe.
+---@param folder string
+function recipes.require_from(folder)
+  for name in pairs(modules_loaded) do
+    package.loaded[name] = nil
+  end
+  module_folder, modules_loaded = folder, {}
+end
+
+---@param path string
+---@param options? table<string, string>
+---@return bench.Recipe recipe with nothing declared
+function recipes.new(path, options)
+  path = fs.absolute(path)
+  return {
+    path = path,
+    dir = fs.parent(path),
+    project = {},
+    plan = {},
+    datasets = {},
+    workloads = {},
+    rules = {},
+    derivations = {},
+    collectors = {},
+    cases = {},
+    options = options or {},
+    options_read = {},
+  }
+end
+
+---@param path string a Lua or YAML file
+---@param options? table<string, string> from --set
+---@return bench.Recipe
+function recipes.load(path, options)
+  local recipe = recipes.new(path, options)
+  recipes.require_from(recipe.dir)
+  declare.recipe = recipe
+  local _ <close> = errors.finally(function()
+    declare.recipe = nil
+  end)
+  if path:find "%.ya?ml$" then
+    errors.call(require("bench.recipe.yaml").declare, recipe.path)
+  else
+    errors.call(recipes.compile(recipe.path, setmetatable({}, { __index = _G })))
+  end
+  recipe.cases = cases.expand(recipe)
+  return recipe
+end
+
+---@return bench.Rule[] rules that come before all others
+function recipes.default_rules()
+  local recipe = recipes.new(system.prefix .. "/share/bench/lua/default_rules.lua")
+  declare.recipe = recipe
+  errors.call(recipes.compile(recipe.path))
+  declare.recipe = nil
+  for _, rule in ipairs(recipe.rules) do
+    rule.default = true
+  end
+  return recipe.rules
+end
+
+---The recipes below a folder. Scripts that never mention bench, such as workloads, are not run.
+---@param folder string
+---@return string[] paths
+function recipes.discover(folder)
+  local paths = {}
+  fs.walk(folder:gsub("(.)/+$", "%1"), function(path)
+    local name = fs.name(path)
+    if name:find "^%." or name == "node_modules" then
+      return false
+    end
+    local source = (name:find "%.lua$" or name:find "%.ya?ml$") and "\n" .. text.decode(fs.read(path) or "")
+    local mentions_bench = source and source:find(name:find "%.lua$" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
+    paths[#paths + 1] = mentions_bench and { path = path, source = source } or nil
+  end)
+  -- A file that another one includes is part of that recipe.
+  return tables.map(paths, function(file)
+    local name = text.escape_pattern(fs.name(file.path):gsub("%.lua$", ""))
+    local call = file.path:find "%.lua$" and "require" or "yaml"
+    for _, other in ipairs(name ~= "bench" and paths or {}) do
+      if other ~= file and other.source:find(call .. "[%s(]*[\"'][^\"']-%f[%w_]" .. name .. "[\"']") then
+        return nil
+      end
+    end
+    return file.path
+  end)
+end
+
+return recipes

@@ -1,0 +1,146 @@
+-- Composes a first recipe that suits the project's build system.
+local fs = require "bench.fs"
+local git = require "bench.git"
+local tables = require "bench.util.tables"
+
+local starter = {}
+
+---@class bench.Starter
+---@field files string[] any of which shows the build system
+---@field build string
+---@field workload fun(folder: string): string, string its name, and its command as Lua
+---@field more? string further fields of the project
+
+---Which program a build makes cannot be known before it has run, so the starter measures something
+---that every build has.
+---@return string name
+---@return string command
+local function build_size()
+  return "build-size", [['echo "size $(du -sb --exclude=.git . | cut -f1) B lower" >> "$BENCH_METRICS"']]
+end
+
+---@param folder string
+---@return string name
+---@return string command
+local function python_import(folder)
+  local name = ((fs.read(folder .. "/pyproject.toml") or ""):match "\nname%s*=%s*[\"']([%w_.-]+)" or fs.name(folder)):gsub(
+    "[^%w_]",
+    "_"
+  )
+  local candidates = tables.extend({ name, name:lower() }, fs.list(folder .. "/src"))
+  for _, module in ipairs(tables.extend(candidates, fs.list(folder))) do
+    for _, path in
+      ipairs(
+        module:find "^[%a_][%w_]*$"
+            and not module:find "^test"
+            and { "/src/%s/__init__.py", "/%s/__init__.py", "/src/%s.py", "/%s.py" }
+          or {}
+      )
+    do
+      if fs.exists(folder .. path:format(module)) then
+        return "import", ('{ "python", "-I", "-c", "import %s" }'):format(module)
+      end
+    end
+  end
+  return "start-up", '{ "python", "-I", "-c", "pass" }'
+end
+
+-- A Makefile comes last: beside another build system it is mostly a list of chores.
+---@type bench.Starter[]
+local SYSTEMS = {
+  { files = { "Cargo.toml" }, build = "cargo build --release --target-dir target", workload = build_size },
+  { files = { "go.mod" }, build = "go build ./... && GOBIN=$PWD/bin go install ./...", workload = build_size },
+  {
+    files = { "pyproject.toml", "setup.py" },
+    build = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet .",
+    workload = python_import,
+    more = [[
+  -- Each commit has an environment of its own, so `python` imports that commit and no other copy.
+  path = { ".venv/bin" },
+  env = { PYTHONPATH = false },
+]],
+  },
+  {
+    files = { "CMakeLists.txt" },
+    build = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j$(nproc)",
+    workload = build_size,
+  },
+  { files = { "Makefile", "makefile", "GNUmakefile" }, build = "make -j$(nproc)", workload = build_size },
+  { files = { "configure" }, build = "./configure && make -j$(nproc)", workload = build_size },
+}
+
+---@param folders string[]
+---@return bench.Starter? system
+---@return string folder
+local function detect(folders)
+  for _, folder in ipairs(folders) do
+    for _, system in ipairs(SYSTEMS) do
+      for _, file in ipairs(system.files) do
+        if fs.exists(folder .. "/" .. file) then
+          return system, folder
+        end
+      end
+    end
+  end
+  return nil, folders[#folders]
+end
+
+local TEMPLATE = [[
+local bench = require "bench"
+
+bench.project {
+  name = %q,
+%s}
+
+-- Replace this with commands whose speed matters. %s
+bench.workload {
+  name = %q,
+  command = %s,
+%s}
+%s
+-- Compare with the last commit that was measured; uncommitted changes, with HEAD.
+bench.plan { base = "previous" }
+]]
+
+---@param dir string where the recipe will be
+---@return string recipe
+function starter.compose(dir)
+  local top = git.top(dir)
+  local repository = top and git.open(top)
+  if not top or not repository or not repository:resolve "HEAD" then
+    local project =
+      '  -- Once the project has a git commit, bench can build and compare commits:\n  -- repo = ".",\n  -- build = %q,\n'
+    local system = detect { dir }
+    local rule = '\nbench.rule { case = "example", ignore = true }\n'
+    return TEMPLATE:format(
+      fs.name(dir),
+      project:format(system and system.build or "make"),
+      "They run in this folder.",
+      "example",
+      '{ "ls", "-l" }',
+      "",
+      rule
+    )
+  end
+  local system, folder = detect { dir, top }
+  local inner = folder:sub(#top + 2)
+  local repo = dir == top and "." or dir:sub(#top + 2):gsub("[^/]+", "..")
+  local project = ('  repo = %q,\n  -- ref = "main", -- without it, the working tree as it is now\n'):format(repo)
+  if system then
+    local enter = inner ~= "" and ("cd %s && "):format(require("bench.util.text").shell_quote(inner)) or ""
+    local more = (system.more or ""):gsub('"%.venv/bin"', function()
+      return ("%q"):format((inner ~= "" and inner .. "/" or "") .. ".venv/bin")
+    end)
+    project = project .. ("  build = %q,\n"):format(enter .. system.build) .. more
+  else
+    project = project .. '  -- build = "make",\n'
+  end
+  local name, command = (system and system.workload or build_size)(folder)
+  local untimed = name == "build-size" and "  timing = false, -- one run, and no verdict on time\n" or ""
+  local hint = untimed ~= ""
+      and '\n-- bench.workload { name = "compress", params = { level = { 1, 9 } }, command = "./my-program -{level}" }\n'
+    or ""
+  return TEMPLATE:format(fs.name(top), project, "They run in the built copy of a commit.", name, command, untimed, hint)
+end
+
+return starter
