@@ -1,0 +1,360 @@
+-- One case on one build: sets it up, runs it as often as asked, and keeps its record.
+local Service = require "bench.measure.service"
+local cases = require "bench.recipe.cases"
+local child = require "bench.measure.child"
+local counters = require "bench.counters"
+local datasets = require "bench.measure.dataset"
+local dates = require "bench.util.dates"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local json = require "bench.json"
+local machine = require "bench.measure.machine"
+local placeholders = require "bench.recipe.placeholders"
+local process = require "bench.process"
+local result = require "bench.result"
+local samples = require "bench.measure.sample"
+local simulate = require "bench.measure.simulate"
+local step = require "bench.measure.step"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local trace = require "bench.measure.trace"
+
+local DEFAULT_TIMEOUT = 3600
+local PARSE_LIMIT = 64 << 20
+
+---@class bench.Runner
+---@field recipe bench.Recipe
+---@field case bench.Case
+---@field build bench.Build
+---@field side string
+---@field store_dir string where logs are kept
+---@field dataset? string
+---@field discard_output? boolean
+---@field record bench.CaseResult
+---@field private folder string
+---@field private scratch_parent? string
+---@field private place bench.Place
+---@field private command bench.Command
+---@field private options bench.ProcessOptions
+---@field private prepared table<any, bench.Prepared>
+---@field private events string[]
+---@field private service? bench.RunningService
+---@field private is_set_up? boolean
+---@field private states any[] what each collector's `before` returned
+local Runner = {}
+Runner.__index = Runner
+
+---@param case bench.Case
+---@return bench.CaseResult record with no runs yet
+function Runner.blank_record(case)
+  local record = result.new_case(case.name)
+  record.params = next(case.params) and case.params or nil
+  record.tags, record.metadata = case.workload.tags, case.workload.metadata
+  record.fingerprint, record.runs = case.fingerprint, 0
+  if case.workload.timing == false then
+    record.timing = false
+  end
+  return record
+end
+
+---@param fields table its recipe, case, build, side, store_dir and dataset
+---@return bench.Runner
+function Runner.new(fields)
+  fields.record, fields.prepared, fields.states = Runner.blank_record(fields.case), {}, {}
+  return setmetatable(fields, Runner)
+end
+
+---@return boolean
+function Runner:is_ok()
+  return self.record.status == "ok"
+end
+
+---@return bench.CaseResult[] records of all the cases that it measures
+function Runner:records()
+  return { self.record }
+end
+
+---@param reference bench.Runner
+---@return bench.CaseResult[][] pairs of the reference's record and this one's that belong together
+function Runner:records_with(reference)
+  return { { reference.record, self.record } }
+end
+
+---Records the first failure, and keeps its log.
+---@private
+---@param problem? string
+---@param status? bench.Status
+---@param log? string
+---@return boolean ok there was no problem
+function Runner:fail(problem, status, log)
+  if problem and self:is_ok() then
+    local name = ("%s-%s-%s-%s"):format(dates.format():gsub("[-:]", ""), datasets.file_name(self.case.name), self.side, result.new_id():sub(1, 4))
+    local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
+    log = log or self.place and self.place.log or ""
+    errors.must(fs.write(kept, fs.tail(log .. ".stdout", step.LOG_LIMIT) .. (fs.read(log) or "")))
+    self.record.status, self.record.failure = status or "failed", step.failure(problem, kept)
+  end
+  return not problem
+end
+
+---@private
+---@return string? problem
+function Runner:make_place()
+  local case, workload, build = self.case, self.case.workload, self.build
+  errors.must(fs.mkdir(self.store_dir .. "/tmp"))
+  self.folder = errors.must(fs.temporary_folder(self.store_dir .. "/tmp"))
+  local places = {
+    build = build.dir,
+    recipe_dir = build.recipe_dir,
+    dataset = self.dataset,
+    markers = step.MARKERS,
+    port = workload.service and errors.must(system.free_port()),
+  }
+  local parent = self.folder
+  if workload.dir then
+    local dir = fs.absolute(placeholders.fill(workload.dir, tables.merge(places, case.params)), build.recipe_dir)
+    fs.mkdir(dir)
+    local made, problem = fs.temporary_folder(dir)
+    if not made then
+      return "cannot make a scratch folder: " .. problem
+    end
+    parent, self.scratch_parent = made, made
+  end
+  places.scratch, places.state = parent .. "/scratch", parent .. "/state"
+  errors.must(fs.mkdir(places.scratch))
+  errors.must(fs.mkdir(places.state))
+  local values = workload.verbatim and {} or tables.merge(places, case.params)
+  self.place = {
+    context = cases.context(case, tables.merge(places, { commit = build.commit, variant = build.variant, side = self.side })),
+    values = values,
+    cwd = fs.absolute(placeholders.fill(workload.cwd or ".", values), build.dir),
+    env = step.environment(values, build.env, workload.env, { BENCH_METRICS = self.folder .. "/metrics" }),
+    timeout = workload.timeout --[[@as number]] or DEFAULT_TIMEOUT,
+    log = self.folder .. "/log",
+  }
+end
+
+---@private
+function Runner:prepare_command()
+  local workload, place = self.case.workload, self.place
+  self.command = workload.run and child.command(self.recipe, place.context)
+    or placeholders.command(step.command(workload.command, place.context), place.values)
+  local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
+  local codes
+  self.record.storage = storage
+  self.events, codes = counters.usable_events(workload.events)
+  self.options = step.options(place, {
+    counters = true,
+    marks = true,
+    events = codes,
+    device = device,
+    stdin = workload.stdin and fs.absolute(placeholders.fill(workload.stdin, place.values), place.cwd),
+    sync = workload.sync and { place.context.scratch, place.cwd, self.dataset } or nil,
+    stdout = not self.discard_output and (workload.parse and place.log .. ".stdout" or place.log),
+    -- Little of the log is written while the clock runs.
+    output_limit = workload.parse and PARSE_LIMIT or 256 << 10,
+  })
+end
+
+---Everything before the first run. A failure is left in the record.
+function Runner:set_up()
+  local workload = self.case.workload
+  if not self:fail(self:make_place()) then
+    return
+  end
+  self.is_set_up = true
+  if not self:fail(step.run("setup", workload.setup, self.place)) then
+    return
+  end
+  if workload.service then
+    self.service = Service.start(workload.service, self.place)
+    local problem, status = self.service:await(self.place)
+    self:fail(problem, status, self.service.log)
+  end
+  if self:is_ok() then
+    self:prepare_command()
+  end
+end
+
+---Everything before one run.
+---@return boolean ok
+function Runner:get_ready()
+  local workload, place = self.case.workload, self.place
+  os.remove(place.log)
+  errors.must(fs.clear(place.context.scratch))
+  if workload.parse then
+    os.remove(place.log .. ".stdout")
+  end
+  if not self:fail(step.run("before_each", workload.before_each, place)) then
+    return false
+  elseif workload.cache == "warm" then
+    datasets.warm(self.dataset)
+  elseif workload.cache == "cold" and not self:fail(datasets.evict(self.dataset)) then
+    return false
+  end
+  for index, collector in ipairs(self.recipe.collectors) do
+    self.states[index] = collector.before and errors.call(collector.before, place.context)
+  end
+  if self.service then
+    self.service:before_run()
+  end
+  return true
+end
+
+---@class bench.RunSettings
+---@field cpu? integer the core of a duet
+---@field trace? boolean
+---@field padding? string a variable that changes the environment's size
+---@field number? integer the run's number; a warm-up has none
+
+---@param settings bench.RunSettings
+---@return bench.Job
+function Runner:start(settings)
+  local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
+  self.prepared[key] = self.prepared[key]
+    or process.prepare(self.command, tables.merge(self.options, {
+      cpu = settings.cpu,
+      trace = settings.trace and self.folder .. "/trace" or nil,
+      trace_interval = trace.INTERVAL,
+    }))
+  return self.prepared[key]:start(settings.padding)
+end
+
+---@private
+---@param outcome bench.Outcome
+---@return boolean
+function Runner:accept(outcome)
+  local codes = self.case.workload.exit_codes
+  local ended = self.service and self.service:ended()
+  if ended then
+    return self:fail(ended, "failed", self.service.log)
+  elseif not (outcome.code and (codes == "any" or codes and tables.contains(codes, outcome.code)) or outcome.ok and not codes) then
+    return self:fail(outcome.problem or "exit status 0, which is not among its exit_codes", step.status(outcome))
+  elseif outcome.unpaired_marks > 0 then
+    return self:fail "it marked a stop without a start"
+  elseif outcome.output_error then
+    errors.fatal("cannot write %s: %s", self.place.log, outcome.output_error)
+  end
+  return true
+end
+
+---@private
+---@param sample bench.Sample
+---@param outcome bench.Outcome
+---@return string? problem
+function Runner:parse(sample, outcome)
+  local log = self.place.log
+  if outcome.stdout_cut then
+    return ("its output is longer than the %d MiB that parse is given"):format(PARSE_LIMIT >> 20)
+  end
+  local ok, returned = errors.try(self.case.workload.parse, fs.read(log .. ".stdout") or "", fs.read(log) or "", self.place.context)
+  local problem = not ok and returned.message or samples.take(sample, returned)
+  return problem and "parse failed: " .. problem
+end
+
+-- With two commands on one core, these measure the other one too.
+local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
+
+---@private
+---@param outcome bench.Outcome
+---@param settings bench.RunSettings
+---@return bench.Sample? sample nil after a failure
+function Runner:collect(outcome, settings)
+  local context, counts = self.place.context, outcome.counts
+  local values = self.service and self.service:add_usage(counts, self.events) or counters.metrics(counts, self.events)
+  local sample = { values = values, kinds = {} }
+  for _, name in ipairs(settings.cpu and NOT_IN_A_DUET or {}) do
+    values[name] = nil
+  end
+  for index, collector in ipairs(self.recipe.collectors) do
+    local problem = samples.take(sample, errors.call(collector.after, context, self.states[index]))
+    if problem then
+      errors.usage("%s:%d: a collector: %s", collector.where.path, collector.where.line, problem)
+    end
+  end
+  if not self:fail(samples.read_file(sample, self.place.env.BENCH_METRICS) or self.case.workload.parse and self:parse(sample, outcome) or nil) then
+    return nil
+  end
+  for _, derivation in ipairs(self.recipe.derivations) do
+    local missing = samples.derive(sample, derivation, context)
+    if missing then
+      self.record.absent = tables.merge(self.record.absent, { [derivation.name] = "it needs the metric " .. missing })
+    end
+  end
+  return sample
+end
+
+---Everything after one run.
+---@param outcome bench.Outcome
+---@param settings bench.RunSettings
+---@return bench.Sample? sample nil after a failure
+function Runner:finish(outcome, settings)
+  local sample = self:accept(outcome) and self:collect(outcome, settings) or nil
+  self:fail(step.run("after_each", self.case.workload.after_each, self.place))
+  if not sample or not self:is_ok() then
+    return nil
+  elseif settings.number then
+    self:fail(samples.record(self.record, sample, settings.number))
+    if self.case.workload.exit_codes then
+      self.record.exit_codes = tables.extend(self.record.exit_codes or {}, { outcome.code })
+    end
+    self.record.trace = settings.trace and trace.read(self.folder .. "/trace") or self.record.trace
+  end
+  return sample
+end
+
+---@param settings bench.RunSettings
+---@return bench.Sample? sample nil after a failure
+function Runner:run(settings)
+  return self:get_ready() and self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings) or nil
+end
+
+---@return table<string, bench.Metric>? metrics of one run under valgrind; nil after a failure
+function Runner:simulate()
+  local folder = self.folder .. "/valgrind"
+  errors.must(fs.clear(folder))
+  if not self:fail(simulate.unavailable()) or not self:get_ready() then
+    return nil
+  end
+  local options = tables.merge(self.options, { timeout = self.place.timeout * simulate.SLOWDOWN, marks = false, events = {} })
+  local outcome = process.run(simulate.wrap(self.command, folder), options)
+  outcome.problem = outcome.problem and outcome.problem .. " under valgrind"
+  local metrics = self:finish(outcome, {}) and simulate.read(folder)
+  self:fail(not metrics and "valgrind wrote no counts" or nil)
+  return metrics
+end
+
+---Says why metrics are missing. A failed case keeps none: it must not look fast.
+function Runner:close_record()
+  local record = self.record
+  if not self:is_ok() then
+    record.metrics = json.object()
+    return
+  end
+  local absent = tables.merge(record.absent, counters.absent(record.metrics))
+  for _, name in ipairs(record.duet and NOT_IN_A_DUET or {}) do
+    absent[name] = "in a duet it would measure both sides"
+  end
+  for name in pairs(record.metrics) do
+    absent[name] = nil
+  end
+  record.absent = next(absent) and absent or nil
+end
+
+---Runs however the case ended, also after an interruption.
+function Runner:tear_down()
+  local _ <close> = errors.finally(function()
+    for _, folder in ipairs { self.folder, self.scratch_parent } do
+      fs.remove(folder)
+    end
+  end)
+  if self.service then
+    self.service:stop()
+  end
+  if self.is_set_up and self.case.workload.teardown then
+    os.remove(self.place.log)
+    self:fail(process.despite_interrupt(step.run, "teardown", self.case.workload.teardown, self.place))
+  end
+end
+
+return Runner

@@ -1,0 +1,122 @@
+-- Runs a recipe's command or function that is not itself measured, and describes a failure.
+local errors = require "bench.util.errors"
+local fields = require "bench.recipe.fields"
+local fs = require "bench.fs"
+local placeholders = require "bench.recipe.placeholders"
+local process = require "bench.process"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local step = {}
+
+---Variables that builds and workloads get only if the recipe passes them on.
+step.secrets = { "GITHUB_TOKEN", "GITLAB_TOKEN", "MEMORY_TRACKER_TOKEN", "BENCH_TOKEN" }
+
+step.MARKERS = system.prefix .. "/share/bench/markers"
+step.LOG_LIMIT = 16 << 20
+
+---Where and how the commands of one build or case run.
+---@class bench.Place
+---@field context bench.Context
+---@field values table<string, any> for placeholders
+---@field cwd string
+---@field env table<string, string> whole
+---@field timeout number
+---@field log string
+
+---@param values table<string, any> for placeholders
+---@param ... table<string, any>? the recipe's variables, later ones winning
+---@return table<string, string> env the whole environment
+function step.environment(values, ...)
+  local env = process.environment()
+  -- The marks and metrics of a bench that is measuring this one are not for its commands.
+  for _, name in ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, step.secrets)) do
+    env[name] = nil
+  end
+  env.BENCH_INSIDE, env.BENCH_MARKERS = "1", step.MARKERS
+  for name, value in pairs(tables.merge(...)) do
+    env[name] = value and placeholders.fill(text.spell(value), values) or nil
+  end
+  return env
+end
+
+---@param command bench.Command
+---@return string
+function step.spell(command)
+  return type(command) == "string" and command
+    or table.concat(tables.map(tables.map(command, text.spell), text.shell_quote), " ")
+end
+
+---@param action bench.Step
+---@param context any
+---@return bench.Command command with its placeholders still in it
+function step.command(action, context)
+  if type(action) ~= "function" then
+    return action
+  end
+  local command = errors.call(action, context)
+  if not fields.is_command(command) then
+    local about = debug.getinfo(action, "S")
+    errors.usage("%s:%d: this function must return a command: a string or a list of words", about.source:sub(2), about.linedefined)
+  end
+  return command
+end
+
+---@param message string
+---@param log? string
+---@return bench.Failure
+function step.failure(message, log)
+  local lines = text.split(text.harmless((fs.tail(log or "", 4096):gsub("%s+$", ""))), "\n")
+  local output = table.concat(tables.map(tables.slice(lines, #lines - 14), function(line)
+    return text.shorten(text.redact(line), 300)
+  end), "\n")
+  return { message = text.redact(message), output = output ~= "" and output or nil, log = log }
+end
+
+---@param place bench.Place
+---@param more? bench.ProcessOptions
+---@return bench.ProcessOptions
+function step.options(place, more)
+  return tables.merge({
+    cwd = place.cwd,
+    env = place.env,
+    inherit = false,
+    timeout = place.timeout,
+    stdout = place.log,
+    stderr = place.log,
+    output_limit = step.LOG_LIMIT,
+  }, more)
+end
+
+---@param outcome bench.Outcome
+---@return bench.Status
+function step.status(outcome)
+  return outcome.outcome == "timeout" and "timeout" or "failed"
+end
+
+---A function may do the work itself, or return a command that does.
+---@param what string such as "setup"
+---@param action? bench.Step
+---@param place bench.Place
+---@return string? problem
+---@return bench.Status? status
+function step.run(what, action, place)
+  if type(action) == "function" then
+    local ok, returned = errors.try(action, place.context)
+    process.check_interrupt()
+    if not ok then
+      return ("%s failed: %s"):format(what, returned.message), "failed"
+    end
+    action = fields.is_command(returned) and returned or nil
+  end
+  if action then
+    ---@cast action bench.Command
+    local outcome = process.run(placeholders.command(action, place.values), step.options(place))
+    if not outcome.ok then
+      return ("%s failed: %s"):format(what, outcome.problem), step.status(outcome)
+    end
+  end
+end
+
+return step
