@@ -1,0 +1,121 @@
+-- The store: a folder with the database, builds, datasets and logs.
+local db = require "bench.db"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local git = require "bench.git"
+local schema = require "bench.store.schema"
+local tables = require "bench.util.tables"
+
+---@class bench.Store
+---@field dir string
+---@field path string of the database
+---@field private database bench.Database
+local Store = {}
+Store.__index = Store
+
+---@param given? string from --store
+---@param folder? string the recipe's; the current one by default
+---@return string dir
+function Store.locate(given, folder)
+  given = given or os.getenv "BENCH_STORE"
+  if given and given ~= "" then
+    return fs.absolute(given)
+  end
+  folder = folder or fs.absolute "."
+  return (git.top(folder) or folder):gsub("/$", "") .. "/.bench"
+end
+
+---@param dir string
+---@return boolean
+function Store.exists(dir)
+  return fs.exists(dir .. "/results.db")
+end
+
+local OWN_FOLDERS = { "artifacts", "builds", "datasets", "logs", "repos", "tmp" }
+
+---A folder that holds other things keeps them: git still sees them, and bench never clears them.
+---@param dir string
+local function make(dir)
+  local names, ignored = fs.list(dir) or {}, "*\n"
+  for _, name in ipairs(names) do
+    if tables.contains(OWN_FOLDERS, name) and not Store.exists(dir) and fs.read(dir .. "/.gitignore") ~= "*\n" then
+      errors.usage('%s cannot become a store: it has a "%s" of its own. Name an empty folder', dir, name)
+    elseif not name:find "^%.gitignore" then
+      ignored = "/results.db*\n/lock\n/.gitignore\n/" .. table.concat(OWN_FOLDERS, "/\n/") .. "/\n"
+    end
+  end
+  local made, problem = fs.mkdir(dir)
+  if made and not fs.exists(dir .. "/.gitignore") then
+    made, problem = fs.write(dir .. "/.gitignore", ignored)
+  end
+  errors.must(made, problem and "cannot make the store: " .. problem)
+end
+
+---Opens a store, and makes it if need be.
+---@param dir string
+---@return bench.Store
+function Store.open(dir)
+  if not Store.exists(dir) then
+    make(dir)
+  end
+  dir = fs.absolute(dir)
+  local path = dir .. "/results.db"
+  local store = setmetatable({ dir = dir, path = path, database = errors.must(db.open(path)) }, Store)
+  schema.migrate(store)
+  return store
+end
+
+---Opens a store for a command that has no use for an empty one.
+---@param given? string from --store
+---@return bench.Store
+function Store.existing(given)
+  local dir = Store.locate(given)
+  if not Store.exists(dir) then
+    errors.usage("there is no store at %s. Run a recipe first, or name the store with --store", dir)
+  end
+  return Store.open(dir)
+end
+
+---@param statements string
+function Store:exec(statements)
+  local ok, problem = self.database:exec(statements)
+  errors.must(ok, problem and self.path .. ": " .. problem)
+end
+
+---@param statement string
+---@param ... any
+---@return table[] rows
+function Store:query(statement, ...)
+  local rows, problem = self.database:query(statement, ...)
+  return rows or errors.must(nil, self.path .. ": " .. problem)
+end
+
+---@param statement string
+---@param ... any
+---@return any value the only column of the first row
+function Store:value(statement, ...)
+  local _, value = next(self:query(statement, ...)[1] or {})
+  return value
+end
+
+---All or nothing. The default journal is kept: a write-ahead log fails on network file systems.
+---@generic T
+---@param work fun(store: bench.Store): T
+---@param kind? "DEFERRED" for reading
+---@return T
+function Store:transaction(work, kind)
+  self:exec("BEGIN " .. (kind or "IMMEDIATE"))
+  local _ <close> = errors.finally(function()
+    self.database:exec "ROLLBACK" -- nothing is left to roll back after the commit
+  end)
+  local outcome = work(self)
+  self:exec "COMMIT"
+  return outcome
+end
+
+function Store:close()
+  self.database:close()
+end
+Store.__close = Store.close
+
+return Store
