@@ -1,0 +1,74 @@
+local Report = require "bench.report"
+local errors = require "bench.util.errors"
+local flags = require "bench.cli.flags"
+local output = require "bench.cli.output"
+local picking = require "bench.cli.picking"
+local plan = require "bench.plan"
+local report_json = require "bench.report.json"
+local search = require "bench.plan.bisect"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+local bisect =
+  { summary = "Find the commit behind a change.", example = "bench bisect bench.lua v1.2..main -k 'compress[level=9]'" }
+
+---@param parser table
+function bisect.define(parser)
+  parser:argument("recipe", "The recipe.")
+  parser:argument("range", "GOOD..BAD, along first parents.")
+  flags.cases(parser)
+  flags.option(parser, "--metric", "NAME", "The metric; by default the watched one that changed most.")
+  flags.option(parser, "--repo", "PATH|URL", "The repository, in place of the recipe's.")
+  flags.option(parser, "--variant", "NAME", "The variant to build."):count "0-1"
+  flags.set(parser)
+  flags.rules(parser)
+  flags.effort(parser)
+  flags.format(parser, { "text", "json" })
+  flags.store(parser)
+end
+
+---@param found bench.Bisection
+---@return string
+local function describe(found)
+  local subject = found.metric and found.case .. " " .. found.metric or found.case
+  local lines = { subject .. ": " .. found.reason }
+  if found.commit then
+    local change = found.change and " by " .. units.percent(found.change) or ""
+    lines = {
+      ('%s "%s"'):format(found.commit, found.subject),
+      ("changed %s%s against its parent (%s)"):format(subject, change, found.reason),
+    }
+  end
+  lines[#lines + 1] = found.candidates
+    and (found.confirmed and "it is one of " or "the search ended at ") .. table.concat(found.candidates, " ")
+  lines[#lines + 1] = found.skipped[1] and "skipped: " .. table.concat(found.skipped, " ")
+  return table.concat(tables.map(lines, text.one_line), "\n") .. "\n"
+end
+
+---@param options table
+---@return integer
+function bisect.run(options)
+  local picked = picking.recipes({ options.recipe }, options)
+  local recipe, cases, report = picked[1].recipe, picked[1].cases, Report.new()
+  if #picked > 1 or #cases > 1 then
+    errors.usage("bisect needs one case. Pick it with -k from %s", text.some(tables.pluck(cases, "name"), 8))
+  end
+  system.catch_signals()
+  options.base, options.variant = "none", { options.variant }
+  plan.within(recipe, options, report, function(job)
+    if not job.source then
+      errors.usage 'bisect needs a repository. Give the project a "repo"'
+    end
+    local found = search.run(job, cases[1], cases[1].name, plan.variants(job)[1], options.range)
+    local fields = tables.merge(report_json.fields(report), report_json.with_nulls(found, "commit"))
+    output.write(
+      options.format == "json" and report_json.document(fields)
+        or (report.failed and report:render "text" or "") .. describe(found)
+    )
+  end)
+  return report.failed and errors.FAILED or 0
+end
+
+return bisect

@@ -1,0 +1,71 @@
+local Store = require "bench.store"
+local check = require "bench.recipe.check"
+local checkup = require "bench.measure.checkup"
+local devices = require "bench.store.devices"
+local disk = require "bench.measure.disk"
+local flags = require "bench.cli.flags"
+local layout = require "bench.report.layout"
+local machine = require "bench.measure.machine"
+local output = require "bench.cli.output"
+local report_json = require "bench.report.json"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+local units = require "bench.util.units"
+
+local doctor = { summary = "Check this machine's counters and noise, or measure a disk.", example = "bench doctor --io /mnt/data" }
+
+---@param parser table
+function doctor.define(parser)
+  flags.option(parser, "--io", "DIR", "Measure the limits of the device that holds DIR, and keep them.")
+  flags.option(parser, "--size", "SIZE", "Of the test file; 1GiB by default.", check.bytes)
+  flags.option(parser, "--seconds", "SECONDS", "For each of the four tests; 2 by default.", check.seconds)
+  flags.option(parser, "--environment", "NAME", "The name of this machine; by default its CPU, cores and system.")
+  flags.lock(parser)
+  flags.format(parser, { "text", "json" })
+  flags.store(parser)
+end
+
+---@param options table
+---@param environment string
+local function measure_disk(options, environment)
+  system.catch_signals()
+  local storage = disk.measure(options.io, options.size, options.seconds)
+  local store <close> = Store.open(Store.locate(options.store))
+  local limits = storage.limits or {}
+  devices.save(store, environment, storage.device, limits)
+  local lines = layout.columns({
+    { "sequential read", units.format(limits.read_bandwidth, "B/s") },
+    { "sequential write", units.format(limits.write_bandwidth, "B/s") },
+    { "random read", ("%d IOPS"):format(limits.read_iops) },
+    { "random write", ("%d IOPS"):format(limits.write_iops) },
+  }, "lr")
+  local heading = ("%s (%s, %s), kept for the environment %s\n"):format(storage.device, storage.file_system, storage.medium, environment)
+  local document = report_json.document(tables.merge(storage, { environment = environment }))
+  output.write(options.format == "json" and document or heading .. table.concat(lines, "\n") .. "\n")
+end
+
+---@param options table
+function doctor.run(options)
+  local about = machine.describe()
+  local environment = options.environment or machine.environment(about)
+  if options.io then
+    return measure_disk(options, environment)
+  end
+  local findings = { counters = checkup.counters(), noise = checkup.noise(about) }
+  if options.format == "json" then
+    return output.write(report_json.document(tables.merge(findings, { environment = environment, machine = about })))
+  end
+  local style = output.style(options)
+  local lines = { ("%s: %s, %d cores, %s, kernel %s"):format(environment, about.cpu, about.cores, units.format(about.memory, "B"), about.kernel) }
+  for _, section in ipairs { { "Counters", findings.counters }, { "Noise", findings.noise } } do
+    tables.extend(lines, { "", layout.paint(style, "bold", section[1]) })
+    for _, finding in ipairs(section[2]) do
+      local mark = finding.ok and layout.paint(style, "green", "ok ") or layout.paint(style, "yellow", "no ")
+      lines[#lines + 1] = ("  %s %s%s"):format(mark, finding.name, finding.detail and ": " .. finding.detail or "")
+      lines[#lines + 1] = finding.advice and "      " .. finding.advice
+    end
+  end
+  output.write(table.concat(lines, "\n") .. "\n")
+end
+
+return doctor

@@ -1,0 +1,99 @@
+-- Flags that several commands share.
+local Report = require "bench.report"
+local check = require "bench.recipe.check"
+local fields = require "bench.recipe.fields"
+local lock = require "bench.measure.lock"
+local tables = require "bench.util.tables"
+
+local flags = {}
+
+---Adds an option whose value is checked as a recipe's field would be.
+---@param parser table
+---@param names string
+---@param argument string
+---@param description string
+---@param kind? bench.Type
+---@return table option
+function flags.option(parser, names, argument, description, kind)
+  return parser:option(names, description):argname(argument):convert(function(word)
+    local value, expected, hint = (kind or check.name)(word, { path = "", line = 0 }, names)
+    if value == nil and tonumber(word) then
+      value = (kind or check.name)(tonumber(word), { path = "", line = 0 }, names)
+    end
+    return value,
+      value == nil and ('%s must be %s, not "%s"%s'):format(names:match "%S+$", expected, word, hint or "") or nil
+  end)
+end
+
+---@param parser table
+function flags.store(parser)
+  flags.option(parser, "--store", "DIR", "The store; by default $BENCH_STORE, or .bench at the top of the repository.")
+end
+
+---@param parser table
+---@param formats? string[]
+function flags.format(parser, formats)
+  formats = formats or Report.FORMATS
+  flags
+    .option(parser, "--format", "FORMAT", "One of " .. table.concat(formats, ", ") .. ".", check.one_of(table.unpack(formats)))
+    :default(formats[1])
+end
+
+---@param parser table
+function flags.cases(parser)
+  flags.option(parser, "-k", "GLOB", "Only the cases with such a name. May be repeated."):count "*"
+end
+
+---@param parser table
+function flags.set(parser)
+  parser
+    :option("--set", "Give a value to the recipe's bench.option.")
+    :argname("KEY=VALUE")
+    :count("*")
+    :init({})
+    :action(function(options, _, word)
+      local key, value = word:match "^([^=]+)=(.*)$"
+      if not key then
+        require("bench.util.errors").usage('--set takes KEY=VALUE, not "%s"', word)
+      end
+      options.set = tables.merge(options.set, { [key] = value })
+    end)
+end
+
+---@param parser table
+function flags.scope(parser)
+  flags.option(parser, "--project", "NAME", "Only this project.")
+  flags.option(parser, "--variant", "NAME", "Only this variant.")
+  flags.option(parser, "--environment", "NAME", "Only this environment.")
+end
+
+---@param parser table
+function flags.rules(parser)
+  flags.option(parser, "--rules", "FILE", "More rules, which override the others. May be repeated."):count "*"
+  flags.option(parser, "--threshold", "AMOUNT", "The smallest change that counts, such as 2%.", fields.threshold)
+end
+
+---@param parser table
+function flags.lock(parser)
+  flags
+    .option(parser, "--lock-timeout", "SECONDS", "How long to wait for another bench; 6 hours by default.", check.seconds)
+    :action(function(_, _, seconds)
+      lock.patience = seconds
+    end)
+end
+
+---@param parser table
+function flags.effort(parser)
+  flags.option(parser, "-r --runs", "N", "Exactly this many runs of each side.", check.whole(1))
+  flags.option(parser, "-m --min-runs", "N", "At least this many, whatever the budget.", check.whole(1))
+  flags.option(parser, "-M --max-runs", "N", "At most this many; 200 by default.", check.whole(1))
+  flags.option(parser, "-w --warmup", "N", "Unmeasured runs first; 1 by default.", check.whole(0))
+  flags.option(parser, "--budget", "SECONDS", "The time for a case; 30 by default.", check.seconds)
+  parser:flag("--fast", "A quarter of the budget.")
+  parser:flag("--duet", "Run the sides at once on one core, and compare CPU time.")
+  parser:flag("--trace", "Sample CPU, memory and I/O every 100 ms.")
+  flags.option(parser, "--environment", "NAME", "The name of this machine; by default its CPU, cores and system.")
+  flags.lock(parser)
+end
+
+return flags

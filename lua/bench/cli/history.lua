@@ -1,0 +1,62 @@
+local Store = require "bench.store"
+local csv = require "bench.report.csv"
+local errors = require "bench.util.errors"
+local flags = require "bench.cli.flags"
+local json = require "bench.json"
+local layout = require "bench.report.layout"
+local markdown = require "bench.report.markdown"
+local output = require "bench.cli.output"
+local recipes = require "bench.recipe"
+local report_json = require "bench.report.json"
+local text = require "bench.util.text"
+local trend = require "bench.report.trend"
+local trends = require "bench.plan.trends"
+local work = require "bench.plan.work"
+
+local history = { summary = "Show trends, with their steps and creep.", example = "bench history -k 'compress*' --metric wall_time" }
+
+---@param parser table
+function history.define(parser)
+  parser:argument("recipe", "A recipe whose store and rules to use."):args "?"
+  flags.cases(parser)
+  flags.option(parser, "--metric", "GLOB", "These metrics, in place of the watched ones. May be repeated."):count "*"
+  parser:flag("--all", "Every metric.")
+  flags.scope(parser)
+  flags.rules(parser)
+  flags.set(parser)
+  flags.format(parser)
+  flags.store(parser)
+end
+
+local JSON_STYLE = { order = text.words "project variant environment case metric commit value change unit better points steps" }
+
+---@param options table
+function history.run(options)
+  local recipe = options.recipe and recipes.load(options.recipe, options.set)
+  local store <close> = Store.existing(recipe and Store.locate(options.store, recipe.dir) or options.store)
+  local format, style, count, heading = options.format, output.style(options), 0, nil
+  -- Written series by series: all points of a large store do not fit in memory.
+  local function write(one)
+    local title = text.one_line(("%s, variant %s, on %s"):format(one.project, one.variant, one.environment))
+    if format == "json" then
+      output.write((count > 0 and ",\n" or "\n") .. json.encode(trend.fields(one), JSON_STYLE))
+    elseif format ~= "csv" and title ~= heading then
+      output.write((count > 0 and "\n" or "") .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markdown.plain(title)) .. "\n")
+    end
+    output.write(format ~= "json" and trend[format](one, style) or "")
+    count, heading = count + 1, title
+  end
+  local rules = work.rules(recipe, options)
+  output.write(format == "json" and ('{"schema":%d,"series":['):format(report_json.SCHEMA) or format == "csv" and csv.HEADER or "")
+  trends.each(store, options, rules, write)
+  if count == 0 and not options.all then
+    options.all = true -- such as a CSV that names no direction
+    trends.each(store, options, rules, write)
+  end
+  output.write(format == "json" and "\n]}\n" or format == "text" and count == 0 and "no series\n" or "")
+  if count == 0 and #options.k + #options.metric > 0 then
+    errors.usage "no series has such a case and metric"
+  end
+end
+
+return history

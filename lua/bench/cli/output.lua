@@ -1,0 +1,48 @@
+-- Writes to standard output, and to --output-dir.
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local log = require "bench.util.log"
+local system = require "bench.host.system"
+
+local output = {}
+
+---@param options table
+---@return bench.Style
+function output.style(options)
+  local colour = system.terminal_width(1) ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  return { colour = colour, verbose = options.verbose > 0 }
+end
+
+local BROKEN_PIPE = 32
+
+---@param content string
+function output.write(content)
+  log.status ""
+  local ok, problem, code = io.stdout:write(content)
+  if ok then
+    ok, problem, code = io.stdout:flush()
+  end
+  if not ok and code ~= BROKEN_PIPE then
+    errors.fatal("cannot write to standard output: %s", problem)
+  end
+end
+
+---With -q the text is printed only if it has news. A format for programs always is.
+---@param report bench.Report
+---@param options table
+function output.report(report, options)
+  if options.format ~= "text" then
+    for _, message in ipairs(report.messages) do
+      log.info("%s", message)
+    end
+  end
+  if options.format ~= "text" or not options.quiet or report:status() > 0 then
+    output.write(report:render(options.format, output.style(options)))
+  end
+  if options.output_dir then
+    errors.must(fs.write(options.output_dir .. "/report.json", report:render "json"))
+    errors.must(fs.write(options.output_dir .. "/report.md", report:render "markdown"))
+  end
+end
+
+return output

@@ -1,0 +1,102 @@
+-- Turns a command's arguments into recipes with their cases, or into stored results.
+local cases = require "bench.recipe.cases"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local git = require "bench.git"
+local log = require "bench.util.log"
+local recipes = require "bench.recipe"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local picking = {}
+
+---@param options table
+---@param read table<string, boolean> the options that the recipes asked for
+local function check_options(options, read)
+  for key in tables.sorted(#(options.rules or {}) == 0 and options.set or {}) do
+    if not read[key] then
+      local hint = text.suggest(key, tables.keys(read))
+      log.alert('--set %s has no effect: no recipe reads bench.option("%s")%s', key, key, hint)
+    end
+  end
+end
+
+---A mistake in one recipe of several is reported, and the others go on.
+---@param paths string[] files and folders
+---@param options table
+---@return { recipe: bench.Recipe, cases: bench.Case[] }[] picked
+---@return integer status
+function picking.recipes(paths, options)
+  local files, picked, names, read, status = {}, {}, {}, {}, 0
+  for _, path in ipairs(paths) do
+    tables.extend(files, fs.is_folder(path) and recipes.discover(path) or { path })
+  end
+  for _, file in ipairs(files) do
+    local ok, recipe = errors.catch(recipes.load, file, options.set)
+    if ok then
+      local selected = cases.select(recipe.cases, options.k or {}, options.tag)
+      picked[#picked + 1] = #selected > 0 and { recipe = recipe, cases = selected } or nil
+      names, read = tables.extend(names, tables.pluck(recipe.cases, "name")), tables.merge(read, recipe.options_read)
+    elseif #files == 1 then
+      error(recipe)
+    else
+      status = math.max(status, require("bench.cli").complain(recipe))
+    end
+  end
+  if #picked == 0 and status == 0 and #names == 0 then
+    errors.usage("%s declares no workload", table.concat(paths, ", "))
+  elseif #picked == 0 and status == 0 then
+    local asked = table.concat(tables.extend(tables.slice(options.k or {}, 1), options.tag), ", ")
+    errors.usage('no case matches "%s"%s (there are %s)', asked, text.suggest(asked, names), text.some(names, 8))
+  end
+  check_options(options, read)
+  return picked, status
+end
+
+---@param store bench.Store
+---@param name string
+---@param scope bench.Scope
+---@return bench.Listing[] listings at least one, the newest first
+function picking.listings(store, name, scope)
+  local listings = results.named(store, name, scope, function(ref)
+    for _, folder in ipairs { ".", fs.parent(store.dir) } do
+      local repository = git.top(folder) and git.open(folder)
+      local sha = repository and repository:resolve(ref)
+      if sha then
+        return sha
+      end
+    end
+  end)
+  if #listings == 0 then
+    errors.usage('no result in %s has the id, label or commit "%s". bench show --list lists them', store.dir, name)
+  end
+  return listings
+end
+
+---A name stands for its latest result as head, else for its latest as base.
+---@param store bench.Store
+---@param listings bench.Listing[]
+---@return bench.Result
+function picking.best(store, listings)
+  local heads = tables.filter(listings, function(listing)
+    return listing.role == "head"
+  end)
+  local default = tables.filter(heads, function(listing)
+    return listing.variant == "default"
+  end)
+  return results.load(store, (default[1] or heads[1] or listings[1]).id) --[[@as bench.Result]]
+end
+
+---@param subject bench.Result
+---@param globs string[]
+---@return bench.Result copy with only the picked cases
+function picking.cases(subject, globs)
+  return tables.merge(subject, {
+    cases = tables.filter(subject.cases, function(case)
+      return cases.is_picked(globs, case.name)
+    end),
+  })
+end
+
+return picking

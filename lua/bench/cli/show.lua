@@ -1,0 +1,63 @@
+local Report = require "bench.report"
+local Store = require "bench.store"
+local details = require "bench.report.details"
+local errors = require "bench.util.errors"
+local flags = require "bench.cli.flags"
+local judge = require "bench.judge"
+local layout = require "bench.report.layout"
+local output = require "bench.cli.output"
+local picking = require "bench.cli.picking"
+local report_json = require "bench.report.json"
+local result = require "bench.result"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local work = require "bench.plan.work"
+
+local show = { summary = "Show a stored result: its runs and metrics.", example = "bench show HEAD~1 -k 'compress*'" }
+
+---@param parser table
+function show.define(parser)
+  parser:argument("result", "An id, label or git ref; the last result by default."):args "?"
+  parser:flag("--list", "List the stored results instead.")
+  flags.cases(parser)
+  flags.scope(parser)
+  flags.format(parser)
+  flags.store(parser)
+end
+
+---@param listings bench.Listing[]
+---@param options table
+local function list(listings, options)
+  local rows = tables.map(listings, function(one)
+    local name = one.label or one.commit_sha and result.short_commit(one.commit_sha) or "-"
+    return tables.map({ one.id:sub(1, 9), one.date, one.project, name, one.role, one.variant, one.environment, one.status }, text.one_line)
+  end)
+  local lines = layout.columns(tables.extend({ text.words "result date project commit role variant environment status" }, rows), "l")
+  output.write(options.format == "json" and report_json.document { listings = listings } or table.concat(lines, "\n") .. "\n")
+end
+
+---@param options table
+function show.run(options)
+  local store <close> = Store.existing(options.store)
+  if options.list then
+    return list(results.list(store, options), options)
+  end
+  local subject = options.result and picking.best(store, picking.listings(store, options.result, options))
+    or results.latest(store, options)
+    or errors.usage("%s holds no result yet", store.dir)
+  subject = picking.cases(subject, options.k)
+  if #subject.cases == 0 and #options.k > 0 then
+    errors.usage('no case of %s matches "%s"', result.title(subject), table.concat(options.k, ", "))
+  elseif options.format == "text" then
+    return output.write(details.render(subject, output.style(options)))
+  end
+  local report = Report.new()
+  report:add_results { subject }
+  if options.format == "markdown" then
+    report.comparisons = { judge.compare(nil, subject, { rules = work.rules(nil, {}) }) }
+  end
+  output.write(report:render(options.format))
+end
+
+return show

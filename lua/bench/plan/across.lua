@@ -1,0 +1,53 @@
+-- `--across PARAM=VALUE`: finds the cases that differ only in one parameter.
+local errors = require "bench.util.errors"
+local json = require "bench.json"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local across = {}
+
+---@param choice string
+---@return string name
+---@return string value
+function across.parse(choice)
+  local name, value = choice:match "^([^=]+)=(.*)$"
+  if not name then
+    errors.usage('across takes PARAM=VALUE, such as impl=zarr, not "%s"', choice)
+  end
+  return name, value
+end
+
+---@param cases { params?: table }[]
+---@param choice string
+---@return table[][] contests in each, the case with the value comes first; a case with no rival is alone
+function across.contests(cases, choice)
+  local name, value = across.parse(choice)
+  local contests, values, any = {}, {}, false
+  local groups = tables.group(cases, function(case)
+    local others = tables.merge(case.params, { [name] = "" })
+    others.id = (case.workload.params or {})[1] and name ~= "id" and "" or others.id
+    return case.params[name] == nil and case or case.workload.name .. json.encode(others)
+  end)
+  for _, group in ipairs(groups) do
+    local reference
+    for index, case in ipairs(group) do
+      local own = case.params[name] ~= nil and text.spell(case.params[name])
+      values[own or ""], reference = own or nil, own == value and index or reference
+    end
+    if reference then
+      table.insert(group, 1, table.remove(group, reference))
+      contests[#contests + 1], any = group, any or #group > 1
+    end
+    for _, case in ipairs(not reference and group or {}) do
+      contests[#contests + 1] = { case }
+    end
+  end
+  if not any then
+    local known = #tables.keys(values) > 0 and "its values are " .. text.some(tables.keys(values), 10)
+      or "no case has that parameter"
+    errors.usage("across %s: no two cases differ only in %s, with one of them at %s; %s", choice, name, value, known)
+  end
+  return contests
+end
+
+return across

@@ -1,0 +1,273 @@
+-- One sitting: a head and its bases are built, measured, stored and judged.
+local Runner = require "bench.measure.runner"
+local across = require "bench.plan.across"
+local builds = require "bench.measure.build"
+local contest = require "bench.plan.contest"
+local devices = require "bench.store.devices"
+local digest = require "bench.util.digest"
+local errors = require "bench.util.errors"
+local judge = require "bench.judge"
+local machine = require "bench.measure.machine"
+local result = require "bench.result"
+local results = require "bench.store.results"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+
+---The cases that one base, or none, is to be compared on.
+---@class bench.Match
+---@field base? bench.Result
+---@field cases table<string, boolean>
+---@field base_names? table<string, string>
+
+---@class bench.Sitting
+---@field job bench.Work
+---@field variant bench.Variant
+---@field revision? bench.Revision nil for a recipe without a repository
+---@field head bench.Result
+---@field private build bench.Build
+---@field private overlay? string
+---@field private suite integer
+---@field private bases bench.Result[] those measured in this sitting
+---@field private matches bench.Match[]
+local Sitting = {}
+Sitting.__index = Sitting
+
+---@param job bench.Work
+---@param case bench.Case
+---@param variant bench.Variant
+---@return string fingerprint of all that shapes the case's numbers, apart from the commit
+function Sitting.fingerprint(job, case, variant)
+  local duet = contest.effort(job, case.workload).duet or nil
+  return digest.of { case.fingerprint, variant = variant.digest, duet = duet, simulate = case.workload.simulate or nil }
+end
+
+---@private
+---@param revision? bench.Revision
+---@param variant bench.Variant
+---@return bench.Build
+function Sitting:obtain(revision, variant)
+  local job = self.job
+  if not revision then
+    return builds.in_place(job.recipe, variant)
+  end
+  local order = { recipe = job.recipe, source = job.source, variant = variant, revision = revision }
+  order.overlay_from = revision ~= self.revision and self.revision or nil
+  local build = builds.obtain(order)
+  job.builds_in_use[build.dir] = true
+  return build
+end
+
+---@private
+---@param role "head"|"base"
+---@param revision? bench.Revision
+---@param build bench.Build
+---@return bench.Result
+function Sitting:new_result(role, revision, build)
+  local job = self.job
+  return result.new {
+    project = job.project,
+    variant = build.variant,
+    environment = job.environment,
+    role = role,
+    commit = revision and revision.sha,
+    commit_info = revision and revision.commit,
+    position = revision and job.source:position(revision.sha),
+    dirty = build.dirty,
+    in_history = role == "head" and job.in_history and not build.dirty,
+    machine = machine.describe(),
+    metadata = build.metadata,
+    failure = build.failure,
+    status = build.status,
+  }
+end
+
+---@private
+---@param case bench.Case
+---@param side "base"|"head"
+---@param revision? bench.Revision
+---@param build bench.Build
+---@return bench.Rival
+function Sitting:rival(case, side, revision, build)
+  return {
+    case = case,
+    side = side,
+    build = build,
+    in_variant = function(name)
+      return self:obtain(revision, builds.variant(self.job.recipe.project, name))
+    end,
+  }
+end
+
+---@private
+---@param subject bench.Result
+---@param runner bench.Runner
+---@param match? bench.Match gains the names of the cases
+function Sitting:keep(subject, runner, match)
+  local fingerprint =
+    Sitting.fingerprint(self.job, runner.case, builds.variant(self.job.recipe.project, subject.variant))
+  for _, record in ipairs(runner:records()) do
+    record.fingerprint, record.overlay = fingerprint, self.overlay
+    table.insert(subject.cases, record)
+    if match then
+      match.cases[record.name] = true
+    end
+  end
+end
+
+---@private
+---@param base? bench.Result
+---@return bench.Match
+function Sitting:match_for(base)
+  for _, match in ipairs(self.matches) do
+    if (match.base and match.base.id) == (base and base.id) and not match.base_names then
+      return match
+    end
+  end
+  table.insert(self.matches, { base = base, cases = {} })
+  return self.matches[#self.matches]
+end
+
+---A stored result serves as the base where nothing is timed, or where there is no other commit
+---to run beside.
+---@private
+---@param case bench.Case
+---@param group bench.Group
+---@return bench.Result?
+function Sitting:stored_base(case, group)
+  local job, id = self.job, nil
+  local wanted = { name = case.name, fingerprint = Sitting.fingerprint(job, case, self.variant) }
+  if not self.revision and job.choice.base == "previous" then
+    id = results.last_good(job.store, self.head, wanted)
+  elseif group.revision and not group.variant and case.workload.timing == false then
+    local measured = results.measured(job.store, self.head, group.revision.sha)[case.name]
+    id = measured and measured.fingerprint == wanted.fingerprint and measured.id or nil
+  end
+  job.loaded[id or ""] = id and (job.loaded[id] or results.load(job.store, id))
+  local base = job.loaded[id or ""]
+  return base and tables.index(base.cases, "name")[case.name].overlay == self.overlay and base or nil
+end
+
+---@private
+---@param group bench.Group
+function Sitting:measure_group(group)
+  local job, base, base_build = self.job, nil, nil
+  for _, case in ipairs(group.cases) do
+    local stored, rivals = self:stored_base(case, group), { self:rival(case, "head", self.revision, self.build) }
+    if group.revision and not stored and not base then
+      base_build = self:obtain(group.revision, group.variant or self.variant)
+      base = self:new_result("base", group.revision, base_build)
+      table.insert(self.bases, base)
+    end
+    if base and not stored and not base.failure then
+      table.insert(rivals, 1, self:rival(case, "base", group.revision, base_build))
+    end
+    local base_commit = base and not group.variant and base.commit or nil
+    local runners = contest.run(job, rivals, { suite = self.suite, base_commit = base_commit })
+    local match = self:match_for(stored or base)
+    self:keep(self.head, runners[#runners], match)
+    if #runners == 2 then
+      self:keep(base, runners[1], match)
+      for _, pair in ipairs(base_commit and runners[2]:records_with(runners[1]) or {}) do
+        judge.note_paired(pair[1], pair[2], { rules = job.rules, variant = self.variant.name })
+      end
+    end
+  end
+end
+
+---@private
+---@param contests bench.Case[][]
+function Sitting:measure_across(contests)
+  local match = { base = self.head, cases = {}, base_names = {} }
+  table.insert(self.matches, match)
+  for _, rival_cases in ipairs(contests) do
+    local rivals = tables.map(rival_cases, function(case)
+      return self:rival(case, "head", self.revision, self.build)
+    end)
+    local runners = contest.run(self.job, rivals, { suite = self.suite })
+    for index, runner in ipairs(runners) do
+      local is_alone = #runners == 1 or not runners[1]:is_ok()
+      self:keep(self.head, runner, is_alone and self:match_for(nil) or index > 1 and match or nil)
+      for _, pair in ipairs(index > 1 and runner:records_with(runners[1]) or {}) do
+        match.base_names[pair[2].name] = pair[1].name
+      end
+    end
+  end
+end
+
+---@private
+---@param cases bench.Case[]
+---@param groups fun(cases: bench.Case[]): bench.Group[]
+function Sitting:measure(cases, groups)
+  local job = self.job
+  local runnable = tables.filter(cases, function(case)
+    if case.skip then
+      table.insert(self.head.cases, tables.merge(Runner.blank_record(case), { status = "skipped", reason = case.skip }))
+    end
+    return not case.skip
+  end)
+  self.suite = #runnable
+  if job.choice.contests then
+    self:measure_across(job.choice.contests(runnable))
+  elseif job.choice.across then
+    self:measure_across(across.contests(runnable, job.choice.across))
+  elseif #runnable > 0 then
+    for _, group in ipairs(groups(runnable)) do
+      self:measure_group(group)
+    end
+  end
+end
+
+---Stored before it is judged, since a rule may fail.
+---@private
+function Sitting:conclude()
+  local job, head = self.job, self.head
+  local measured = tables.extend(tables.slice(self.bases, 1), { head })
+  for _, subject in ipairs(measured) do
+    result.settle(subject)
+    if job.store then
+      devices.add_limits(job.store, subject)
+    end
+  end
+  if job.store then
+    results.save(job.store, measured)
+  end
+  job.report:add_results(tables.extend(tables.pluck(self.matches, "base"), measured))
+  local comparisons = tables.map(self.matches, function(match)
+    local past = job.store and match.base and match.base ~= head and series.past(job.store, match.base, head) or nil
+    local context =
+      { rules = job.rules, used = job.rules_used, past = past, cases = match.cases, base_names = match.base_names }
+    return next(match.cases) and judge.compare(match.base, head, context) or nil
+  end)
+  tables.extend(job.report.comparisons, comparisons)
+  if job.store then
+    results.save(job.store, {}, comparisons)
+  end
+end
+
+---Whatever stops a sitting, the cases that it finished are kept.
+---@param job bench.Work
+---@param revision? bench.Revision
+---@param variant bench.Variant
+---@param cases bench.Case[]
+---@param groups fun(cases: bench.Case[]): bench.Group[]
+---@return bench.Result head
+function Sitting.run(job, revision, variant, cases, groups)
+  local self = setmetatable({ job = job, revision = revision, variant = variant, bases = {}, matches = {} }, Sitting)
+  self.build = self:obtain(revision, variant)
+  self.overlay = revision and builds.overlay_digest(job.recipe, job.source, revision)
+  self.head = self:new_result("head", revision, self.build)
+  local ok, raised = true, nil
+  if not self.build.failure then
+    ok, raised = errors.catch(self.measure, self, cases, groups)
+  end
+  self.head.interrupted = not ok or nil
+  if ok or #self.head.cases > 0 then
+    self:conclude()
+  end
+  if not ok then
+    error(raised)
+  end
+  return self.head
+end
+
+return Sitting

@@ -1,0 +1,103 @@
+-- Gathers the store's series, with the steps and creep in each.
+local history = require "bench.judge.history"
+local rows = require "bench.judge.row"
+local rules = require "bench.judge.rules"
+local series = require "bench.store.series"
+local cases = require "bench.recipe.cases"
+local tables = require "bench.util.tables"
+
+local trends = {}
+
+---@class bench.Step
+---@field commit? string the first at the new level; for creep, the last of the stretch
+---@field label? string
+---@field result string
+---@field index integer of that point
+---@field change? number
+---@field difference number
+---@field verdict? "regressed"|"improved"
+---@field method string
+---@field from? string for a step that may lie at other commits, the first and last of them;
+---@field to? string for creep, its stretch
+---@field accepted? string the note
+
+---@class bench.Trend: bench.Scope
+---@field key integer
+---@field case string
+---@field metric string
+---@field unit string
+---@field better? string
+---@field watched boolean
+---@field points bench.Point[]
+---@field steps bench.Step[]
+---@field creep bench.Step[]
+---@field breaks { commit?: string, index: integer }[]
+
+---@param points bench.Point[]
+---@param changes bench.Change[]
+---@param accepted table<string, bench.Acceptance>
+---@return bench.Step[]
+local function named(points, changes, accepted)
+  return tables.map(changes, function(change)
+    local point, spans = points[change.at], change.first < change.last
+    local step = { commit = point.commit, label = point.label, result = point.result, index = change.at }
+    step.from = spans and series.point_name(points[change.first]) or nil
+    step.to = spans and series.point_name(points[change.last]) or nil
+    -- More points can move a step a little, and it is still the one that was accepted.
+    for index = change.method == "levels" and math.min(change.first, change.at) or change.at, change.last do
+      step.accepted = step.accepted or (accepted[series.point_name(points[index])] or {}).note
+    end
+    return tables.merge(
+      step,
+      { change = change.change, difference = change.difference, verdict = change.verdict, method = change.method }
+    )
+  end)
+end
+
+---@class bench.TrendQuery: bench.Scope
+---@field k? string[] globs of cases
+---@field metric? string[] globs of metrics; without any, those that are watched
+---@field all? boolean
+
+---One series at a time, so that memory does not grow with the store.
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param rule_list bench.Rule[]
+---@param visit fun(trend: bench.Trend)
+function trends.each(store, query, rule_list, visit)
+  local metrics = query.metric or {}
+  for _, one in ipairs(series.list(store, query)) do
+    local is_picked = cases.is_picked(query.k or {}, one.case_name) and cases.is_picked(metrics, one.metric)
+    local case = is_picked and series.last_case(store, one)
+    local row = case and rows.describe(one.metric, nil, case, one.variant)
+    local settings = row and rules.settings(rule_list, row)
+    if case and row and settings then
+      row.better = settings.better or row.better
+      local watched = rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
+      if watched or query.all or #metrics > 0 then
+        local points, accepted =
+          series.points(store, one.key), tables.index(series.acceptances(store, one.key), "point")
+        local reading = history.read(points, row, settings)
+        visit {
+          key = one.key,
+          project = one.project,
+          variant = one.variant,
+          environment = one.environment,
+          case = one.case_name,
+          metric = one.metric,
+          unit = row.unit,
+          better = row.better,
+          watched = watched,
+          points = points,
+          steps = named(points, reading.steps, accepted),
+          creep = named(points, reading.creep, accepted),
+          breaks = tables.map(reading.breaks, function(index)
+            return { commit = points[index].commit, index = index }
+          end),
+        }
+      end
+    end
+  end
+end
+
+return trends

@@ -1,0 +1,62 @@
+-- CSV, one row for each value.
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local csv = {}
+
+csv.HEADER = "commit,date,case,metric,value,unit,better,project,variant,environment\n"
+
+---An apostrophe keeps a spreadsheet from running a cell as a formula. Import takes it off again.
+---@param value? string|number
+---@return string
+local function cell(value)
+  if type(value) ~= "string" then
+    return value and text.spell(value) or ""
+  end
+  value = value:find "^'*%s*[=+@-]" and "'" .. value or value
+  return (value:find '[",;\t\r\n]' or value:find "^%s" or value:find "%s$") and '"' .. value:gsub('"', '""') .. '"'
+    or value
+end
+
+---@param fields any[] in the order of the header
+---@return string
+function csv.line(fields)
+  local cells = {}
+  for index = 1, 10 do
+    cells[index] = cell(fields[index])
+  end
+  return table.concat(cells, ",") .. "\n"
+end
+
+---@param subject bench.Result
+---@return string
+function csv.rows(subject)
+  local lines = {}
+  for _, case in ipairs(subject.cases) do
+    for name, metric in tables.sorted(case.metrics) do
+      for _, value in ipairs(metric.values) do
+        lines[#lines + 1] = csv.line {
+          subject.commit,
+          subject.date,
+          case.name,
+          name,
+          value,
+          metric.unit,
+          metric.better,
+          subject.project,
+          subject.variant,
+          subject.environment,
+        }
+      end
+    end
+  end
+  return table.concat(lines)
+end
+
+---@param report bench.Report
+---@return string
+function csv.render(report)
+  return csv.HEADER .. table.concat(tables.map(report.results, csv.rows))
+end
+
+return csv

@@ -1,0 +1,194 @@
+-- One result in full, for `bench show` and `bench time`.
+local json = require "bench.json"
+local layout = require "bench.report.layout"
+local report_text = require "bench.report.text"
+local result = require "bench.result"
+local stats = require "bench.stats"
+local summary = require "bench.report.summary"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+local details = {}
+
+local LEADING = { "wall_time", "cpu_time", "user_time", "system_time", "peak_rss", "peak_memory" }
+local MOST_RUNS, MOST_COLUMNS, MOST_METRICS = 20, 8, 60
+local TRACED = { cpu_utilization = "cores", memory = "B" }
+
+---@param case bench.CaseResult
+---@return string[] main bench's chief metrics, and the workload's own
+---@return string[] others
+local function metric_names(case)
+  local main, others = tables.filter(LEADING, function(name)
+    return case.metrics[name]
+  end), {}
+  for name, metric in tables.sorted(case.metrics) do
+    if not tables.contains(LEADING, name) then
+      table.insert(metric.reported and not metric.explains and main or others, name)
+    end
+  end
+  return main, others
+end
+
+---@param value? number
+---@param metric bench.Metric
+---@return string
+local function spelt(value, metric)
+  return text.one_line(units.format(value, metric.unit))
+end
+
+---@param case bench.CaseResult
+---@param names string[]
+---@param most integer
+---@return string[] lines
+local function runs_table(case, names, most)
+  local rows, count = { tables.extend({ "run" }, tables.map(names, text.one_line)) }, 0
+  for column, name in ipairs(names) do
+    local metric = case.metrics[name]
+    for index, value in ipairs(metric.values) do
+      local run = metric.runs and metric.runs[index] or index
+      count = math.max(count, run)
+      for number = #rows, math.min(run, most) do
+        rows[number + 1] = tables.extend({ tostring(number) }, text.words(("- "):rep(#names)))
+      end
+      if run <= most then
+        rows[run + 1][column + 1] = spelt(value, metric)
+      end
+    end
+  end
+  local lines = layout.columns(rows, "r")
+  lines[#lines + 1] = count > most and ("  and %d more runs (-v lists them)"):format(count - most) or nil
+  return tables.extend(lines, { "" })
+end
+
+---@param case bench.CaseResult
+---@param names string[]
+---@return string[] lines
+local function metrics_table(case, names)
+  local rows = tables.map(names, function(name)
+    local metric = case.metrics[name]
+    local least, most = stats.range(metric.values)
+    local range = least ~= most and ("%s … %s"):format(spelt(least, metric), spelt(most, metric)) or ""
+    local about = metric.machine_wide and "machine-wide" or metric.source or ""
+    return { text.one_line(name), spelt(result.center(metric), metric), range, text.one_line(about) }
+  end)
+  return layout.columns(rows, "lrll")
+end
+
+---@param trace table<string, number[]>
+---@return string[] lines
+local function trace_table(trace)
+  local rows = {}
+  for name, values in tables.sorted(trace) do
+    local _, most = stats.range(values)
+    local unit = TRACED[name] or "B/s"
+    rows[#rows + 1] = name ~= "time"
+        and { text.one_line(name), layout.sparkline(values, 60, true), "up to " .. units.format(most, unit) }
+      or nil
+  end
+  local heading = ("  trace of the last run, over %s:"):format(units.format(trace.time[#trace.time], "s"))
+  return tables.extend({ "", heading }, layout.columns(rows, "l"))
+end
+
+---@param case bench.CaseResult
+---@param style bench.Style
+---@param brief? boolean only the chief metrics, and no table of runs
+---@return string[] lines
+function details.case(case, style, brief)
+  local storage = not brief and case.storage
+  local about = case.status ~= "ok"
+      and case.status .. ": " .. (case.reason or case.failure and case.failure.message or "no reason given")
+    or (case.runs and text.count(case.runs, "run") or "")
+      .. (storage and (", on %s (%s)"):format(storage.file_system, storage.medium) or "")
+  local lines =
+    { layout.paint(style, "bold", text.one_line(case.name)) .. (about ~= "" and "  " .. text.one_line(about) or "") }
+  local main, others = metric_names(case)
+  if not brief and main[1] and #case.metrics[main[1]].values > 1 then
+    tables.extend(
+      lines,
+      runs_table(case, tables.slice(main, 1, MOST_COLUMNS), style.verbose and math.maxinteger or MOST_RUNS)
+    )
+  end
+  local names = tables.extend(
+    main,
+    tables.filter(others, function(name)
+      local moved_data = name:find "^disk_" and result.center(case.metrics[name]) > 0
+      return not brief or moved_data or name == "instructions"
+    end)
+  )
+  local shown = style.verbose and names or tables.slice(names, 1, MOST_METRICS)
+  tables.extend(lines, metrics_table(case, shown))
+  lines[#lines + 1] = #shown < #names and ("  and %d more metrics (-v lists them)"):format(#names - #shown) or nil
+  local absent = not brief and case.absent or {}
+  for _, group in
+    ipairs(tables.group(tables.keys(absent), function(name)
+      return absent[name]
+    end))
+  do
+    lines[#lines + 1] = layout.paint(
+      style,
+      "faint",
+      text.one_line(("  absent: %s (%s)"):format(table.concat(group, ", "), absent[group[1]]))
+    )
+  end
+  local share = summary.disk_share(case)
+  lines[#lines + 1] = share and "  " .. share or nil
+  lines[#lines + 1] = not brief and case.metadata and "  metadata: " .. json.encode(case.metadata) or nil
+  return tables.extend(lines, case.trace and trace_table(case.trace))
+end
+
+---@param subject bench.Result
+---@param style bench.Style
+---@return string
+function details.render(subject, style)
+  local machine, info = subject.machine, subject.commit_info
+  local facts = tables.filter({
+    { "result", subject.id },
+    { "commit", subject.commit and subject.commit .. (info and (" by %s, %s"):format(info.author, info.date) or "") },
+    {
+      "measured",
+      ("%s, %s, %s%s"):format(
+        subject.date,
+        subject.mode,
+        subject.status,
+        subject.in_history and "" or ", not in the history"
+      ),
+    },
+    { "variant", subject.variant },
+    { "environment", subject.environment },
+    {
+      "machine",
+      machine and machine.cpu and ("%s, %s cores, %s, kernel %s, load %s"):format(
+        machine.cpu,
+        machine.cores,
+        units.format(machine.memory, "B"),
+        machine.kernel,
+        machine.load
+      ),
+    },
+    { "metadata", subject.metadata and text.shorten(json.encode(subject.metadata), style.verbose and 100000 or 300) },
+  }, function(fact)
+    return fact[2]
+  end)
+  local lines = { layout.paint(style, "bold", text.one_line(subject.project) .. ": " .. report_text.title(subject)) }
+  tables.extend(
+    lines,
+    layout.columns(
+      tables.map(facts, function(fact)
+        return tables.map(fact, text.one_line)
+      end),
+      "l"
+    )
+  )
+  report_text.add_failures(
+    lines,
+    subject.failure and { { name = result.title(subject), failure = subject.failure } } or {},
+    style
+  )
+  for _, case in ipairs(subject.cases) do
+    tables.extend(tables.extend(lines, { "" }), details.case(case, style))
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+return details

@@ -1,0 +1,80 @@
+-- A report: results with their comparisons, ready to be written in any format.
+local errors = require "bench.util.errors"
+local result = require "bench.result"
+local tables = require "bench.util.tables"
+
+---@class bench.Report
+---@field results bench.Result[]
+---@field comparisons bench.Comparison[]
+---@field messages string[] what there is to say besides
+---@field failed? boolean something failed that no result shows
+local Report = {}
+Report.__index = Report
+
+---@return bench.Report
+function Report.new()
+  return setmetatable({ results = {}, comparisons = {}, messages = {} }, Report)
+end
+
+---@param subjects bench.Result[]
+function Report:add_results(subjects)
+  local known = tables.index(self.results, "id")
+  for _, subject in ipairs(subjects) do
+    if not known[subject.id] then
+      self.results[#self.results + 1], known[subject.id] = subject, subject
+    end
+  end
+end
+
+---@param other bench.Report
+function Report:absorb(other)
+  self:add_results(other.results)
+  tables.extend(self.comparisons, other.comparisons)
+  tables.extend(self.messages, other.messages)
+  self.failed = self.failed or other.failed
+end
+
+---@param format string
+---@param ... any
+function Report:say(format, ...)
+  self.messages[#self.messages + 1] = format:format(...)
+end
+
+---@return integer status 0, 1 for an interesting regression, or 3 for a failure
+function Report:status()
+  local status = self.failed and errors.FAILED or 0
+  for _, subject in ipairs(self.results) do
+    status = subject.failure and errors.FAILED or status
+  end
+  for _, comparison in ipairs(self.comparisons) do
+    for _, row in ipairs(comparison.rows) do
+      local is_regression = row.interesting and row.verdict == "regressed"
+      status = math.max(status, row.verdict == "failed" and errors.FAILED or is_regression and errors.REGRESSION or 0)
+    end
+  end
+  return status
+end
+
+---@param subject bench.Result
+---@param name string
+---@return bench.Failure? failure of a case, if it failed
+function Report.failure_of(subject, name)
+  local case = tables.index(subject.cases, "name")[name]
+  return case and result.has_failed(case) and case.failure or nil
+end
+
+---Each format is the file of that name in this folder, with a function `render`.
+Report.FORMATS = { "text", "json", "markdown", "csv" }
+
+---@class bench.Style
+---@field colour? boolean
+---@field verbose? boolean
+
+---@param format string
+---@param style? bench.Style
+---@return string
+function Report:render(format, style)
+  return require("bench.report." .. format).render(self, style or {})
+end
+
+return Report

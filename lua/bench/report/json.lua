@@ -1,0 +1,60 @@
+-- The JSON document. Keys come in a stable order, and fields are only ever added.
+local json = require "bench.json"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local report_json = {}
+
+report_json.SCHEMA = 1
+
+local STYLE = {
+  indent = true,
+  order = text.words [[schema results comparisons series id name project commit variant environment date mode status
+    case metric base head difference change interval verdict interesting reason unit better value values]],
+}
+
+---@param fields table
+---@param names string that are written as null when they have no value
+---@return table
+function report_json.with_nulls(fields, names)
+  local copy = tables.merge(fields)
+  for name in names:gmatch "%S+" do
+    copy[name] = copy[name] == nil and json.null or copy[name]
+  end
+  return copy
+end
+
+---@param fields table
+---@return string document
+function report_json.document(fields)
+  return json.encode(tables.merge({ schema = report_json.SCHEMA }, fields), STYLE) .. "\n"
+end
+
+---@param subject bench.Result
+---@return table
+function report_json.result(subject)
+  return report_json.with_nulls(subject, "commit")
+end
+
+---@param report bench.Report
+---@return table fields
+function report_json.fields(report)
+  return {
+    results = tables.map(report.results, report_json.result),
+    comparisons = tables.map(report.comparisons, function(comparison)
+      local rows = tables.map(comparison.rows, function(row)
+        return report_json.with_nulls(row, "metric base head difference change interval")
+      end)
+      return report_json.with_nulls(tables.merge(comparison, { rows = rows }), "base geometric_mean")
+    end),
+    messages = report.messages[1] and report.messages,
+  }
+end
+
+---@param report bench.Report
+---@return string
+function report_json.render(report)
+  return report_json.document(report_json.fields(report))
+end
+
+return report_json

@@ -1,0 +1,237 @@
+-- Sorts a report into what a reader needs first, for the terminal and for Markdown alike.
+local Report = require "bench.report"
+local judge = require "bench.judge"
+local result = require "bench.result"
+local rows = require "bench.judge.row"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+local summary = {}
+
+---@class bench.Summary one comparison, or one head that could not be built
+---@field head bench.Result
+---@field base? bench.Result
+---@field all bench.Row[]
+---@field regressed bench.Row[] interesting, worst first
+---@field improved bench.Row[]
+---@field added bench.Row[]
+---@field removed bench.Row[]
+---@field ties bench.Row[] inconclusive times that counts speak to
+---@field rest bench.Row[] watched, but nothing to tell
+---@field failures { name: string, failure: bench.Failure }[]
+---@field notes string[]
+---@field geometric_mean? number
+
+---@param case bench.CaseResult
+---@return string? share how near an I/O-bound case comes to its device's limit
+function summary.disk_share(case)
+  local limits, best, words = case.storage and case.storage.limits, 0, nil
+  local wall = limits and case.timing ~= false and case.metrics.wall_time
+  ---@param name string
+  ---@param limit? number
+  ---@param per number
+  ---@param unit string
+  ---@param kind string
+  local function consider(name, limit, per, unit, kind)
+    local rate = case.metrics[name] and limit and limit > 0 and result.center(case.metrics[name]) / per
+    if rate and rate / limit > best then
+      best = rate / limit
+      words = ("%.0f%% of the disk's %s limit (%s of %s)"):format(
+        best * 100,
+        kind,
+        units.format(rate, unit),
+        units.format(limit, unit)
+      )
+    end
+  end
+  if wall and limits then
+    consider("disk_read_bytes", limits.read_bandwidth, result.center(wall), "B/s", "read")
+    -- Unflushed writes count for the process before they reach the device.
+    consider("device_write_bandwidth", limits.write_bandwidth, 1, "B/s", "write")
+    consider("device_iops", limits.read_iops, 1, "ops/s", "IOPS")
+  end
+  local own = (case.metrics.disk_read_bytes and result.center(case.metrics.disk_read_bytes) or 0)
+    + (case.metrics.disk_write_bytes and result.center(case.metrics.disk_write_bytes) or 0)
+  return own > 0 and best >= 0.02 and words or nil
+end
+
+---@param part bench.Summary
+---@param row bench.Row
+local function file_row(part, row)
+  local list = row.watched and part.rest or nil
+  if row.verdict == "failed" then
+    local own, bases = Report.failure_of(part.head, row.case), part.base and Report.failure_of(part.base, row.case)
+    table.insert(part.failures, { name = row.case, failure = tables.merge(own or bases, { message = row.reason }) })
+    return
+  elseif row.interesting or row.watched and (row.verdict == "added" or row.verdict == "removed") then
+    list = part[row.verdict]
+  elseif row.counts then
+    table.insert(part.ties, row)
+  end
+  if list then
+    list[#list + 1] = row
+  end
+end
+
+---@param head bench.Result
+---@param base? bench.Result
+---@param comparison table
+---@return bench.Summary
+local function new_part(head, base, comparison)
+  local part = { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
+  for list in ("regressed improved added removed ties rest failures notes"):gmatch "%S+" do
+    part[list] = {}
+  end
+  for _, subject in ipairs { head, base } do
+    if subject.failure then
+      table.insert(part.failures, { name = result.title(subject), failure = subject.failure })
+    end
+  end
+  for _, row in ipairs(comparison.rows) do
+    file_row(part, row)
+  end
+  table.sort(part.regressed, judge.is_worse)
+  table.sort(part.improved, judge.is_worse)
+  tables.extend(part.notes, comparison.notes)
+  local named = tables.index(comparison.rows, "case")
+  for _, case in ipairs(head.cases) do
+    local share = (named[case.name] or base == head) and summary.disk_share(case)
+    part.notes[#part.notes + 1] = share and ("%s: %s"):format(case.name, share) or nil
+  end
+  part.notes[#part.notes + 1] = head.interrupted and "measuring was cut short; only the finished cases are here" or nil
+  return part
+end
+
+---@param report bench.Report
+---@return bench.Summary[]
+function summary.parts(report)
+  local by_id, parts, covered = tables.index(report.results, "id"), {}, {}
+  for _, comparison in ipairs(report.comparisons) do
+    parts[#parts + 1] = new_part(by_id[comparison.head], by_id[comparison.base], comparison)
+    covered[comparison.head], covered[comparison.base or ""] = true, true
+  end
+  for _, subject in ipairs(report.results) do
+    if not covered[subject.id] and subject.role ~= "base" then
+      parts[#parts + 1] = new_part(subject, nil, { rows = {} })
+    end
+  end
+  return parts
+end
+
+---@param row bench.Row
+---@return string change
+---@return string interval
+function summary.change(row)
+  local absolute = row.difference_interval or row.unit == "ratio" or not row.change
+  local change = absolute and row.difference and units.difference(row.difference, row.unit)
+    or row.change and units.percent(row.change)
+  local ends = row.difference_interval or not absolute and row.interval
+  if not ends or ends[1] == ends[2] then
+    return change or "", ""
+  end
+  local spell = absolute and units.difference or units.percent
+  return change or "", ("[%s, %s]"):format(spell(ends[1], row.unit), spell(ends[2], row.unit))
+end
+
+---@param part bench.Summary
+---@param row bench.Row
+---@return string? words on the other metrics of its case that moved with it
+function summary.company(part, row)
+  local family = row.metric and row.metric:match "^(.+%])%."
+  local moved = tables.filter(part.all, function(other)
+    local has_moved = other.verdict == "regressed" or other.verdict == "improved"
+    local is_kin = not family or other.metric and other.metric:sub(1, #family) == family
+    return other.case == row.case and is_kin and has_moved and not other.watched and not other.machine_wide
+  end)
+  table.sort(moved, family and function(a, b)
+    return (a.difference or 0) > (b.difference or 0)
+  end or judge.is_worse)
+  local words = tables.map(tables.slice(moved, 1, 4), function(other)
+    local change = family and units.difference(other.difference or 0, other.unit) or summary.change(other)
+    return (not family or other.difference > 0) and other.metric:sub(family and #family + 2 or 1) .. " " .. change
+      or nil
+  end)
+  return #words > 0 and "with " .. table.concat(words, ", ") or nil
+end
+
+---@param row bench.Row
+---@return string
+function summary.counts(row)
+  return table.concat(
+    tables.map(row.counts, function(count)
+      return ("%s %s%s"):format(
+        count.metric,
+        units.percent(count.change),
+        count.source and " (" .. count.source .. ")" or ""
+      )
+    end),
+    ", "
+  )
+end
+
+---@param part bench.Summary
+---@return string line that counts what is not listed
+function summary.tally(part)
+  local words = {}
+  for _, group in
+    ipairs(tables.group(part.rest, function(row)
+      return row.verdict == "unchanged" or row.verdict == "inconclusive" and row.verdict or "known"
+    end))
+  do
+    local verdict = group[1].verdict
+    if verdict == "inconclusive" then
+      local widest = group[1]
+      for _, row in ipairs(group) do
+        local ends, known = row.interval, widest.interval
+        widest = known and (not ends or ends[2] - ends[1] > known[2] - known[1]) and row or widest
+      end
+      local bound = rows.worst_case(widest)
+      verdict = bound and ("inconclusive (%s %s is no worse than %s)"):format(widest.case, widest.metric, bound)
+        or verdict
+    elseif verdict ~= "unchanged" then
+      verdict = "changed as known or accepted"
+    end
+    words[#words + 1] = #group .. " " .. verdict
+  end
+  table.sort(words, function(a, b)
+    return a:match " (%a)" > b:match " (%a)"
+  end)
+  local skipped = #tables.filter(part.head.cases, function(case)
+    return case.status == "skipped"
+  end)
+  words[#words + 1] = skipped > 0 and text.count(skipped, "case") .. " skipped" or nil
+  words[#words + 1] = part.geometric_mean and "geometric mean of times " .. units.percent(part.geometric_mean) or nil
+  return table.concat(words, ", ")
+end
+
+---@param list bench.Row[]
+---@return integer cases
+function summary.case_count(list)
+  return #tables.keys(tables.index(list, "case"))
+end
+
+---@param parts bench.Summary[]
+---@return string verdict in one line
+function summary.verdict(parts)
+  local counts, words = {}, {}
+  for _, part in ipairs(parts) do
+    for list in ("regressed improved failures"):gmatch "%S+" do
+      counts[list] = (counts[list] or 0) + #part[list]
+    end
+    counts.added, counts.removed =
+      (counts.added or 0) + summary.case_count(part.added), (counts.removed or 0) + summary.case_count(part.removed)
+    counts.compared = counts.compared or #part.rest + #part.improved > 0
+  end
+  for list, noun in
+    ("regressed regression,failures failure,improved improvement,added new benchmark,removed removed benchmark"):gmatch "(%a+) ([^,]+)"
+  do
+    words[#words + 1] = (counts[list] or 0) > 0 and text.count(counts[list], noun) or nil
+  end
+  if counts.compared and counts.regressed == 0 then
+    table.insert(words, 1, "no regression")
+  end
+  return #words > 0 and table.concat(words, ", ") or "nothing was compared"
+end
+
+return summary
