@@ -1,0 +1,203 @@
+local placeholders = require "bench.recipe.placeholders"
+local process = require "bench.process"
+local support = require "support"
+local contains, lacks = support.contains, support.lacks
+
+describe("a recipe", function()
+  it("expands parameters into cases with sorted keys, and runs nothing", function()
+    local folder = support.folder():recipe [[
+      bench.workload { name = "c", params = { store = { "disk", "ram" }, level = { 1, 9 } }, command = "touch ran", tags = "io" }
+      bench.workload { name = "r", params = { { id = "small", n = 1 }, { id = "big", n = 99 } }, command = "true",
+        skip = function(case) return case.n > 50 and "too big" end }
+    ]]
+    local all = "c[level=1,store=disk]\nc[level=1,store=ram]\nc[level=9,store=disk]\nc[level=9,store=ram]\n"
+    assert.equal(all .. "r[small]\nr[big]  (skipped: too big)\n", (folder:bench(0, "list bench.lua")))
+    assert.equal("c[level=9,store=ram]\n", (folder:bench(0, "list bench.lua -k c[level=9*ram]")))
+    assert.equal(all, (folder:bench(0, "list bench.lua -k c")))
+    assert.equal(all, (folder:bench(0, "list bench.lua --tag io")))
+    contains(select(2, folder:bench(2, "list bench.lua -k zzz")), 'no case matches "zzz"')
+    assert.same({ "bench.lua" }, require("bench.fs").list(folder.path))
+  end)
+
+  for mistake, expected in pairs {
+    ['bench.workload {\n  name = "a",\n  comand = "true",\n}'] = 'bench.lua:4: a workload has no field "comand"; did you mean "command"?',
+    ["bench.worklaod {}"] = 'bench.lua:2: bench has no "worklaod"; did you mean "workload"?',
+    ['bench.workload { name = "a", command = "true",\n timeout = "soon" }'] = 'bench.lua:3: "timeout" must be a time above zero',
+    ['bench.workload { command = "true" }'] = 'bench.lua:2: a workload needs the field "name"',
+    ['bench.workload { name = "a", command = "x" }\nbench.workload { name = "a", command = "y" }'] = 'bench.lua:3: two cases are called "a"',
+    ['bench.workload { name = "a", command = "x", params = { n = {} } }'] = 'bench.lua:2: the parameter "n" has no values',
+    ['bench.workload { name = "a", command = "cat {dataset}/x" }'] = 'uses {dataset}, but has no "dataset"',
+    ["bench.project { variants = { lto = { evn = {} } } }"] = 'a variant has no field "evn"; did you mean "env"?',
+    ["bench.rule { threshold = 3 }"] = 'bench.lua:2: "threshold" must be a percentage',
+    ['bench.rule { metric = "wall_time", limit = "1MiB" }'] = "wall_time is measured in s",
+    ["local x = = 1"] = "bench.lua:2: unexpected symbol",
+    ["local t\nprint(t.x)"] = "bench.lua:3: attempt to index a nil value",
+    ['require "missing"'] = "bench.lua:2: module 'missing' not found",
+    ['bench.workload { name = "a", command = function() end }'] = "bench.lua:2: this function must return a command",
+    ['bench.project { repo = "nowhere" }\nbench.workload { name = "a", command = "true" }'] = "nowhere is not a folder",
+    [""] = "declares no workload",
+  } do
+    it("with a mistake says: " .. expected, function()
+      local folder = support.folder({}, ("long"):rep(20)):recipe(mistake)
+      local stdout, stderr = folder:bench(2, "bench.lua")
+      contains(stderr, expected)
+      lacks(stdout .. stderr, "traceback")
+      lacks(stderr, "...")
+    end)
+  end
+
+  it("shows the traceback with -vv", function()
+    contains(select(2, support.folder():recipe("error 'no'"):bench(2, "bench.lua -vv")), "stack traceback")
+  end)
+
+  it("reads --set as the type of the default", function()
+    local folder = support.folder():recipe [[
+      bench.workload { name = "w" .. bench.option("n", 1) + 1, params = { size = bench.option("sizes", { 1 }) }, command = "true" }
+    ]]
+    assert.equal("w6[size=2]\nw6[size=3]\n", (folder:bench(0, "list bench.lua --set n=5 --set sizes=2,3")))
+    contains(select(2, folder:bench(2, "list bench.lua --set n=x")), "not a number")
+    contains(select(2, folder:bench(0, "list bench.lua --set size=1")), 'did you mean "sizes"')
+  end)
+
+  it("is found in a folder, with modules beside it, and a broken one stops no other", function()
+    local folder = support.folder { ["r/shared.lua"] = 'return { command = "true" }', ["r/script.lua"] = "os.exit(9)" }
+    folder:recipe('bench.workload { name = "a", command = require("shared").command }', "r/a.lua")
+    folder:recipe("error 'broken'", "r/b.lua")
+    folder:recipe('bench.workload { name = "c", command = "true" }', "r/deep/c.lua")
+    local report, stderr = folder:json(2, "run r --runs 1")
+    assert.same({ "a", "c" }, { report.results[1].cases[1].name, report.results[2].cases[1].name })
+    contains(stderr, "b.lua:2: broken")
+  end)
+
+  it("loads with a byte-order mark, CRLF or UTF-16", function()
+    local source = 'local bench = require "bench"\r\nbench.workload { name = "a", command = "true" }\r\n'
+    for _, saved in ipairs {
+      "\u{feff}" .. source,
+      "\255\254" .. source:gsub(".", "%0\0"),
+      "#!/usr/bin/env bench\n" .. source,
+    } do
+      assert.equal("a\n", (support.folder({ ["r.lua"] = saved }):bench(0, "list r.lua")))
+    end
+  end)
+
+  it("can be YAML, through the same checks", function()
+    local yaml = [[
+datasets:
+  - name: d
+    prepare: echo 42 > {dataset}/n
+workloads:
+  - name: w
+    dataset: d
+    timing: false
+    params: {version: [1.10, no, 2]}
+    command: echo "n $(cat {dataset}/n)" >> "$BENCH_METRICS"
+]]
+    local folder = support.folder {
+      ["r.yaml"] = yaml,
+      ["bad.yaml"] = yaml .. "    timout: 3\n",
+      ["twice.yaml"] = yaml .. "    name: x\n",
+    }
+    assert.equal(
+      "w[version=1.10]\nw[version=no]\nw[version=2]\n",
+      (folder:recipe('bench.yaml "r.yaml"'):bench(0, "list bench.lua"))
+    )
+    assert.same({ 42 }, support.values(support.case(folder:json(0, "r.yaml")), "n"))
+    contains(
+      select(2, folder:bench(2, "bad.yaml")),
+      'bad.yaml:10: a workload has no field "timout"; did you mean "timeout"?'
+    )
+    contains(select(2, folder:bench(2, "twice.yaml")), 'twice.yaml:10: "name" is given twice')
+    contains(select(2, folder:write({ ["x.yaml"] = "workloads:\n  - [a\n" }):bench(2, "x.yaml")), "x.yaml:2")
+  end)
+
+  it("that ships with bench loads", function()
+    contains(support.folder():bench(0, { "list", support.root .. "/recipes" }), "start-up")
+  end)
+end)
+
+describe("a placeholder in a shell command", function()
+  local value = [[a b'c"d$(echo e)`echo f`\g;*]]
+  for _, script in ipairs {
+    "printf %s {x}",
+    'printf %s "{x}"',
+    "printf %s '{x}'",
+    'printf %s "$(printf %s {x})"',
+    "printf %s \"$(printf %s '{x}')\"",
+    "# it's a comment\nprintf %s {x}",
+    "cat <<END\n{x}\nEND",
+    "cat <<'END' >/dev/null\nit's\nEND\nprintf %s {x}",
+  } do
+    it("stays one word of text in: " .. script, function()
+      assert.equal(value, process.output(placeholders.command(script, { x = value })))
+    end)
+  end
+
+  it("leaves other braces alone", function()
+    assert.equal(
+      "awk '{print}' ${x} {y} 1 false",
+      placeholders.command("awk '{print}' ${x} {y} {x} {z}", { x = 1, z = false })
+    )
+  end)
+end)
+
+describe("bench init", function()
+  local PROGRAM = "int main(void) { return 0; }\n"
+  for system, files in pairs {
+    make = { Makefile = "app: app.c\n", ["app.c"] = PROGRAM },
+    cmake = {
+      ["CMakeLists.txt"] = "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nadd_executable(app app.c)\n",
+      ["app.c"] = PROGRAM,
+    },
+    cargo = { ["Cargo.toml"] = '[package]\nname = "app"\nversion = "0.1.0"\n', ["src/main.rs"] = "fn main() {}\n" },
+    go = { ["go.mod"] = "module app\n\ngo 1.19\n", ["main.go"] = "package main\n\nfunc main() {}\n" },
+  } do
+    (process.which(system) and it or pending)("writes a recipe that builds with " .. system, function()
+      local repo = support.repo(files)
+      repo:bench(0, "init")
+      contains(repo:read "bench.lua", 'build = "' .. system)
+      local head = support.head(repo:json(0, "bench.lua"))
+      assert.same({ "ok", true }, { head.status, head.in_history })
+      assert.truthy(repo:sh("find .bench/builds -name app -type f"):find "app")
+    end)
+  end
+
+  it("writes one that runs outside git, and overwrites nothing", function()
+    local folder = support.folder()
+    folder:bench(0, "init")
+    folder:bench(0, "bench.lua")
+    contains(select(2, folder:bench(2, "init")), "is there already")
+  end)
+
+  it("gives each commit of a Python project its own environment", function()
+    -- A build back end of its own, so that pip needs no network.
+    local backend = [[
+import zipfile
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    name = "thing-1-py3-none-any.whl"
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        wheel.write("src/thing.py", "thing.py")
+        wheel.writestr("thing-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: thing\nVersion: 1\n")
+        wheel.writestr("thing-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("thing-1.dist-info/RECORD", "")
+    return name
+]]
+    local function module(number)
+      return ('import os\nprint("version %d", file=open(os.environ["BENCH_METRICS"], "a"))\n'):format(number)
+    end
+    local project =
+      '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n[project]\nname = "thing"\nversion = "1"\n'
+    local repo = support.repo { ["pyproject.toml"] = project, ["backend.py"] = backend, ["src/thing.py"] = module(1) }
+    repo:commit { ["src/thing.py"] = module(2) }
+    repo:bench(0, "init")
+    repo:write {
+      ["bench.lua"] = repo:read "bench.lua"
+        .. 'bench.workload { name = "plain", command = "python3 -c \'import thing\'" }',
+    }
+    local installed = support.folder { ["thing.py"] = module(99) }
+    local report = repo:json(0, "bench.lua --runs 1", { env = { PYTHONPATH = installed.path } })
+    for _, case in ipairs { "import", "plain" } do
+      local row = support.row(report, case, "version")
+      assert.same({ 1, 2 }, { row.base, row.head })
+    end
+  end)
+end)

@@ -1,0 +1,187 @@
+-- What the specs share: scratch folders, real git repositories, and the real bench command.
+local fs = require "bench.fs"
+local json = require "bench.json"
+local process = require "bench.process"
+local tables = require "bench.util.tables"
+
+local support = {}
+
+support.root = fs.parent(fs.parent(fs.parent(fs.absolute(debug.getinfo(1, "S").source:sub(2)))))
+
+-- Real data that is kept beside the checkout, if it is there.
+support.shared = os.getenv "BENCH_SHARED" or support.root .. "/../shared"
+
+local Folder = {}
+Folder.__index = Folder
+
+local function at(path)
+  assert(fs.mkdir(path))
+  return setmetatable({ path = path }, Folder)
+end
+
+-- Every spec runs under a name that needs quoting.
+function support.folder(files, name)
+  return at(assert(fs.temporary_folder()) .. "/" .. (name or "it's a földer")):write(files or {})
+end
+
+function Folder:sub(name)
+  return at(self.path .. "/" .. name)
+end
+
+function Folder:write(files)
+  for name, content in pairs(files) do
+    assert(content and fs.write(self.path .. "/" .. name, content) or fs.remove(self.path .. "/" .. name))
+  end
+  return self
+end
+
+function Folder:read(name)
+  return (fs.read(self.path .. "/" .. name))
+end
+
+function Folder:lines(name)
+  return tables.map(require("bench.util.text").split(self:read(name) or "", "\n"), function(line)
+    return line ~= "" and line or nil
+  end)
+end
+
+function Folder:sh(command, env)
+  return (assert(process.output(command, { cwd = self.path, env = env })))
+end
+
+function Folder:commit(files, message, date)
+  self:write(files or {})
+  local env = { MESSAGE = message or "change", GIT_COMMITTER_DATE = date, GIT_AUTHOR_DATE = date }
+  return self:sh('git add -A && git commit -q --allow-empty -m "$MESSAGE" && git rev-parse HEAD', env)
+end
+
+function support.repo(files, date)
+  local folder = support.folder()
+  folder:sh "git init -q"
+  return folder, folder:commit(files, "first", date)
+end
+
+function Folder:recipe(source, name)
+  return self:write { [name or "bench.lua"] = 'local bench = require "bench"\n' .. source }
+end
+
+local function words_of(arguments)
+  return tables.extend(
+    { process.bench },
+    type(arguments) == "string" and require("bench.util.text").words(arguments) or arguments
+  )
+end
+
+function Folder:start(arguments, options)
+  return process.start(words_of(arguments), tables.merge({ cwd = self.path, timeout = 600 }, options))
+end
+
+-- Runs bench, checks its exit status, and returns what it printed.
+function Folder:bench(status, arguments, options)
+  local outcome = self:start(arguments, options):wait()
+  if outcome.code ~= status then
+    error(
+      ("expected status %d, got %s\n%s%s"):format(
+        status,
+        outcome.problem or 0,
+        outcome.stdout:sub(1, 600),
+        outcome.stderr
+      ),
+      2
+    )
+  end
+  return outcome.stdout, outcome.stderr
+end
+
+function Folder:json(status, arguments, options)
+  local words = tables.extend(tables.slice(words_of(arguments), 2), { "--format", "json" })
+  local stdout, stderr = self:bench(status, words, options)
+  return assert(json.decode(stdout)), stderr
+end
+
+function support.row(report, case, metric)
+  for _, comparison in ipairs(report.comparisons) do
+    for _, row in ipairs(comparison.rows) do
+      if row.case == case and (row.metric == metric or not metric) then
+        return row
+      end
+    end
+  end
+end
+
+-- The last result is the head.
+function support.head(report)
+  return report.results[#report.results]
+end
+
+function support.case(report, name)
+  local cases = support.head(report).cases
+  return name and tables.index(cases, "name")[name] or cases[1]
+end
+
+function support.values(case, metric)
+  return assert(case.metrics[metric], "no metric " .. metric).values
+end
+
+function support.contains(haystack, needle)
+  if not haystack:find(needle, 1, true) then
+    error(("expected %q in:\n%s"):format(needle, haystack:sub(1, 4000)), 2)
+  end
+end
+
+function support.lacks(haystack, needle)
+  if haystack:find(needle, 1, true) then
+    error(("did not expect %q in:\n%s"):format(needle, haystack:sub(1, 4000)), 2)
+  end
+end
+
+function support.eventually(condition)
+  local deadline = process.now() + 120
+  while not condition() do
+    assert(process.now() < deadline, "it never happened")
+    process.sleep(0.02)
+  end
+end
+
+function support.is_running(pid)
+  return (fs.read(("/proc/%d/stat"):format(pid)) or ") Z"):find "%) [^Z]" ~= nil
+end
+
+-- A project whose only metric is the number in its file "work": exact, so no spec depends on time.
+support.COUNTING = [[
+bench.workload { name = "count", command = 'echo "work $(cat work) count lower exact" >> "$BENCH_METRICS"', runs = 2, warmup = 0 }
+]]
+
+function support.counting_repo(project, more)
+  local repo = support.folder()
+  repo:sh "git init -q && echo bench.lua > .git/info/exclude"
+  repo:recipe(
+    ('bench.project { name = "p", repo = ".", %s }\n'):format(project or "") .. support.COUNTING .. (more or "")
+  )
+  return repo, repo:commit({ work = "100" }, "first")
+end
+
+-- A result made from plain values: { case = { metric = { 1, 2, unit = "s" } } }.
+function support.result(cases, fields)
+  local result = require "bench.result"
+  local made = result.new(tables.merge({ project = "p", environment = "e", in_history = true }, fields))
+  made.pairing = nil
+  for name, metrics in tables.sorted(cases) do
+    local case = tables.merge(result.new_case(name), { pairing = fields and fields.pairing })
+    for metric, given in pairs(metrics) do
+      case.metrics[metric] =
+        { unit = given.unit or "s", better = given.better or "lower", reported = true, values = tables.slice(given, 1) }
+      case.metrics[metric].exact, case.metrics[metric].events = given.exact, given.events
+    end
+    table.insert(made.cases, case)
+  end
+  return made
+end
+
+-- The default rules, then some written as in a recipe.
+function support.rules(source)
+  local recipe = source and require("bench.recipe").load(support.folder():recipe(source).path .. "/bench.lua")
+  return require("bench.plan.work").rules(recipe, {})
+end
+
+return support
