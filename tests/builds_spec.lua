@@ -57,16 +57,13 @@ describe("a build", function()
       repo:bench(0, "bench.lua --force " .. arguments, { env = env })
       return #repo:lines ".git/built"
     end
-    assert.same(
-      { 1, 1, 2, 3, 4 },
-      {
-        builds_after "",
-        builds_after "",
-        builds_after "--set key=b",
-        builds_after "--variant lto",
-        builds_after("", { CFLAGS = "-O3" }),
-      }
-    )
+    assert.same({ 1, 1, 2, 3, 4 }, {
+      builds_after "",
+      builds_after "",
+      builds_after "--set key=b",
+      builds_after "--variant lto",
+      builds_after("", { CFLAGS = "-O3" }),
+    })
     local tools = support.folder { cc = "one" }
     tools:sh "chmod +x cc"
     local path = { PATH = tools.path .. ":" .. os.getenv "PATH" }

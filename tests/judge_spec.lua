@@ -118,7 +118,8 @@ end)
 
 describe("a verdict", function()
   it("is mirrored when the sides are swapped, and the same in any unit", function()
-    local mirror = { regressed = "improved", improved = "regressed", unchanged = "unchanged", inconclusive = "inconclusive" }
+    local mirror =
+      { regressed = "improved", improved = "regressed", unchanged = "unchanged", inconclusive = "inconclusive" }
     local seen = {}
     for trial = 1, 300 do
       local count, shift, noise = math.random(1, 25), replay.gaussian() / 10, math.random() / 20
@@ -134,7 +135,10 @@ describe("a verdict", function()
       end
       local base, head, options = side(0), side(shift), { paired = trial % 2 == 0 }
       local verdict = compare(base, head, options).verdict
-      assert.same({ mirror[verdict], verdict }, { compare(head, base, options).verdict, compare(scaled(base), scaled(head), options).verdict })
+      assert.same(
+        { mirror[verdict], verdict },
+        { compare(head, base, options).verdict, compare(scaled(base), scaled(head), options).verdict }
+      )
       seen[verdict] = true
     end
     assert.equal(4, #tables.keys(seen))
@@ -145,7 +149,8 @@ describe("a verdict", function()
     local function verdict(base, head, kind, metric)
       return compare(tables.merge({ base }, kind), tables.merge({ head }, kind), { metric = metric }).verdict
     end
-    local count, ratio = { unit = "count", exact = true }, { unit = "ratio", better = "higher", exact = true, events = 1e6 }
+    local count, ratio =
+      { unit = "count", exact = true }, { unit = "ratio", better = "higher", exact = true, events = 1e6 }
     assert.same({ "unchanged", "regressed" }, { verdict(1000, 1009, count), verdict(1000, 1010, count) })
     assert.same({ "unchanged", "regressed" }, { verdict(0.1, 0.085, ratio), verdict(0.9, 0.875, ratio) })
     assert.equal("inconclusive", verdict(0.9, 0.5, tables.merge(ratio, { events = 10 })))
@@ -162,9 +167,18 @@ describe("a verdict", function()
     assert.same({ "unchanged", "improved" }, { compare({ 0 }, { 0 }).verdict, compare({ -2 }, { -4 }).verdict })
     assert.equal(-1, compare({ 3 }, { 0 }).change)
     contains(compare({ 1 }, { 1000, unit = "B" }).reason, "its unit changed")
-    for _, sides in ipairs { { 0, 5 }, { -1, 1 }, { 1e-320, 1e308 }, { -1e308, 1e308 }, { math.mininteger, math.maxinteger } } do
+    for _, sides in ipairs {
+      { 0, 5 },
+      { -1, 1 },
+      { 1e-320, 1e308 },
+      { -1e308, 1e308 },
+      { math.mininteger, math.maxinteger },
+    } do
       local report = require("bench.report").new()
-      report:add_results { support.result { c = { m = { sides[1], sides[1] } } }, support.result { c = { m = { sides[2], sides[2] } } } }
+      report:add_results {
+        support.result { c = { m = { sides[1], sides[1] } } },
+        support.result { c = { m = { sides[2], sides[2] } } },
+      }
       report.comparisons[1] = judge.compare(report.results[1], report.results[2], { rules = DEFAULTS })
       assert.equal("regressed", report.comparisons[1].rows[1].verdict)
       assert.falsy((report:render "text" .. report:render "markdown"):lower():find "%f[%a][ni][an][nf]%f[%A]")
@@ -186,13 +200,20 @@ end)
 
 describe("a rule", function()
   it("overrides earlier ones field by field", function()
-    local rules = 'bench.rule { metric = "m", threshold = "50%", limit = 1.3 }\nbench.rule { case = "ca*", threshold = "1%" }'
+    local rules =
+      'bench.rule { metric = "m", threshold = "50%", limit = 1.3 }\nbench.rule { case = "ca*", threshold = "1%" }'
     assert.is_true(compare({ 1 }, { 1.02 }, { rules = rules }).interesting)
     contains(compare({ 1.4 }, { 1.4 }, { rules = rules }).reason, "above the limit")
   end)
 
   it("sets a limit that needs no base, and is a floor where higher is better", function()
-    assert.is_true(compare(nil, { 3 << 20, unit = "B" }, { metric = "peak_rss", rules = 'bench.rule { metric = "peak_memory", limit = "2MiB" }' }).interesting)
+    assert.is_true(
+      compare(
+        nil,
+        { 3 << 20, unit = "B" },
+        { metric = "peak_rss", rules = 'bench.rule { metric = "peak_memory", limit = "2MiB" }' }
+      ).interesting
+    )
     local floor = { rules = 'bench.rule { limit = "90%" }' }
     assert.is_true(compare(nil, { 0.8, unit = "ratio", better = "higher" }, floor).interesting)
     assert.is_false(compare(nil, { 0.95, unit = "ratio", better = "higher" }, floor).interesting)
@@ -200,7 +221,11 @@ describe("a rule", function()
   end)
 
   it("checks anything, or ignores by parameter", function()
-    local row = compare({ 100 }, { 101 }, { rules = 'bench.rule { check = function(row) return row.head > row.base, "output grew" end }' })
+    local row = compare(
+      { 100 },
+      { 101 },
+      { rules = 'bench.rule { check = function(row) return row.head > row.base, "output grew" end }' }
+    )
     assert.same({ "regressed", true, "output grew" }, { row.verdict, row.interesting, row.reason })
     local rules = "bench.rule { params = { level = 1 }, ignore = true }"
     assert.is_false(compare({ 1 }, { 2 }, { rules = rules, params = { level = 1 } }).interesting)
@@ -219,7 +244,11 @@ describe("a history", function()
       local point = point_at(index)
       return tables.merge({ commit = "c" .. index, unit = "s" }, type(point) == "table" and point or { value = point })
     end)
-    return history.read(points, tables.merge({ unit = "s", better = "lower" }, kind), { threshold = { unit = "%", value = 0.02 } })
+    return history.read(
+      points,
+      tables.merge({ unit = "s", better = "lower" }, kind),
+      { threshold = { unit = "%", value = 0.02 } }
+    )
   end
   local function noise(size)
     return math.exp(size * replay.gaussian())
@@ -229,19 +258,28 @@ describe("a history", function()
     local reading = read(120, function(index)
       return noise(0.02) * (index >= 40 and 1.2 or 1) * (index >= 90 and 0.7 or 1) * (index == 15 and 3 or 1)
     end)
-    assert.same({ { 40, 90 }, { "regressed", "improved" }, {} }, { tables.pluck(reading.steps, "at"), tables.pluck(reading.steps, "verdict"), reading.creep })
+    assert.same(
+      { { 40, 90 }, { "regressed", "improved" }, {} },
+      { tables.pluck(reading.steps, "at"), tables.pluck(reading.steps, "verdict"), reading.creep }
+    )
     assert.near(0.2, reading.steps[1].change, 0.02)
     for _ = 1, 30 do
-      assert.same({ steps = {}, creep = {}, breaks = {} }, read(math.random(1, 200), function()
-        return noise(0.1)
-      end))
+      assert.same(
+        { steps = {}, creep = {}, breaks = {} },
+        read(math.random(1, 200), function()
+          return noise(0.1)
+        end)
+      )
     end
   end)
 
   it("shows a plain step after a few points, and an exact one at once", function()
-    assert.equal(4, read(6, function(index)
-      return noise(0.01) * (index >= 4 and 2 or 1)
-    end).steps[1].at)
+    assert.equal(
+      4,
+      read(6, function(index)
+        return noise(0.01) * (index >= 4 and 2 or 1)
+      end).steps[1].at
+    )
     assert.equal(2, read(2, tonumber, { exact = true }).steps[1].at)
   end)
 
@@ -259,7 +297,13 @@ describe("a history", function()
 
   it("believes paired ratios over the machine's drift", function()
     local function paired_point(index, change)
-      return { value = index >= 10 and 2 or 1, base_commit = "c" .. index - 1, paired_change = change, paired_low = change - 0.01, paired_high = change + 0.01 }
+      return {
+        value = index >= 10 and 2 or 1,
+        base_commit = "c" .. index - 1,
+        paired_change = change,
+        paired_low = change - 0.01,
+        paired_high = change + 0.01,
+      }
     end
     local reading = read(30, function(index)
       return paired_point(index, index == 20 and 0.05 or 0.003 * replay.gaussian())
@@ -273,8 +317,11 @@ describe("a history", function()
   end)
 
   it("has a break, not a step, where the case was redefined", function()
-    assert.same({ steps = {}, creep = {}, breaks = { 11 } }, read(20, function(index)
-      return { value = index > 10 and 2 or 1, fingerprint = tostring(index > 10) }
-    end))
+    assert.same(
+      { steps = {}, creep = {}, breaks = { 11 } },
+      read(20, function(index)
+        return { value = index > 10 and 2 or 1, fingerprint = tostring(index > 10) }
+      end)
+    )
   end)
 end)

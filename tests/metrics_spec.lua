@@ -11,10 +11,16 @@ local MIB = 1 << 20
 
 local programs = support.folder({}, "programs")
 local LOAD = programs.path .. "/load"
-assert(process.output { "cc", "-O1", "-I" .. support.root .. "/markers", "-o", LOAD, support.root .. "/tests/support/load.c" })
+assert(
+  process.output { "cc", "-O1", "-I" .. support.root .. "/markers", "-o", LOAD, support.root .. "/tests/support/load.c" }
+)
 
 local function measure(command, events)
-  local measured, outcome = counters.measure(type(command) == "string" and command:gsub("LOAD", LOAD) or command, { cwd = programs.path }, events)
+  local measured, outcome = counters.measure(
+    type(command) == "string" and command:gsub("LOAD", LOAD) or command,
+    { cwd = programs.path },
+    events
+  )
   assert(outcome.ok, outcome.stderr)
   return measured, outcome
 end
@@ -67,7 +73,8 @@ describe("counters", function()
   end)
 
   it("include a child that outlives its parent, which is then ended", function()
-    local measured, outcome = measure "rm -f done; setsid LOAD write 500 hold 50 touch done sleep 600000 & echo $! > pid; until [ -e done ]; do :; done"
+    local measured, outcome =
+      measure "rm -f done; setsid LOAD write 500 hold 50 touch done sleep 600000 & echo $! > pid; until [ -e done ]; do :; done"
     assert.equal(1, outcome.leftovers)
     assert_between(500 * 4096, 501 * 4096, measured.write_bytes)
     assert_between(50 * MIB, 80 * MIB, measured.peak_rss)
@@ -84,19 +91,25 @@ describe("counters", function()
     assert.is_true((case.metrics.instructions and values(case, "instructions")[1] > 0) or #case.absent.instructions > 0)
   end);
 
-  (counters.event_problem "user_page_faults" and pending or it)("read perf events of the whole tree, run after run", function()
-    for _ = 1, 3 do
-      local measured = measure("LOAD hold 20; LOAD hold 20", { "user_page_faults", "task_clock" })
-      assert_between(40 * 256, 40 * 256 + 2000, measured.user_page_faults)
-      assert.is_true(measured.task_clock > 0)
+  (counters.event_problem "user_page_faults" and pending or it)(
+    "read perf events of the whole tree, run after run",
+    function()
+      for _ = 1, 3 do
+        local measured = measure("LOAD hold 20; LOAD hold 20", { "user_page_faults", "task_clock" })
+        assert_between(40 * 256, 40 * 256 + 2000, measured.user_page_faults)
+        assert.is_true(measured.task_clock > 0)
+      end
     end
-  end)
+  )
 
   it("scale events that took turns on the hardware", function()
     local counts = select(2, measure { "true" }).counts
     counts.events = { { 1000, 100, 25 }, { 100, 100, 50 }, { 7, 100, 0 } }
     local measured = counters.metrics(counts, { "cache_references", "cache_misses", "cycles" })
-    assert.same({ 4000, 200, 0.95 }, { measured.cache_references, measured.cache_misses, measured.cache_hit_ratio, measured.cycles })
+    assert.same(
+      { 4000, 200, 0.95 },
+      { measured.cache_references, measured.cache_misses, measured.cache_hit_ratio, measured.cycles }
+    )
   end)
 end)
 
@@ -115,7 +128,13 @@ for _ in range(2):
   for language, command in pairs {
     C = { LOAD, "write", 900, "start", 0, "write", 50, "stop", 0, "write", 900, "start", 0, "write", 50, "stop", 0 },
     Python = { "python3", "-B", "-c", python, markers },
-    shell = { "sh", "-ec", '. "$0/bench_marks.sh"; for i in 1 2; do "$1" write 900; bench_start; "$1" write 50; bench_stop; done', markers, LOAD },
+    shell = {
+      "sh",
+      "-ec",
+      '. "$0/bench_marks.sh"; for i in 1 2; do "$1" write 900; bench_start; "$1" write 50; bench_stop; done',
+      markers,
+      LOAD,
+    },
   } do
     it("in " .. language .. " leave out what lies between regions, and do nothing outside bench", function()
       local measured, outcome = measure(command)
@@ -126,43 +145,68 @@ for _ in range(2):
   end
 
   it("leave out time, CPU time and memory", function()
-    local measured = measure { LOAD, "spin", 500, "start", 0, "hold", 10, "sleep", 20, "stop", 0, "hold", 100, "sleep", 3000 }
+    local measured =
+      measure { LOAD, "spin", 500, "start", 0, "hold", 10, "sleep", 20, "stop", 0, "hold", 100, "sleep", 3000 }
     assert_between(0.02, 2.9, measured.wall_time)
     assert_between(0, 0.4, measured.cpu_time)
     assert_between(10 * MIB, 20 * MIB, measured.peak_memory)
   end)
 
   it("that do not pair up fail the case", function()
-    contains(first_case(("bench.workload { name = 'w', command = { %q, 'stop', '0' } }"):format(LOAD), 3).failure.message, "a stop without a start")
+    contains(
+      first_case(("bench.workload { name = 'w', command = { %q, 'stop', '0' } }"):format(LOAD), 3).failure.message,
+      "a stop without a start"
+    )
   end)
 
   it("surround a workload that is a Lua function, in a child process", function()
-    local case = first_case([[
+    local case = first_case(
+      [[
       local size = bench.option("size", 1)
       bench.workload { name = "w", params = { n = 1000 }, run = function(case)
         assert(bench.fs.append(case.scratch .. "/out", ("x"):rep(case.n * size)))
       end }
-    ]], 0, "--runs 1 --set size=50")
+    ]],
+      0,
+      "--runs 1 --set size=50"
+    )
     assert_between(50000, 50100, values(case, "write_bytes")[1])
     assert_between(0, 100, values(case, "read_bytes")[1])
-    contains(first_case("bench.workload { name = 'w', run = function() error 'boom' end }", 3).failure.output, "bench.lua:2: boom")
+    contains(
+      first_case("bench.workload { name = 'w', run = function() error 'boom' end }", 3).failure.output,
+      "bench.lua:2: boom"
+    )
   end)
 end)
 
 describe("a workload's own metrics", function()
   local function reporting(lines, more)
-    return ("bench.workload { name = 'w', command = { 'sh', '-c', 'printf \"$0\" >> \"$BENCH_METRICS\"', %q } }\n%s"):format(lines, more or "")
+    return ("bench.workload { name = 'w', command = { 'sh', '-c', 'printf \"$0\" >> \"$BENCH_METRICS\"', %q } }\n%s"):format(
+      lines,
+      more or ""
+    )
   end
 
   it("come from $BENCH_METRICS, in base units", function()
-    local metrics = first_case(reporting [[\357\273\277latency 1.5 ms lower\r\n\n# note\nhits 9007199254740993 exact\nrate 2 MiB/s higher\nshare 25 %%]]).metrics
+    local metrics = first_case(
+      reporting [[\357\273\277latency 1.5 ms lower\r\n\n# note\nhits 9007199254740993 exact\nrate 2 MiB/s higher\nshare 25 %%]]
+    ).metrics
     assert.same({ unit = "s", better = "lower", reported = true, values = { 0.0015, 0.0015 } }, metrics.latency)
     assert.same({ 9007199254740993, true }, { metrics.hits.values[1], metrics.hits.exact })
-    assert.same({ 2 * MIB, "B/s", 0.25, "ratio" }, { metrics.rate.values[1], metrics.rate.unit, metrics.share.values[1], metrics.share.unit })
+    assert.same(
+      { 2 * MIB, "B/s", 0.25, "ratio" },
+      { metrics.rate.values[1], metrics.rate.unit, metrics.share.values[1], metrics.share.unit }
+    )
   end)
 
   it("that are rubbish fail the case, with the line", function()
-    for lines, cause in pairs { ["a 1\nb nan"] = "line 2", ["a 1,5"] = '"1,5" is not a number', ["a 1 s lowre"] = '"lowre"', a = "no value", ["a 1e999"] = "not a number" } do
+    for lines, cause in pairs {
+      ["a 1\nb nan"] = "line 2",
+      ["a 1,5"] = '"1,5" is not a number',
+      ["a 1 s lowre"] = '"lowre"',
+      a = "no value",
+      ["a 1e999"] = "not a number",
+    } do
       contains(first_case(reporting(lines), 3).failure.message, cause)
     end
   end)
@@ -180,7 +224,10 @@ describe("a workload's own metrics", function()
         before = function(case) return #bench.fs.list(case.scratch) end,
         after = function(case, files) return { made = #bench.fs.list(case.scratch) - files } end }
     ]]
-    assert.same({ unit = "ratio", better = "higher", exact = true, events = 40, reported = true, values = { 0.75, 0.75 } }, case.metrics.hit_rate)
+    assert.same(
+      { unit = "ratio", better = "higher", exact = true, events = 40, reported = true, values = { 0.75, 0.75 } },
+      case.metrics.hit_rate
+    )
     assert.same({ 30 / values(case, "wall_time")[1] }, { values(case, "speed")[1], case.metrics.speed.exact })
     assert.same({ { 1, 1 }, "it needs the metric unknown" }, { values(case, "made"), case.absent.other })
   end)
@@ -188,19 +235,27 @@ end)
 
 describe("a workload", function()
   it("has unmeasured steps around its runs, and an empty scratch folder for each", function()
-    local case, folder = first_case([[
+    local case, folder = first_case(
+      [[
       local function note(word) return "head -c 99999 /dev/zero >/dev/null; echo " .. word .. " >> log" end
       bench.workload { name = "w", setup = note "setup", before_each = note "before", after_each = note "after", teardown = note "teardown",
         command = 'echo run $(ls {scratch}) $V $(head -c 5) >> log; touch {scratch}/x; exit 3', exit_codes = { 0, 3 },
         env = { V = "{n}" }, params = { n = 7 }, stdin = "bench.lua", warmup = 1, metadata = { impl = "zarr" }, tags = "io" }
-    ]], 0, "--runs 1")
-    assert.equal("setup before run 7 local after before run 7 local after teardown", table.concat(folder:lines "log", " "))
+    ]],
+      0,
+      "--runs 1"
+    )
+    assert.equal(
+      "setup before run 7 local after before run 7 local after teardown",
+      table.concat(folder:lines "log", " ")
+    )
     assert_between(1, 1000, values(case, "write_bytes")[1])
     assert.same({ 1, { impl = "zarr" }, { "io" } }, { case.runs, case.metadata, case.tags })
   end)
 
   it("is torn down after a failed setup, and not run when skipped", function()
-    local case, folder = first_case('bench.workload { name = "w", setup = "exit 2", command = "touch ran", teardown = "touch torn" }', 3)
+    local case, folder =
+      first_case('bench.workload { name = "w", setup = "exit 2", command = "touch ran", teardown = "touch torn" }', 3)
     assert.same({ "setup failed: exit status 2", "" }, { case.failure.message, folder:read "torn", folder:read "ran" })
     assert.equal("skipped", first_case('bench.workload { name = "w", command = "false", skip = "not here" }').status)
   end)
@@ -217,8 +272,13 @@ describe("a workload", function()
   end)
 
   it("can be simulated, for an instruction count that repeats", function()
-    local folder = support.folder():recipe(("bench.workload { name = 'w', simulate = true, params = { n = { 1, 2 } }, command = %q }"):format(LOAD .. " count {n}; :"))
-    local first, again = folder:json(0, "bench.lua --runs 1 --base none"), folder:json(0, "bench.lua --runs 1 --base none")
+    local folder = support.folder():recipe(
+      ("bench.workload { name = 'w', simulate = true, params = { n = { 1, 2 } }, command = %q }"):format(
+        LOAD .. " count {n}; :"
+      )
+    )
+    local first, again =
+      folder:json(0, "bench.lua --runs 1 --base none"), folder:json(0, "bench.lua --runs 1 --base none")
     local one, two = support.head(first).cases[1], support.head(first).cases[2]
     assert_between(3e6, 12e6, values(two, "instructions")[1] - values(one, "instructions")[1])
     assert_between(0.9999, 1.0001, values(support.case(again), "instructions")[1] / values(one, "instructions")[1])
@@ -226,7 +286,11 @@ describe("a workload", function()
   end)
 
   it("can be traced, and shown as sparklines", function()
-    local case, folder = first_case(("bench.workload { name = 'w', command = %q }"):format(LOAD .. " sleep 500 hold 50 sleep 1000"), 0, "--runs 1 -w 0 --trace")
+    local case, folder = first_case(
+      ("bench.workload { name = 'w', command = %q }"):format(LOAD .. " sleep 500 hold 50 sleep 1000"),
+      0,
+      "--runs 1 -w 0 --trace"
+    )
     assert.is_true(#case.trace.time >= 4 and #case.trace.time <= case.metrics.wall_time.values[1] * 10 + 1)
     assert_between(50 * MIB, 60 * MIB, math.max(table.unpack(case.trace.memory)))
     assert.truthy(folder:bench(0, "show"):find "memory +▁.*█")
@@ -275,7 +339,10 @@ describe("a dataset", function()
       assert_between(32 * MIB, 33 * MIB, values(warm, "read_bytes")[run])
       assert.is_true(values(cold, "device_iops")[run] > 0)
     end
-    assert.same({ 2, machine.storage(folder.path).file_system }, { #fs.list(folder.path .. "/other/bench-datasets"), cold.storage.file_system })
+    assert.same(
+      { 2, machine.storage(folder.path).file_system },
+      { #fs.list(folder.path .. "/other/bench-datasets"), cold.storage.file_system }
+    )
   end)
 
   it("that cannot leave memory fails a cold case", function()
@@ -283,14 +350,18 @@ describe("a dataset", function()
     finally(function()
       fs.remove(memory)
     end)
-    local case = first_case(([[bench.dataset { name = "d", dir = %q, prepare = "seq 99999 > f" }
-      bench.workload { name = "w", dataset = "d", cache = "cold", command = "true" }]]):format(memory), 3)
+    local case = first_case(
+      ([[bench.dataset { name = "d", dir = %q, prepare = "seq 99999 > f" }
+      bench.workload { name = "w", dataset = "d", cache = "cold", command = "true" }]]):format(memory),
+      3
+    )
     contains(case.failure.message, "stays in memory")
     assert.equal("memory", case.storage.medium)
   end)
 
   has_disk("with sync, what a run wrote reaches the device within the run", function()
-    local case = first_case 'bench.workload { name = "w", sync = true, dir = "out", command = "head -c 16M /dev/urandom > {scratch}/f" }'
+    local case =
+      first_case 'bench.workload { name = "w", sync = true, dir = "out", command = "head -c 16M /dev/urandom > {scratch}/f" }'
     assert_between(16 * MIB, 17 * MIB, values(case, "disk_write_bytes")[1])
     assert.is_true(values(case, "device_write_bandwidth")[1] * values(case, "wall_time")[1] >= 15.9 * MIB)
   end)
@@ -315,9 +386,13 @@ while True:
   it("runs for each side on its own port, is awaited, counted and stopped", function()
     local repo = support.repo { ["server.py"] = SERVER, work = "100" }
     repo:commit { work = "50" }
-    repo:recipe(([[bench.project { repo = "." }
+    repo:recipe(
+      ([[bench.project { repo = "." }
       bench.workload { name = "w", command = { "bash", "-c", %q },
-        service = { command = "python3 server.py {port} {recipe_dir}/.git/started", count = true } }]]):format(CLIENT))
+        service = { command = "python3 server.py {port} {recipe_dir}/.git/started", count = true } }]]):format(
+        CLIENT
+      )
+    )
     local report = repo:json(0, "bench.lua --runs 2")
     assert.same({ 100, 50 }, { support.row(report, "w", "work").base, support.row(report, "w", "work").head })
     assert_between(1000000, 1001000, values(support.case(report), "write_bytes")[2])
@@ -328,9 +403,13 @@ while True:
   end)
 
   it("that dies or never gets ready fails the case", function()
-    local case = first_case('bench.workload { name = "w", command = "true", service = { command = "echo no config; exit 1" } }', 3)
+    local case =
+      first_case('bench.workload { name = "w", command = "true", service = { command = "echo no config; exit 1" } }', 3)
     assert.same({ "no config", "failed" }, { case.failure.output, case.status })
-    case = first_case('bench.workload { name = "w", command = "true", service = { command = "sleep 600", ready = "false", timeout = 0.2 } }', 3)
+    case = first_case(
+      'bench.workload { name = "w", command = "true", service = { command = "sleep 600", ready = "false", timeout = 0.2 } }',
+      3
+    )
     assert.equal("timeout", case.status)
   end)
 end)
@@ -372,11 +451,41 @@ describe("bench time", function()
 
   it("takes hyperfine's flags", function()
     local folder = support.folder()
-    local flags = { "time", "-N", "-r2", "-w1", "-i", "-L", "x", [[a\,b,c]], "-P", "n", "1", "2", "-n", "{x}-{n}", "-s", "echo s >> log", "-p", "echo p >> log", "-c", "echo c >> log" }
-    folder:bench(0, require("bench.util.tables").extend(flags, { "--export-json", "out.json", "--export-markdown", "out.md", "sh -c 'exit {n}' \"{build}\"" }))
+    local flags = {
+      "time",
+      "-N",
+      "-r2",
+      "-w1",
+      "-i",
+      "-L",
+      "x",
+      [[a\,b,c]],
+      "-P",
+      "n",
+      "1",
+      "2",
+      "-n",
+      "{x}-{n}",
+      "-s",
+      "echo s >> log",
+      "-p",
+      "echo p >> log",
+      "-c",
+      "echo c >> log",
+    }
+    folder:bench(
+      0,
+      require("bench.util.tables").extend(
+        flags,
+        { "--export-json", "out.json", "--export-markdown", "out.md", "sh -c 'exit {n}' \"{build}\"" }
+      )
+    )
     assert.equal("ssss" .. ("p"):rep(12) .. "cccc", table.concat(folder:lines "log"))
     local exported = require("bench.json").decode(folder:read "out.json").results
-    assert.same({ "a,b-1", "c-2", { 2, 2 }, 2 }, { exported[1].command, exported[4].command, exported[4].exit_codes, #exported[4].times })
+    assert.same(
+      { "a,b-1", "c-2", { 2, 2 }, 2 },
+      { exported[1].command, exported[4].command, exported[4].exit_codes, #exported[4].times }
+    )
     assert.equal(6, #folder:lines "out.md")
   end)
 

@@ -8,7 +8,8 @@ describe("bench.json", function()
   local json = bench.json
 
   it("keeps every digit, and whole numbers whole", function()
-    local written = "[808.4407587905971,1000000000000001,9007199254740993,5,5.0,-0.0,1e+16,1e-05,1000000000000000.0,5e-324]"
+    local written =
+      "[808.4407587905971,1000000000000001,9007199254740993,5,5.0,-0.0,1e+16,1e-05,1000000000000000.0,5e-324]"
     assert.equal(written, json.encode(json.decode(written)))
   end)
 
@@ -112,7 +113,14 @@ describe("bench.git", function()
       local first = folder:commit({ file = "one\n" }, "first")
       local second = folder:commit({ file = "two\n" }, "Subject\n\nBody", "2024-03-01T01:00:00+02:00")
       local repository = assert(bench.git.open(folder.path))
-      local expected = { sha = second, parents = { first }, author = "Spec", date = "2024-02-29T23:00:00Z", subject = "Subject", message = "Subject\n\nBody" }
+      local expected = {
+        sha = second,
+        parents = { first },
+        author = "Spec",
+        date = "2024-02-29T23:00:00Z",
+        subject = "Subject",
+        message = "Subject\n\nBody",
+      }
       assert.same(expected, repository:commit "main")
       assert.equal("one\n", repository:read "HEAD~1:file")
       assert.is_nil(repository:resolve "--all")
@@ -124,7 +132,8 @@ describe("the host", function()
   it("survives wrong arguments to every primitive", function()
     local odd = { n = 10, nil, true, -1, math.maxinteger, 0 / 0, "", "a\0b", {}, { 0 / 0, "x" }, io.tmpfile() }
     -- These would sleep, or change the process that runs the specs.
-    local unsafe = { sleep = true, ready = true, catch_signals = true, set_interrupted = true, setenv = true, port_is_open = true }
+    local unsafe =
+      { sleep = true, ready = true, catch_signals = true, set_interrupted = true, setenv = true, port_is_open = true }
     local script = support.folder()
     local calls = 0
     for name in ("counters db git json process stats system text"):gmatch "%S+" do
@@ -143,7 +152,8 @@ describe("the host", function()
   end)
 
   it("runs a script with its arguments, and takes its status", function()
-    local folder = support.folder { ["s.lua"] = "print(arg[1], select('#', ...)) return 5", ["bad.lua"] = "\nerror 'no'" }
+    local folder =
+      support.folder { ["s.lua"] = "print(arg[1], select('#', ...)) return 5", ["bad.lua"] = "\nerror 'no'" }
     assert.equal("--help\t2\n", (folder:bench(5, "exec s.lua --help x")))
     contains(select(2, folder:bench(2, "exec bad.lua")), "bad.lua:2: no")
   end)
@@ -163,7 +173,13 @@ describe("text and units", function()
   end)
 
   it("decodes files however they were saved", function()
-    for _, bytes in ipairs { "é€\n", "\u{feff}é€\r\n", "\233\128\r", "\255\254\233\0\172\32\r\0\n\0", "\254\255\0\233\32\172\0\n" } do
+    for _, bytes in ipairs {
+      "é€\n",
+      "\u{feff}é€\r\n",
+      "\233\128\r",
+      "\255\254\233\0\172\32\r\0\n\0",
+      "\254\255\0\233\32\172\0\n",
+    } do
       assert.equal("é€\n", text.decode(bytes))
     end
   end)
@@ -177,7 +193,13 @@ describe("text and units", function()
   end)
 
   it("scales for display", function()
-    local shown = { units.format(0.000405, "s"), units.format(0.9996, "s"), units.format(3 << 19, "B"), units.format(0.837, "ratio"), units.format(-1500000, "count") }
+    local shown = {
+      units.format(0.000405, "s"),
+      units.format(0.9996, "s"),
+      units.format(3 << 19, "B"),
+      units.format(0.837, "ratio"),
+      units.format(-1500000, "count"),
+    }
     assert.same({ "405 µs", "1.00 s", "1.50 MiB", "83.7%", "-1.50M" }, shown)
   end)
 end)

@@ -14,7 +14,9 @@ for _, word in ipairs(arg) do
 end
 table.insert(arg, 1, "--output=support.output")
 table.insert(arg, 1, "--no-auto-insulate")
-arg[#arg + 1] = not has_path and tests or nil
+if not has_path then
+  table.insert(arg, tests)
+end
 
 local exit = os.exit
 os.exit = function(status) -- luacheck: ignore

@@ -56,10 +56,14 @@ describe("the store", function()
   end)
 
   it("is at the top of the repository, unless $BENCH_STORE or --store says otherwise", function()
-    local repo = support.repo({}):recipe('bench.workload { name = "w", command = "true", timing = false }', "deep/r.lua")
+    local repo =
+      support.repo({}):recipe('bench.workload { name = "w", command = "true", timing = false }', "deep/r.lua")
     repo:bench(0, "deep/r.lua")
     repo:bench(0, "deep/r.lua", { env = { BENCH_STORE = "a" } })
     repo:bench(0, "deep/r.lua --store b", { env = { BENCH_STORE = "c" } })
-    assert.equal("./.bench/results.db\n./a/results.db\n./b/results.db", repo:sh "find . -name results.db | LC_ALL=C sort")
+    assert.equal(
+      "./.bench/results.db\n./a/results.db\n./b/results.db",
+      repo:sh "find . -name results.db | LC_ALL=C sort"
+    )
   end)
 end)

@@ -26,15 +26,12 @@ describe("across", function()
     local repo =
       support.counting_repo 'build = "echo {flags} > work", flags = "100", variants = { lto = { flags = "80" } }'
     local report = repo:json(0, "bench.lua --across variant=default")
-    assert.same(
-      { "default", "lto", 100, 80 },
-      {
-        report.results[1].variant,
-        report.results[2].variant,
-        row(report, "count", "work").base,
-        row(report, "count", "work").head,
-      }
-    )
+    assert.same({ "default", "lto", 100, 80 }, {
+      report.results[1].variant,
+      report.results[2].variant,
+      row(report, "count", "work").base,
+      row(report, "count", "work").head,
+    })
   end)
 end)
 

@@ -8,7 +8,10 @@ local contains, lacks, row, head = support.contains, support.lacks, support.row,
 
 describe("a weekly run on a C program", function()
   local function program(rounds, comment)
-    return ("/* %s */\nint main(void) { for (volatile long i = 0; i < %d; i++); return 0; }\n"):format(comment or "", rounds)
+    return ("/* %s */\nint main(void) { for (volatile long i = 0; i < %d; i++); return 0; }\n"):format(
+      comment or "",
+      rounds
+    )
   end
 
   it("names the case when a commit doubles the work, passes a comment, and obeys a rule", function()
@@ -23,7 +26,7 @@ describe("a weekly run on a C program", function()
     contains(repo:bench(0, "bench.lua"), "against " .. first:sub(1, 9))
     repo:commit({ ["spin.c"] = program(60000000) }, "Work twice as hard")
     local stdout = repo:bench(1, "bench.lua")
-    assert.truthy(stdout:find 'Work twice as hard.*Regressed\n  spinning +wall_time .* %+%d.*%[%+%d.*sign test')
+    assert.truthy(stdout:find "Work twice as hard.*Regressed\n  spinning +wall_time .* %+%d.*%[%+%d.*sign test")
     repo:recipe('bench.rule { case = "spin*", threshold = "900%" }', "lenient.lua")
     repo:bench(0, "bench.lua --force --rules lenient.lua")
     repo:recipe(recipe .. 'bench.rule { case = "spinning", ignore = true }'):bench(0, "bench.lua --force")
@@ -40,14 +43,20 @@ describe("base = previous", function()
     assert.same({ first, last, "paired" }, { report.results[1].commit, head(report).commit, head(report).mode })
     assert.not_equal(week_one.id, report.comparisons[1].base)
     local found = row(report, "count", "work")
-    assert.same({ 100, 200, 1, "regressed", true }, { found.base, found.head, found.change, found.verdict, found.interesting })
+    assert.same(
+      { 100, 200, 1, "regressed", true },
+      { found.base, found.head, found.change, found.verdict, found.interesting }
+    )
   end)
 
   it("raises no alarm when the machine drifted between two weeks", function()
-    local repo = support.counting_repo(nil, [[
+    local repo = support.counting_repo(
+      nil,
+      [[
       bench.workload { name = "drift", command = 'echo "cost $SLOWNESS s lower" >> "$BENCH_METRICS"', runs = 12 }
       bench.rule { metric = "wall_time", ignore = true }
-    ]])
+    ]]
+    )
     repo:bench(0, "bench.lua", { env = { SLOWNESS = 1 } })
     repo:commit()
     assert.equal("unchanged", row(repo:json(0, "bench.lua", { env = { SLOWNESS = 3 } }), "drift", "cost").verdict)
@@ -71,16 +80,22 @@ describe("base = previous", function()
     repo:bench(0, "bench.lua -k count")
     repo:commit()
     local bases = repo:json(0, "bench.lua").results
-    assert.same({ second, "count", first, "other" }, { bases[1].commit, bases[1].cases[1].name, bases[2].commit, bases[2].cases[1].name })
+    assert.same(
+      { second, "count", first, "other" },
+      { bases[1].commit, bases[1].cases[1].name, bases[2].commit, bases[2].cases[1].name }
+    )
     local rest = head(repo:json(0, { "bench.lua", "--ref", second })).cases
     assert.same({ 1, "other" }, { #rest, rest[1].name })
   end)
 
   it("runs the two sides in pairs, in random order, with an environment of varying size", function()
-    local repo = support.counting_repo(nil, [[
+    local repo = support.counting_repo(
+      nil,
+      [[
       bench.workload { name = "log", command = 'echo $(cat work) ${#BENCH_PADDING} ${#PWD} >> {recipe_dir}/.git/order', warmup = 0 }
       bench.rule { ignore = true }
-    ]])
+    ]]
+    )
     repo:commit { work = "200" }
     repo:bench(0, "bench.lua -k log --runs 40")
     local lines, firsts, paddings = repo:lines ".git/order", {}, {}
@@ -122,12 +137,15 @@ describe("from cron", function()
   end)
 
   it("makes a second copy wait its turn, and names the holder when it gives up", function()
-    local repo = support.counting_repo 'build = "touch {recipe_dir}/.git/started; until [ -e {recipe_dir}/.git/go ]; do sleep 0.05; done"'
+    local repo =
+      support.counting_repo 'build = "touch {recipe_dir}/.git/started; until [ -e {recipe_dir}/.git/go ]; do sleep 0.05; done"'
     local first <close> = repo:start "bench.lua"
     support.eventually(function()
       return repo:read ".git/started"
     end)
-    assert.truthy(select(2, repo:bench(4, "bench.lua --lock-timeout 0.2")):find "gave up.*process %d+ %(.*bench bench.lua%)")
+    assert.truthy(
+      select(2, repo:bench(4, "bench.lua --lock-timeout 0.2")):find "gave up.*process %d+ %(.*bench bench.lua%)"
+    )
     contains(select(2, repo:bench(4, "time true --lock-timeout 0.2")), "gave up waiting for the machine")
     local second <close> = repo:start("bench.lua", { stderr = repo.path .. "/.git/second" })
     support.eventually(function()
@@ -139,7 +157,9 @@ describe("from cron", function()
   end)
 
   it("lets a workload run a bench of its own", function()
-    local folder = support.folder():recipe 'bench.workload { name = "inner", command = { bench.process.bench, "time", "-r1", "--lock-timeout=1", "true" } }'
+    local folder = support
+      .folder()
+      :recipe 'bench.workload { name = "inner", command = { bench.process.bench, "time", "-r1", "--lock-timeout=1", "true" } }'
     folder:bench(0, "bench.lua --runs 1")
   end)
 
@@ -159,13 +179,19 @@ describe("from cron", function()
 
   for signal, status in pairs { INT = 130, TERM = 143, KILL = false } do
     it("leaves no process after SIG" .. signal .. (status and ", and keeps the finished cases" or ""), function()
-      local repo = support.counting_repo(nil, [[
+      local repo = support.counting_repo(
+        nil,
+        [[
         bench.workload { name = "stuck", teardown = "touch {recipe_dir}/.git/torn",
           command = "test -e {recipe_dir}/.git/pid || { setsid sleep 600 & echo $! > {recipe_dir}/.git/pid; wait; }" }
-      ]])
+      ]]
+      )
       local script = 'echo $$ > .git/bench; exec "$0" bench.lua --runs 1'
       -- The outer shell outlives bench, so that only bench can have ended the workload.
-      local outer = ("sh -c %s %s; echo $? > .git/status; sleep 600"):format(text.shell_quote(script), text.shell_quote(process.bench))
+      local outer = ("sh -c %s %s; echo $? > .git/status; sleep 600"):format(
+        text.shell_quote(script),
+        text.shell_quote(process.bench)
+      )
       local _ <close> = process.start(outer, { cwd = repo.path })
       support.eventually(function()
         return tonumber(repo:read ".git/pid" or "")
@@ -181,9 +207,12 @@ describe("from cron", function()
   end
 
   it("keeps tokens from builds and workloads, unless the recipe passes one on", function()
-    local repo = support.counting_repo([[build = 'test -z "$GITHUB_TOKEN$BENCH_TOKEN"']], [[
+    local repo = support.counting_repo(
+      [[build = 'test -z "$GITHUB_TOKEN$BENCH_TOKEN"']],
+      [[
       bench.workload { name = "w", command = 'test "$GITHUB_TOKEN$BENCH_TOKEN" = b', env = { BENCH_TOKEN = os.getenv "BENCH_TOKEN" } }
-    ]])
+    ]]
+    )
     repo:bench(0, "bench.lua --runs 1", { env = { GITHUB_TOKEN = "a", BENCH_TOKEN = "b" } })
   end)
 end)
@@ -196,7 +225,10 @@ describe("a result", function()
     for _, name in ipairs { "main", sha:sub(1, 8), measured.id } do
       assert.same(measured, head(repo:json(0, { "show", name })))
     end
-    assert.same({ "1.2\n", "first", "Spec" }, { measured.metadata.version, measured.commit_info.subject, measured.commit_info.author })
+    assert.same(
+      { "1.2\n", "first", "Spec" },
+      { measured.metadata.version, measured.commit_info.subject, measured.commit_info.author }
+    )
     for field in ("cpu cores memory kernel governor load"):gmatch "%S+" do
       assert.not_nil(measured.machine[field])
     end
@@ -207,21 +239,26 @@ describe("a result", function()
   end)
 
   it("is stored although a rule or on_finish fails afterwards", function()
-    local repo = support.counting_repo(nil, 'bench.rule { metric = "work", check = function(row) return row.typo > 1 end }')
+    local repo =
+      support.counting_repo(nil, 'bench.rule { metric = "work", check = function(row) return row.typo > 1 end }')
     local last = repo:commit()
     contains(select(2, repo:bench(2, "bench.lua")), "bench.lua:4: attempt to compare")
     assert.equal(last, head(repo:json(0, "show")).commit)
   end)
 
   it("goes to on_finish and --output-dir", function()
-    local repo = support.counting_repo(nil, 'bench.plan { on_finish = function(report) print("got " .. report.comparisons[1].rows[1].case) end }')
+    local repo = support.counting_repo(
+      nil,
+      'bench.plan { on_finish = function(report) print("got " .. report.comparisons[1].rows[1].case) end }'
+    )
     contains(repo:bench(0, "bench.lua --output-dir out"), "got count")
     assert.equal(1, json.decode(repo:read "out/report.json").schema)
     contains(repo:read "out/report.md", "1 new benchmark")
   end)
 
   it("of a recipe without a repository is compared with the one before", function()
-    local folder = support.folder({ work = "100" }):recipe(support.COUNTING .. 'bench.rule { metric = "wall_time", ignore = true }')
+    local folder =
+      support.folder({ work = "100" }):recipe(support.COUNTING .. 'bench.rule { metric = "wall_time", ignore = true }')
     assert.equal(json.null, head(folder:json(0, "bench.lua")).commit)
     assert.equal(0.5, row(folder:write({ work = "150" }):json(1, "bench.lua"), "count", "work").change)
   end)
@@ -246,8 +283,13 @@ end)
 describe("an installation #uninstrumented", function()
   it("works from any prefix, wherever it is moved, and takes edits without a rebuild", function()
     local prefix = support.folder({}, "odd; prefix?")
-    assert(process.output { "cmake", "--install", require("bench.host.system").prefix, "--prefix", prefix.path .. "/first" })
-    assert.equal("", prefix:sh("mv first moved; find . -type l; grep -rlF " .. text.shell_quote(support.root .. "/") .. " . || true"))
+    assert(
+      process.output { "cmake", "--install", require("bench.host.system").prefix, "--prefix", prefix.path .. "/first" }
+    )
+    assert.equal(
+      "",
+      prefix:sh("mv first moved; find . -type l; grep -rlF " .. text.shell_quote(support.root .. "/") .. " . || true")
+    )
     local repo, installed = support.counting_repo(), { prefix.path .. "/moved/bin/bench", "bench.lua", "--force" }
     repo:commit { work = "200" }
     assert.equal(1, process.run(installed, { cwd = repo.path }).code)

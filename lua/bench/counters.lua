@@ -101,7 +101,7 @@ function counters.scale(count, enabled, running)
   return running >= enabled and count or math.floor(count * (enabled / running) + 0.5)
 end
 
----@param values table<string, number>
+---@param values table<string, number?>
 ---@param counts table
 ---@param seconds number
 local function add_machine(values, counts, seconds)
@@ -154,8 +154,9 @@ function counters.metrics(counts, events)
     disk_write_bytes = counts.disk_write_bytes and math.max(counts.disk_write_bytes - counts.cancelled_write_bytes, 0),
   }
   add_machine(values, counts, wall_ns / 1e9)
-  for index, event in pairs(events and counts.events or {}) do
-    values[events[index]] = counters.scale(event[1], event[2], event[3])
+  for index, name in ipairs(events or {}) do
+    local event = counts.events[index]
+    values[name] = event and counters.scale(event[1], event[2], event[3])
   end
   if values.cache_misses and (values.cache_references or 0) > 0 then
     values.cache_hit_ratio = math.max(1 - values.cache_misses / values.cache_references, 0)

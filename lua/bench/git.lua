@@ -62,13 +62,14 @@ function git.open(path)
     return nil, ("%s: %s"):format(path, problem)
   end
   local answers, folder = text.split(output, "\n"), fs.absolute(path)
-  return setmetatable({
+  local repository = {
     object_format = answers[1],
     work_tree = answers[2] == "true" and fs.absolute(answers[5] or "", folder) or nil,
     git_dir = answers[3],
     common_dir = fs.absolute(answers[4], folder),
     native = host.open(answers[3]) or false,
-  }, Repository)
+  }
+  return setmetatable(repository, Repository)
 end
 
 ---Runs the git program in this repository.

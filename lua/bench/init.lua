@@ -34,7 +34,7 @@ local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "stats" }
 return setmetatable(bench, {
   __index = function(_, name)
     if tables.contains(PRIMITIVES, name) then
-      return require("bench." .. name)
+      return (require("bench." .. name))
     end
     local known = tables.extend(tables.keys(bench), PRIMITIVES)
     error(("bench has no %q%s"):format(tostring(name), text.suggest(tostring(name), known)), 2)

@@ -190,7 +190,7 @@ local function problem_of(outcome, prepared)
     return outcome.cause or "stopped"
   end
   local steps = { cwd = "enter " .. tostring(options.cwd), stdin = "read " .. tostring(options.stdin) }
-  return ("cannot %s: %s"):format(steps[outcome.failed_step] or "run " .. prepared.program, outcome.cause)
+  return ("cannot %s: %s"):format(steps[outcome.failed_step] or ("run " .. prepared.program), outcome.cause)
 end
 
 ---@package

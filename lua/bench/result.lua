@@ -51,7 +51,7 @@ local result = {}
 ---@field artifacts? string[] paths within the store
 ---@field benchmarks? string[] the cases that this one, a suite, stands for
 
----@class bench.Result
+---@class bench.Result: bench.Scope
 ---@field id string
 ---@field project string
 ---@field commit? string

@@ -9,9 +9,10 @@ package.path = ("%s/../?.lua;%s/../?/init.lua;"):format(here, here) .. package.p
 require("bench.recipe").require_from "/"
 local sandbox = require "support.sandbox"
 
-local names = arg[1] and tables.slice(arg, 1) or tables.map(fs.list(here), function(file)
-  return file ~= "run.lua" and file:match "^(.*)%.lua$" or nil
-end)
+local names = arg[1] and tables.slice(arg, 1)
+  or tables.map(fs.list(here), function(file)
+    return file ~= "run.lua" and file:match "^(.*)%.lua$" or nil
+  end)
 local about, missed = machine.describe(), 0
 print(("%s, %d cores, kernel %s"):format(about.cpu, about.cores, about.kernel))
 

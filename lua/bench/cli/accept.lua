@@ -16,7 +16,9 @@ local accept = {
 
 ---@param parser table
 function accept.define(parser)
-  parser:argument("result", "The id, label or git ref that regressed; by default, each series' last regression."):args "?"
+  parser
+    :argument("result", "The id, label or git ref that regressed; by default, each series' last regression.")
+    :args "?"
   flags.option(parser, "--note", "TEXT", "Why it is acceptable."):count(1)
   flags.cases(parser)
   flags.option(parser, "--metric", "GLOB", "Only these metrics. May be repeated."):count "*"
@@ -31,11 +33,17 @@ function accept.run(options)
   local listings = options.result and picking.listings(store, options.result, options)
   local accepted = acceptance.accept(store, listings, options, work.rules(nil, options))
   if #accepted == 0 then
-    errors.usage("there is no open regression%s to accept. bench history shows where they are", options.result and " at " .. options.result or "")
+    errors.usage(
+      "there is no open regression%s to accept. bench history shows where they are",
+      options.result and " at " .. options.result or ""
+    )
   end
   for _, one in ipairs(options.quiet and {} or accepted) do
     local change = one.change and " " .. units.percent(one.change) or ""
-    output.write(text.one_line(("accepted %s %s%s at %s"):format(one.case, one.metric, change, result.short_commit(one.point))) .. "\n")
+    output.write(
+      text.one_line(("accepted %s %s%s at %s"):format(one.case, one.metric, change, result.short_commit(one.point)))
+        .. "\n"
+    )
   end
 end
 

@@ -12,7 +12,8 @@ local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
-local doctor = { summary = "Check this machine's counters and noise, or measure a disk.", example = "bench doctor --io /mnt/data" }
+local doctor =
+  { summary = "Check this machine's counters and noise, or measure a disk.", example = "bench doctor --io /mnt/data" }
 
 ---@param parser table
 function doctor.define(parser)
@@ -39,7 +40,12 @@ local function measure_disk(options, environment)
     { "random read", ("%d IOPS"):format(limits.read_iops) },
     { "random write", ("%d IOPS"):format(limits.write_iops) },
   }, "lr")
-  local heading = ("%s (%s, %s), kept for the environment %s\n"):format(storage.device, storage.file_system, storage.medium, environment)
+  local heading = ("%s (%s, %s), kept for the environment %s\n"):format(
+    storage.device,
+    storage.file_system,
+    storage.medium,
+    environment
+  )
   local document = report_json.document(tables.merge(storage, { environment = environment }))
   output.write(options.format == "json" and document or heading .. table.concat(lines, "\n") .. "\n")
 end
@@ -49,14 +55,24 @@ function doctor.run(options)
   local about = machine.describe()
   local environment = options.environment or machine.environment(about)
   if options.io then
-    return measure_disk(options, environment)
+    measure_disk(options, environment)
+    return
   end
   local findings = { counters = checkup.counters(), noise = checkup.noise(about) }
   if options.format == "json" then
-    return output.write(report_json.document(tables.merge(findings, { environment = environment, machine = about })))
+    output.write(report_json.document(tables.merge(findings, { environment = environment, machine = about })))
+    return
   end
   local style = output.style(options)
-  local lines = { ("%s: %s, %d cores, %s, kernel %s"):format(environment, about.cpu, about.cores, units.format(about.memory, "B"), about.kernel) }
+  local lines = {
+    ("%s: %s, %d cores, %s, kernel %s"):format(
+      environment,
+      about.cpu,
+      about.cores,
+      units.format(about.memory, "B"),
+      about.kernel
+    ),
+  }
   for _, section in ipairs { { "Counters", findings.counters }, { "Noise", findings.noise } } do
     tables.extend(lines, { "", layout.paint(style, "bold", section[1]) })
     for _, finding in ipairs(section[2]) do

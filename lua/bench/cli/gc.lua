@@ -8,7 +8,8 @@ local text = require "bench.util.text"
 local tidy = require "bench.plan.tidy"
 local work = require "bench.plan.work"
 
-local gc = { summary = "Remove old builds, logs and artifacts, never measurements.", example = "bench gc --max-build-size 2GiB" }
+local gc =
+  { summary = "Remove old builds, logs and artifacts, never measurements.", example = "bench gc --max-build-size 2GiB" }
 
 ---@param parser table
 function gc.define(parser)
@@ -26,7 +27,13 @@ function gc.run(options)
   local removed = builds.prune(store.dir, options.max_build_size or builds.DEFAULT_SIZE)
   local logs, artifacts = tidy.expire(store.dir, options)
   if log.level > 0 then
-    output.write(("removed %s, %s and %s\n"):format(text.count(removed, "build"), text.count(logs, "log"), text.count(artifacts, "artifact")))
+    output.write(
+      ("removed %s, %s and %s\n"):format(
+        text.count(removed, "build"),
+        text.count(logs, "log"),
+        text.count(artifacts, "artifact")
+      )
+    )
   end
 end
 

@@ -13,7 +13,8 @@ local trend = require "bench.report.trend"
 local trends = require "bench.plan.trends"
 local work = require "bench.plan.work"
 
-local history = { summary = "Show trends, with their steps and creep.", example = "bench history -k 'compress*' --metric wall_time" }
+local history =
+  { summary = "Show trends, with their steps and creep.", example = "bench history -k 'compress*' --metric wall_time" }
 
 ---@param parser table
 function history.define(parser)
@@ -28,7 +29,8 @@ function history.define(parser)
   flags.store(parser)
 end
 
-local JSON_STYLE = { order = text.words "project variant environment case metric commit value change unit better points steps" }
+local JSON_STYLE =
+  { order = text.words "project variant environment case metric commit value change unit better points steps" }
 
 ---@param options table
 function history.run(options)
@@ -41,13 +43,19 @@ function history.run(options)
     if format == "json" then
       output.write((count > 0 and ",\n" or "\n") .. json.encode(trend.fields(one), JSON_STYLE))
     elseif format ~= "csv" and title ~= heading then
-      output.write((count > 0 and "\n" or "") .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markdown.plain(title)) .. "\n")
+      output.write(
+        (count > 0 and "\n" or "")
+          .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markdown.plain(title))
+          .. "\n"
+      )
     end
     output.write(format ~= "json" and trend[format](one, style) or "")
     count, heading = count + 1, title
   end
   local rules = work.rules(recipe, options)
-  output.write(format == "json" and ('{"schema":%d,"series":['):format(report_json.SCHEMA) or format == "csv" and csv.HEADER or "")
+  output.write(
+    format == "json" and ('{"schema":%d,"series":['):format(report_json.SCHEMA) or format == "csv" and csv.HEADER or ""
+  )
   trends.each(store, options, rules, write)
   if count == 0 and not options.all then
     options.all = true -- such as a CSV that names no direction

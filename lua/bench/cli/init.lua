@@ -20,7 +20,7 @@ cli.COMMANDS = text.words "run time list show history accept bisect init doctor 
 ---@param name string
 ---@return bench.CliCommand
 local function command_of(name)
-  return require("bench.cli." .. (name == "init" and "init_recipe" or name))
+  return (require("bench.cli." .. (name == "init" and "init_recipe" or name)))
 end
 
 ---@return string

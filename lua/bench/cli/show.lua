@@ -31,17 +31,26 @@ end
 local function list(listings, options)
   local rows = tables.map(listings, function(one)
     local name = one.label or one.commit_sha and result.short_commit(one.commit_sha) or "-"
-    return tables.map({ one.id:sub(1, 9), one.date, one.project, name, one.role, one.variant, one.environment, one.status }, text.one_line)
+    return tables.map(
+      { one.id:sub(1, 9), one.date, one.project, name, one.role, one.variant, one.environment, one.status },
+      text.one_line
+    )
   end)
-  local lines = layout.columns(tables.extend({ text.words "result date project commit role variant environment status" }, rows), "l")
-  output.write(options.format == "json" and report_json.document { listings = listings } or table.concat(lines, "\n") .. "\n")
+  local lines = layout.columns(
+    tables.extend({ text.words "result date project commit role variant environment status" }, rows),
+    "l"
+  )
+  output.write(
+    options.format == "json" and report_json.document { listings = listings } or table.concat(lines, "\n") .. "\n"
+  )
 end
 
 ---@param options table
 function show.run(options)
   local store <close> = Store.existing(options.store)
   if options.list then
-    return list(results.list(store, options), options)
+    list(results.list(store, options), options)
+    return
   end
   local subject = options.result and picking.best(store, picking.listings(store, options.result, options))
     or results.latest(store, options)
@@ -50,7 +59,8 @@ function show.run(options)
   if #subject.cases == 0 and #options.k > 0 then
     errors.usage('no case of %s matches "%s"', result.title(subject), table.concat(options.k, ", "))
   elseif options.format == "text" then
-    return output.write(details.render(subject, output.style(options)))
+    output.write(details.render(subject, output.style(options)))
+    return
   end
   local report = Report.new()
   report:add_results { subject }

@@ -26,7 +26,7 @@ local judge = {}
 ---@return number
 local function size_of(row)
   if row.unit == "ratio" and row.difference then
-    return math.abs(row.difference)
+    return math.abs(row.difference) + 0.0
   end
   return row.change and row.change > -1 and math.abs(math.log(1 + row.change)) or math.huge
 end

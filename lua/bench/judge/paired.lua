@@ -65,16 +65,16 @@ local function rank_of(alpha, count, most)
   if not most then
     return fixed_rank(alpha, count)
   end
-  local key = alpha .. " " .. most
-  known[key] = known[key] or sequential_ranks(alpha, most)
-  return known[key](count)
+  known[most] = known[most] or {}
+  known[most][alpha] = known[most][alpha] or sequential_ranks(alpha, most)
+  return known[most][alpha](count)
 end
 
 ---@param alpha number
 ---@param most? integer
 ---@return integer count of pairs from which the sign test can speak
 function paired.fewest(alpha, most)
-  local count = 1
+  local count = math.max(math.floor(-math.log(alpha, 2)), 1)
   while rank_of(alpha, count, most) == 0 do
     count = count + 1
   end

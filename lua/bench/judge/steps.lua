@@ -61,7 +61,8 @@ local function best_cut(search, first, last)
   local before_least, before_most = stats.range(tables.slice(values, math.max(first, at - search.margin), at - 1))
   local after_least, after_most = stats.range(tables.slice(values, at, math.min(last, at + search.margin - 1)))
   local gap = math.max(after_least - before_most, before_least - after_most)
-  local size = math.abs(level(values, at, math.min(last, at + WINDOW)) - level(values, math.max(first, at - WINDOW), at - 1))
+  local size =
+    math.abs(level(values, at, math.min(last, at + WINDOW)) - level(values, math.max(first, at - WINDOW), at - 1))
   return at, math.max(gain / CONVINCING, math.min(gap * 2, size) > PLAIN * search.noise and 1 or 0)
 end
 
@@ -128,7 +129,8 @@ local function place(search, first, at, last)
       lowered[index], residuals[index] = value - size, index >= split and value - size or value
     end
     local width = math.max(stats.robust_deviation(residuals) / 4, math.abs(size) / 100, 1e-300)
-    local as_before, as_after = stats.log_density(values, residuals, width), stats.log_density(lowered, residuals, width)
+    local as_before, as_after =
+      stats.log_density(values, residuals, width), stats.log_density(lowered, residuals, width)
     local sum = 0
     for index = 2, #values - search.margin + 1 do
       sum = sum + as_before[index - 1] - as_after[index - 1]
@@ -182,9 +184,14 @@ local function is_slope(search, edges, from, to)
   end)
   if to > from then -- a slope between two flat stretches
     local tread = (edges[to] - edges[from]) / (to - from)
-    best = math.min(best, misfit(search, first, last, function(index)
-      return low + (high - low) * math.min(math.max((index + 0.5 - edges[from] + tread / 2) / (edges[to] - edges[from] + tread), 0), 1)
-    end))
+    best = math.min(
+      best,
+      misfit(search, first, last, function(index)
+        return low
+          + (high - low)
+            * math.min(math.max((index + 0.5 - edges[from] + tread / 2) / (edges[to] - edges[from] + tread), 0), 1)
+      end)
+    )
   end
   -- Each further step is one more thing fitted, and must earn its place.
   return best < stairs * (1 + 1.5 * (to - from - 1) / (last - first + 1))
@@ -196,7 +203,8 @@ end
 local function without_slopes(search, edges)
   local rises, kept = {}, {}
   for index = 2, #edges - 1 do
-    rises[index] = level(search.values, edges[index], edges[index + 1] - 1) - level(search.values, edges[index - 1], edges[index] - 1)
+    rises[index] = level(search.values, edges[index], edges[index + 1] - 1)
+      - level(search.values, edges[index - 1], edges[index] - 1)
   end
   local function sift(from, to)
     if from <= to and not is_slope(search, edges, from, to) then
@@ -284,7 +292,10 @@ function steps.find(values, tolerance, exact)
   first = 1
   for _, at in ipairs(tables.extend(tables.pluck(shifts, "at"), { #values + 1 })) do
     local size = trend(values, first, at - 1)
-    slopes[#slopes + 1] = size and math.abs(size) >= 2 * tolerance(first) and { first = first, last = at - 1, size = size } or nil
+    slopes[#slopes + 1] = size
+        and math.abs(size) >= 2 * tolerance(first)
+        and { first = first, last = at - 1, size = size }
+      or nil
     first = at
   end
   return shifts, slopes

@@ -56,7 +56,8 @@ function builds.variant(project, name)
     build_key = variant.build_key or project.build_key,
   }
   -- Taken once: a function may close over values that change as it runs.
-  digests[variant] = digests[variant] or digest.of { build = settings.build, flags = settings.flags, env = settings.env, path = project.path }
+  digests[variant] = digests[variant]
+    or digest.of { build = settings.build, flags = settings.flags, env = settings.env, path = project.path }
   settings.digest = digests[variant]
   return settings
 end
@@ -84,7 +85,11 @@ local function add_metadata(recipe, build)
     local about = debug.getinfo(metadata, "S")
     metadata = errors.call(metadata, build)
     if metadata ~= nil and not (type(metadata) == "table" and pcall(json.encode, metadata)) then
-      errors.usage("%s:%d: metadata must return a table of strings, numbers and tables", about.source:sub(2), about.linedefined)
+      errors.usage(
+        "%s:%d: metadata must return a table of strings, numbers and tables",
+        about.source:sub(2),
+        about.linedefined
+      )
     end
   end
   build.metadata = metadata and next(metadata) and metadata or nil
@@ -167,9 +172,11 @@ local function make(order, build, overlay)
   if not ok and raised.status ~= errors.FAILED then
     error(raised)
   end
+  ---@type string?, bench.Status?
   local problem, status = not ok and "the checkout failed: " .. raised.message or nil, "failed"
   if ok then
-    local values = { build = build.dir, recipe_dir = build.recipe_dir, flags = order.variant.flags, markers = step.MARKERS }
+    local values =
+      { build = build.dir, recipe_dir = build.recipe_dir, flags = order.variant.flags, markers = step.MARKERS }
     problem, status = step.run("the build", order.variant.build, {
       context = tables.merge(build, values),
       values = values,
@@ -226,7 +233,8 @@ function builds.prune(store_dir, most, spared)
     local dir = store_dir .. "/builds/" .. name
     local record = fs.is_folder(dir) and (json.decode(fs.read(dir .. ".json") or "") or {})
     if record and type(record.size) == "number" then
-      kept[#kept + 1], total = { dir = dir, size = record.size, used = fs.stat(dir .. ".json").modified }, total + record.size
+      kept[#kept + 1], total =
+        { dir = dir, size = record.size, used = fs.stat(dir .. ".json").modified }, total + record.size
     elseif record then
       remove(dir)
     end

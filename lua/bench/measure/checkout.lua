@@ -75,8 +75,10 @@ end
 ---@return bench.Source
 local function submodule_source(source, module, sha)
   local repository = source.repository
-  local url = repository:run { "config", "submodule." .. module.name .. ".url" } or absolute_url(source, module.url or "")
-  local places = { repository.git_dir .. "/modules/" .. module.name, repository.common_dir .. "/modules/" .. module.name }
+  local url = repository:run { "config", "submodule." .. module.name .. ".url" }
+    or absolute_url(source, module.url or "")
+  local places =
+    { repository.git_dir .. "/modules/" .. module.name, repository.common_dir .. "/modules/" .. module.name }
   if repository.work_tree and fs.exists(("%s/%s/.git"):format(repository.work_tree, module.path)) then
     table.insert(places, 1, repository.work_tree .. "/" .. module.path)
   end
@@ -88,7 +90,10 @@ local function submodule_source(source, module, sha)
       return found
     end
   end
-  return needed(nil, ("the submodule %s needs the commit %s: %s"):format(module.path, sha, problem or text.redact(url) .. " lacks it"))
+  return needed(
+    nil,
+    ("the submodule %s needs the commit %s: %s"):format(module.path, sha, problem or text.redact(url) .. " lacks it")
+  )
 end
 
 ---@param source bench.Source
@@ -124,7 +129,8 @@ local function files_of(top, path)
   if not (fs.exists(("%s/%s/.git"):format(top, path)) and fs.lstat(top .. "/" .. path).type == "folder") then
     return { path }
   end
-  local listing = needed(git.run { "-C", top .. "/" .. path, "ls-files", "-z", "--cached", "--others", "--exclude-standard" })
+  local listing =
+    needed(git.run { "-C", top .. "/" .. path, "ls-files", "-z", "--cached", "--others", "--exclude-standard" })
   local files = { path }
   for name in listing:gmatch "([^%z]-)/?%z" do
     tables.extend(files, files_of(top, path .. "/" .. name))
@@ -154,6 +160,7 @@ end
 ---@param paths? string[]
 ---@return string
 function checkout.digest(source, revision, paths)
+  ---@type any[]
   local parts = paths and {} or { revision.sha }
   for _, path in ipairs(paths or {}) do
     parts[#parts + 1] = source.repository:object_id(revision.sha .. ":" .. path) or "none"

@@ -33,11 +33,27 @@ function checkup.counters()
   return {
     finding("wall_time, cpu_time, page_faults, context_switches, peak_rss", absent.context_switches, "Mount /proc."),
     finding("peak_memory", absent.peak_memory, "peak_rss is judged in its place."),
-    finding("read_bytes, write_bytes, disk_read_bytes, disk_write_bytes", absent.read_bytes, "The kernel needs CONFIG_TASK_IO_ACCOUNTING."),
-    finding("machine_cpu_utilization (machine-wide)", absent.machine_cpu_utilization and "/proc/stat cannot be read", "Mount /proc."),
-    finding("device_iops, bandwidth and busy time here (machine-wide)", absent.device_iops, "Give datasets a `dir` on a real disk."),
+    finding(
+      "read_bytes, write_bytes, disk_read_bytes, disk_write_bytes",
+      absent.read_bytes,
+      "The kernel needs CONFIG_TASK_IO_ACCOUNTING."
+    ),
+    finding(
+      "machine_cpu_utilization (machine-wide)",
+      absent.machine_cpu_utilization and "/proc/stat cannot be read",
+      "Mount /proc."
+    ),
+    finding(
+      "device_iops, bandwidth and busy time here (machine-wide)",
+      absent.device_iops,
+      "Give datasets a `dir` on a real disk."
+    ),
     finding("network bytes (machine-wide)", absent.network_sent_bytes, "Mount /proc."),
-    finding("instructions, cycles, branch_misses, cache_hit_ratio", absent.instructions, "`simulate = true` counts instructions under valgrind instead."),
+    finding(
+      "instructions, cycles, branch_misses, cache_hit_ratio",
+      absent.instructions,
+      "`simulate = true` counts instructions under valgrind instead."
+    ),
     finding("simulated instructions", simulate.unavailable(), "Install valgrind."),
   }
 end
@@ -75,15 +91,39 @@ function checkup.noise(about)
   local quota = (setting "/sys/fs/cgroup/cpu.max" or ""):find "^%d"
   local meminfo = fs.read "/proc/meminfo" or ""
   local swaps = meminfo:match "SwapTotal:%s*(%d+)" ~= meminfo:match "SwapFree:%s*(%d+)"
-  local steadiness = finding("steady timing", spread > 0.02 and "", "Pairs cancel drift. For changes under 2%, use --duet or count instructions.")
+  local steadiness = finding(
+    "steady timing",
+    spread > 0.02 and "",
+    "Pairs cancel drift. For changes under 2%, use --duet or count instructions."
+  )
   steadiness.detail = ("the same work varies by %.1f%%"):format(spread * 100)
   return {
     steadiness,
-    finding("hardware of its own", is_virtual and ("a virtual machine, %.1f%% of its time stolen"):format(stolen * 100), "Trust pairs, not results from different days."),
-    finding("idle", (about.load or 0) > about.cores / 4 and ("the load is %.2f"):format(about.load), "Stop other work, or measure at night."),
-    finding("fixed frequency", governor and "the governor is " .. governor, "As root: cpupower frequency-set -g performance"),
-    finding("no turbo", boosts and "the clock follows the temperature", "As root, write 1 to intel_pstate/no_turbo or 0 to cpufreq/boost in " .. cpu),
-    finding("no shared cores", setting(cpu .. "smt/active") == "1" and "two threads share each core", "As root, write off to " .. cpu .. "smt/control"),
+    finding(
+      "hardware of its own",
+      is_virtual and ("a virtual machine, %.1f%% of its time stolen"):format(stolen * 100),
+      "Trust pairs, not results from different days."
+    ),
+    finding(
+      "idle",
+      (about.load or 0) > about.cores / 4 and ("the load is %.2f"):format(about.load),
+      "Stop other work, or measure at night."
+    ),
+    finding(
+      "fixed frequency",
+      governor and "the governor is " .. governor,
+      "As root: cpupower frequency-set -g performance"
+    ),
+    finding(
+      "no turbo",
+      boosts and "the clock follows the temperature",
+      "As root, write 1 to intel_pstate/no_turbo or 0 to cpufreq/boost in " .. cpu
+    ),
+    finding(
+      "no shared cores",
+      setting(cpu .. "smt/active") == "1" and "two threads share each core",
+      "As root, write off to " .. cpu .. "smt/control"
+    ),
     finding("no CPU quota", quota and "the cgroup is throttled", "Give the container whole CPUs in place of a quota."),
     finding("no swapping", swaps and "swap is in use", "Free some memory, or as root: swapoff -a"),
   }

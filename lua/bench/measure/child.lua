@@ -13,7 +13,8 @@ local child = {}
 ---@param context bench.Context
 ---@return string[] command
 function child.command(recipe, context)
-  local order = json.encode { recipe = recipe.path, options = json.object(recipe.options), context = tables.merge(context) }
+  local order =
+    json.encode { recipe = recipe.path, options = json.object(recipe.options), context = tables.merge(context) }
   return { process.bench, "exec", "-e", "require('bench.measure.child').main(...)", order }
 end
 

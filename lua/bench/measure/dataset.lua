@@ -63,7 +63,8 @@ local failures = {} -- by folder, so that each case of a broken dataset does not
 function datasets.obtain(case, build, store_dir)
   local dataset = case.dataset --[[@as bench.Dataset]]
   local values = tables.merge({ recipe_dir = build.recipe_dir }, case.params)
-  local parent = dataset.dir and fs.absolute(placeholders.fill(dataset.dir, values), build.recipe_dir) .. "/bench-datasets"
+  local parent = dataset.dir
+    and fs.absolute(placeholders.fill(dataset.dir, values), build.recipe_dir) .. "/bench-datasets"
   local identity = digest.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
   local name = datasets.file_name(dataset.name) .. "-" .. identity
   local folder = (parent or store_dir .. "/datasets") .. "/" .. name
@@ -85,7 +86,7 @@ function datasets.obtain(case, build, store_dir)
     fs.remove(folder)
     failures[folder] = { step.failure(problem, log_path), status }
   end
-  return nil, table.unpack(failures[folder])
+  return nil, failures[folder][1], failures[folder][2]
 end
 
 ---Evicts a dataset, and checks that it left memory.

@@ -11,7 +11,7 @@ local units = require "bench.util.units"
 local disk = {}
 
 local LARGE, SMALL, DEPTH = 1 << 20, 4096, 32
-local LEAST_SIZE = 32 << 20
+local LEAST_SIZE, DEFAULT_SIZE = 32 << 20, 1 << 30
 
 local TESTS = {
   { name = "write_bandwidth", pattern = "write", block = LARGE, each = LARGE },
@@ -29,7 +29,7 @@ function disk.measure(folder, size, seconds)
     errors.usage("%s is not a folder", folder)
   end
   local storage = machine.storage(folder)
-  size = math.floor(math.min(size or 1 << 30, errors.must(fs.free_space(folder)) / 2)) // LARGE * LARGE
+  size = math.floor(math.min(size or DEFAULT_SIZE, errors.must(fs.free_space(folder)) / 2)) // LARGE * LARGE
   if not storage.device then
     errors.usage("%s is on %s, which has no block device to measure", folder, storage.file_system)
   elseif size < LEAST_SIZE then

@@ -88,7 +88,12 @@ end
 ---@return boolean ok there was no problem
 function Runner:fail(problem, status, log)
   if problem and self:is_ok() then
-    local name = ("%s-%s-%s-%s"):format(dates.format():gsub("[-:]", ""), datasets.file_name(self.case.name), self.side, result.new_id():sub(1, 4))
+    local name = ("%s-%s-%s-%s"):format(
+      dates.format():gsub("[-:]", ""),
+      datasets.file_name(self.case.name),
+      self.side,
+      result.new_id():sub(1, 4)
+    )
     local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
     log = log or self.place and self.place.log or ""
     errors.must(fs.write(kept, fs.tail(log .. ".stdout", step.LOG_LIMIT) .. (fs.read(log) or "")))
@@ -125,7 +130,10 @@ function Runner:make_place()
   errors.must(fs.mkdir(places.state))
   local values = workload.verbatim and {} or tables.merge(places, case.params)
   self.place = {
-    context = cases.context(case, tables.merge(places, { commit = build.commit, variant = build.variant, side = self.side })),
+    context = cases.context(
+      case,
+      tables.merge(places, { commit = build.commit, variant = build.variant, side = self.side })
+    ),
     values = values,
     cwd = fs.absolute(placeholders.fill(workload.cwd or ".", values), build.dir),
     env = step.environment(values, build.env, workload.env, { BENCH_METRICS = self.folder .. "/metrics" }),
@@ -212,11 +220,14 @@ end
 function Runner:start(settings)
   local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
   self.prepared[key] = self.prepared[key]
-    or process.prepare(self.command, tables.merge(self.options, {
-      cpu = settings.cpu,
-      trace = settings.trace and self.folder .. "/trace" or nil,
-      trace_interval = trace.INTERVAL,
-    }))
+    or process.prepare(
+      self.command,
+      tables.merge(self.options, {
+        cpu = settings.cpu,
+        trace = settings.trace and self.folder .. "/trace" or nil,
+        trace_interval = trace.INTERVAL,
+      })
+    )
   return self.prepared[key]:start(settings.padding)
 end
 
@@ -228,7 +239,11 @@ function Runner:accept(outcome)
   local ended = self.service and self.service:ended()
   if ended then
     return self:fail(ended, "failed", self.service.log)
-  elseif not (outcome.code and (codes == "any" or codes and tables.contains(codes, outcome.code)) or outcome.ok and not codes) then
+  elseif
+    not (
+      outcome.code and (codes == "any" or codes and tables.contains(codes, outcome.code)) or outcome.ok and not codes
+    )
+  then
     return self:fail(outcome.problem or "exit status 0, which is not among its exit_codes", step.status(outcome))
   elseif outcome.unpaired_marks > 0 then
     return self:fail "it marked a stop without a start"
@@ -247,7 +262,8 @@ function Runner:parse(sample, outcome)
   if outcome.stdout_cut then
     return ("its output is longer than the %d MiB that parse is given"):format(PARSE_LIMIT >> 20)
   end
-  local ok, returned = errors.try(self.case.workload.parse, fs.read(log .. ".stdout") or "", fs.read(log) or "", self.place.context)
+  local ok, returned =
+    errors.try(self.case.workload.parse, fs.read(log .. ".stdout") or "", fs.read(log) or "", self.place.context)
   local problem = not ok and returned.message or samples.take(sample, returned)
   return problem and "parse failed: " .. problem
 end
@@ -272,7 +288,13 @@ function Runner:collect(outcome, settings)
       errors.usage("%s:%d: a collector: %s", collector.where.path, collector.where.line, problem)
     end
   end
-  if not self:fail(samples.read_file(sample, self.place.env.BENCH_METRICS) or self.case.workload.parse and self:parse(sample, outcome) or nil) then
+  if
+    not self:fail(
+      samples.read_file(sample, self.place.env.BENCH_METRICS)
+        or self.case.workload.parse and self:parse(sample, outcome)
+        or nil
+    )
+  then
     return nil
   end
   for _, derivation in ipairs(self.recipe.derivations) do
@@ -316,7 +338,8 @@ function Runner:simulate()
   if not self:fail(simulate.unavailable()) or not self:get_ready() then
     return nil
   end
-  local options = tables.merge(self.options, { timeout = self.place.timeout * simulate.SLOWDOWN, marks = false, events = {} })
+  local options =
+    tables.merge(self.options, { timeout = self.place.timeout * simulate.SLOWDOWN, marks = false, events = {} })
   local outcome = process.run(simulate.wrap(self.command, folder), options)
   outcome.problem = outcome.problem and outcome.problem .. " under valgrind"
   local metrics = self:finish(outcome, {}) and simulate.read(folder)

@@ -23,7 +23,8 @@ function samples.set(sample, name, value, kind)
   value = convert(value)
   -- A rate of nothing, such as 0 / 0, is absent.
   sample.values[name] = units.is_finite(value) and value or nil
-  sample.kinds[name] = { unit = unit, better = kind.better, exact = kind.exact or nil, events = kind.events, reported = true }
+  sample.kinds[name] =
+    { unit = unit, better = kind.better, exact = kind.exact or nil, events = kind.events, reported = true }
 end
 
 ---@param sample bench.Sample

@@ -26,7 +26,7 @@ function simulate.wrap(command, folder)
     "--log-file=" .. folder:gsub("%%", "%%%%") .. "/log.%p",
     "--cachegrind-out-file=" .. folder:gsub("%%", "%%%%") .. "/counts.%p",
   })
-  return tables.extend(words, type(command) == "string" and { "/bin/sh", "-c", command } or command)
+  return tables.extend(words, type(command) == "string" and { "/bin/sh", "-c", command } or command --[[@as string[] ]])
 end
 
 ---@param folder string
@@ -35,8 +35,8 @@ function simulate.read(folder)
   local total = {}
   for _, name in ipairs(fs.list(folder) or {}) do
     local path = folder .. "/" .. name
-    local events = name:find "^counts" and text.words((fs.read(path, 1 << 20) or ""):match "\nevents: ([^\n]*)" or "")
-    for index, count in ipairs(events and text.words(fs.tail(path, 1024):match "summary: ([%d ]+)" or "") or {}) do
+    local events = text.words((fs.read(path, 1 << 20) or ""):match "\nevents: ([^\n]*)" or "")
+    for index, count in ipairs(events[1] and text.words(fs.tail(path, 1024):match "summary: ([%d ]+)" or "") or {}) do
       total[events[index]] = (total[events[index]] or 0) + tonumber(count)
     end
   end
@@ -47,7 +47,10 @@ function simulate.read(folder)
   local kind = { exact = true, reported = true, source = "valgrind" }
   return {
     instructions = tables.merge(kind, { unit = "count", better = "lower", values = { total.Ir } }),
-    cache_hit_ratio = tables.merge(kind, { unit = "ratio", better = "higher", events = accesses, values = { 1 - misses / accesses } }),
+    cache_hit_ratio = tables.merge(
+      kind,
+      { unit = "ratio", better = "higher", events = accesses, values = { 1 - misses / accesses } }
+    ),
   }
 end
 

@@ -31,7 +31,9 @@ step.LOG_LIMIT = 16 << 20
 function step.environment(values, ...)
   local env = process.environment()
   -- The marks and metrics of a bench that is measuring this one are not for its commands.
-  for _, name in ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, step.secrets)) do
+  for _, name in
+    ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, step.secrets))
+  do
     env[name] = nil
   end
   env.BENCH_INSIDE, env.BENCH_MARKERS = "1", step.MARKERS
@@ -39,13 +41,6 @@ function step.environment(values, ...)
     env[name] = value and placeholders.fill(text.spell(value), values) or nil
   end
   return env
-end
-
----@param command bench.Command
----@return string
-function step.spell(command)
-  return type(command) == "string" and command
-    or table.concat(tables.map(tables.map(command, text.spell), text.shell_quote), " ")
 end
 
 ---@param action bench.Step
@@ -58,7 +53,11 @@ function step.command(action, context)
   local command = errors.call(action, context)
   if not fields.is_command(command) then
     local about = debug.getinfo(action, "S")
-    errors.usage("%s:%d: this function must return a command: a string or a list of words", about.source:sub(2), about.linedefined)
+    errors.usage(
+      "%s:%d: this function must return a command: a string or a list of words",
+      about.source:sub(2),
+      about.linedefined
+    )
   end
   return command
 end
@@ -68,9 +67,12 @@ end
 ---@return bench.Failure
 function step.failure(message, log)
   local lines = text.split(text.harmless((fs.tail(log or "", 4096):gsub("%s+$", ""))), "\n")
-  local output = table.concat(tables.map(tables.slice(lines, #lines - 14), function(line)
-    return text.shorten(text.redact(line), 300)
-  end), "\n")
+  local output = table.concat(
+    tables.map(tables.slice(lines, #lines - 14), function(line)
+      return text.shorten(text.redact(line), 300)
+    end),
+    "\n"
+  )
   return { message = text.redact(message), output = output ~= "" and output or nil, log = log }
 end
 

@@ -27,6 +27,7 @@ local versions = {}
 ---@return table identity that differs when the toolchain does
 function toolchain.identify(command, env)
   local words = type(command) == "string" and text.words((command:gsub("[;&|()]", " "))) or command
+  ---@cast words string[]
   local identity = {}
   for _, name in
     ipairs(tables.extend({ words[1], (env.CC or "cc"):match "%S*", (env.CXX or "c++"):match "%S*" }, PROGRAMS))

@@ -7,7 +7,8 @@ local trace = {}
 trace.INTERVAL = 0.1
 local MAX_POINTS = 3000
 
-local RATES = { [4] = "read_bandwidth", [5] = "write_bandwidth", [6] = "disk_read_bandwidth", [7] = "disk_write_bandwidth" }
+local RATES =
+  { [4] = "read_bandwidth", [5] = "write_bandwidth", [6] = "disk_read_bandwidth", [7] = "disk_write_bandwidth" }
 
 ---@param path string
 ---@return table<string, number[]>? series by name; `time` is each point's seconds since the start

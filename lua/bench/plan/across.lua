@@ -17,7 +17,7 @@ function across.parse(choice)
   return name, value
 end
 
----@param cases { params?: table }[]
+---@param cases bench.Case[]
 ---@param choice string
 ---@return table[][] contests in each, the case with the value comes first; a case with no rival is alone
 function across.contests(cases, choice)

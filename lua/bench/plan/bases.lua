@@ -26,8 +26,8 @@ local function last_measured(job, scope, head, cases)
   local function search()
     local missing = #cases
     for _, sha in ipairs(job.source.repository:first_parents(head.sha)) do
-      local measured = known[sha] and results.measured(job.store, scope, sha)
-      for _, case in ipairs(measured and cases or {}) do
+      local measured = known[sha] and results.measured(job.store, scope, sha) or {}
+      for _, case in ipairs(next(measured) and cases or {}) do
         if measured[case.name] and not found[case.name] then
           found[case.name], nearest, missing = sha, nearest or sha, missing - 1
         end

@@ -154,17 +154,17 @@ end
 
 ---@param job bench.Work
 ---@param rivals bench.Rival[]
----@param pairing table what is known of the pairing beforehand
+---@param known table what is known of the pairing beforehand
 ---@param referee? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge
 ---@return bench.Runner[] runners with their records filled, in the order of the rivals
-function contest.run(job, rivals, pairing, referee)
+function contest.run(job, rivals, known, referee)
   local last = rivals[#rivals]
   local workload = last.case.workload
   local effort = contest.effort(job, workload)
   local limits, tiebreak = stopping.limits(effort, job.options.fast), effort.tiebreak or {}
   local is_paired = #rivals > 1 and workload.timing ~= false
-  pairing = is_paired
-    and tables.merge(pairing, { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil })
+  local pairing = is_paired
+    and tables.merge(known, { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil })
   local runners = tables.map(rivals, function(rival)
     local runner = new_runner(job, rival, last.build)
     runner.record.pairing = pairing or nil

@@ -21,13 +21,18 @@ local plan = {}
 ---@return bench.Revision? revision nil for a recipe without a repository
 function plan.head(job)
   local ref = job.options.ref or job.recipe.project.ref
-  if not job.source or ref then
-    return job.source and job.source:resolve(ref)
+  if not job.source then
+    return nil
+  elseif ref then
+    return job.source:resolve(ref)
   end
   local own = { job.recipe.path, job.store_dir, job.options.output_dir and fs.absolute(job.options.output_dir) }
   local revision = job.source:working_tree(own)
   if revision.changes then
-    log.info("the working tree has uncommitted changes (%s), so this result stays out of the history", text.some(revision.changes))
+    log.info(
+      "the working tree has uncommitted changes (%s), so this result stays out of the history",
+      text.some(revision.changes)
+    )
   end
   return revision
 end
@@ -37,22 +42,31 @@ end
 ---@return bench.Variant? reference the one that they are compared with, for --across variant=NAME
 function plan.variants(job)
   local project, names = job.recipe.project, {}
-  for _, list in ipairs(job.options.variant and job.options.variant[1] and job.options.variant or job.recipe.plan.variants or {}) do
-    tables.extend(names, list == "all" and tables.keys(tables.merge({ default = true }, project.variants)) or text.split(list, ","))
+  for _, list in
+    ipairs(job.options.variant and job.options.variant[1] and job.options.variant or job.recipe.plan.variants or {})
+  do
+    tables.extend(
+      names,
+      list == "all" and tables.keys(tables.merge({ default = true }, project.variants)) or text.split(list, ",")
+    )
   end
   local reference
   if job.choice.across and job.choice.across:find "^variant=" and not job.recipe.cases[1].params.variant then
     reference, job.choice.across = builds.variant(project, select(2, across.parse(job.choice.across))), nil
-    names = tables.filter(names[1] and names or tables.keys(tables.merge({ default = true }, project.variants)), function(name)
-      return name ~= reference.name
-    end)
+    names = tables.filter(
+      names[1] and names or tables.keys(tables.merge({ default = true }, project.variants)),
+      function(name)
+        return name ~= reference.name
+      end
+    )
     if #names == 0 then
       errors.usage("across variant=%s: there is no other variant to compare with it", reference.name)
     end
   end
   return tables.map(tables.group(names[1] and names or { "default" }, tostring), function(same)
     return builds.variant(project, same[1])
-  end), reference
+  end),
+    reference
 end
 
 ---The cases that the history lacks for this commit.
@@ -70,7 +84,11 @@ local function pending(job, scope, revision, variant, cases)
   local measured, base = results.measured(job.store, scope, revision.sha), bases.fixed(job, revision)
   local left = tables.filter(cases, function(case)
     local known = measured[case.name]
-    return not (known and known.fingerprint == Sitting.fingerprint(job, case, variant) and (not base or known.base_commit == base.sha))
+    return not (
+      known
+      and known.fingerprint == Sitting.fingerprint(job, case, variant)
+      and (not base or known.base_commit == base.sha)
+    )
   end)
   return #tables.pluck(left, "skip") < #left and left or next(measured) and {} or left
 end
@@ -85,7 +103,12 @@ local function measure(job, cases)
     local left = pending(job, scope, revision, variant, cases)
     if revision and #left == 0 then
       local about = variant.name ~= "default" and " in the variant " .. variant.name or ""
-      job.report:say("%s: no new commit; %s is already measured%s (--force measures it again)", job.project, result.short_commit(revision.sha), about)
+      job.report:say(
+        "%s: no new commit; %s is already measured%s (--force measures it again)",
+        job.project,
+        result.short_commit(revision.sha),
+        about
+      )
     else
       -- Before anything is built, so that a wrong ref costs no time.
       local fixed = revision and bases.fixed(job, revision)

@@ -41,13 +41,24 @@ function Progress:update(limits, runs, elapsed)
   end
   self.drawn = process.now()
   local each = elapsed / runs
-  local at_most = limits.runs and limits.runs * each or math.max(math.min(limits.most * each, limits.budget), limits.least * each)
+  local at_most = limits.runs and limits.runs * each
+    or math.max(math.min(limits.most * each, limits.budget), limits.least * each)
   local usual = self.done > 0 and self.spent / self.done or at_most
   local left = math.max(at_most - elapsed, 0) + (self.total - self.done - 1) * usual
   local filled = math.floor(WIDTH * (self.done + math.min(elapsed / at_most, 1)) / self.total)
   local bar = ("#"):rep(filled) .. ("-"):rep(WIDTH - filled)
   local seconds = math.ceil(left)
-  log.status(("[%s] %d/%d  up to %d:%02d left  %s, run %d"):format(bar, self.done + 1, self.total, seconds // 60, seconds % 60, self.name, runs))
+  log.status(
+    ("[%s] %d/%d  up to %d:%02d left  %s, run %d"):format(
+      bar,
+      self.done + 1,
+      self.total,
+      seconds // 60,
+      seconds % 60,
+      self.name,
+      runs
+    )
+  )
 end
 
 function Progress:finish()

@@ -22,9 +22,11 @@ local MAX_COMMANDS = 200 -- each is set up before the first runs
 ---@return string[] words
 ---@return boolean plain nothing in it means anything else to a shell
 local function split(command)
+  ---@type string[], string?, any, any
   local words, word, plain, at = {}, nil, true, 1
   while at <= #command do
-    local character, piece = command:sub(at, at), nil
+    local character = command:sub(at, at)
+    local piece
     if character == "'" then
       piece, at = command:match("^'([^']*)'()", at)
     elseif character == '"' then
@@ -72,9 +74,12 @@ end
 ---@return { command: string, params: table<string, string> }[]
 local function expand(options)
   local lists = tables.map(options.parameter_list, function(given)
-    return { given[1], tables.map(text.split(given[2]:gsub("\\,", "\0"), ","), function(value)
-      return (value:gsub("%z", ","))
-    end) }
+    return {
+      given[1],
+      tables.map(text.split(given[2]:gsub("\\,", "\0"), ","), function(value)
+        return (value:gsub("%z", ","))
+      end),
+    }
   end)
   lists[#lists + 1] = options.parameter_scan and { options.parameter_scan[1], scan(options) }
   local entries = tables.map(options.command, function(command)
@@ -87,7 +92,8 @@ local function expand(options)
         longer[#longer + 1] = { command = entry.command, params = tables.merge(entry.params, { [list[1]] = value }) }
       end
     end
-    entries = #longer <= MAX_COMMANDS and longer or errors.usage("these parameters make more than %d commands", MAX_COMMANDS)
+    entries = #longer <= MAX_COMMANDS and longer
+      or errors.usage("these parameters make more than %d commands", MAX_COMMANDS)
   end
   return entries
 end
@@ -132,7 +138,8 @@ local function cases_of(options)
     return placeholders.fill(entry.command, entry.params)
   end)
   local launch, seen, cases = launcher(commands, options), {}, {}
-  local prepare, conclude = for_each_command("-p", options.prepare, #entries), for_each_command("-C", options.conclude, #entries)
+  local prepare, conclude =
+    for_each_command("-p", options.prepare, #entries), for_each_command("-C", options.conclude, #entries)
   if #options.command_name > #entries then
     errors.usage("-n is given %d times, for %s", #options.command_name, text.count(#entries, "command"))
   end
@@ -166,9 +173,12 @@ end
 ---@param cases bench.Case[]
 ---@return boolean
 local function can_take_turns(cases)
-  return #tables.keys(tables.index(tables.map(cases, function(case)
-    return { setup = case.workload.setup or "" }
-  end), "setup")) == 1
+  return #tables.keys(tables.index(
+    tables.map(cases, function(case)
+      return { setup = case.workload.setup or "" }
+    end),
+    "setup"
+  )) == 1
 end
 
 ---The result is kept if there is a store to keep it in, or a trace to look at later.

@@ -8,7 +8,7 @@ local tables = require "bench.util.tables"
 
 local trends = {}
 
----@class bench.Step
+---@class bench.TrendStep
 ---@field commit? string the first at the new level; for creep, the last of the stretch
 ---@field label? string
 ---@field result string
@@ -29,14 +29,14 @@ local trends = {}
 ---@field better? string
 ---@field watched boolean
 ---@field points bench.Point[]
----@field steps bench.Step[]
----@field creep bench.Step[]
+---@field steps bench.TrendStep[]
+---@field creep bench.TrendStep[]
 ---@field breaks { commit?: string, index: integer }[]
 
 ---@param points bench.Point[]
 ---@param changes bench.Change[]
 ---@param accepted table<string, bench.Acceptance>
----@return bench.Step[]
+---@return bench.TrendStep[]
 local function named(points, changes, accepted)
   return tables.map(changes, function(change)
     local point, spans = points[change.at], change.first < change.last

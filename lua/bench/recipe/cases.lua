@@ -86,7 +86,8 @@ function cases.recipe_files(recipe, value)
   return tables.map(placeholders.recipe_paths(value), function(path)
     local status = fs.stat(recipe.dir .. path)
     -- Any other file may be the command's output.
-    local is_script = status and (status.mode & tonumber("100", 8) ~= 0 or tables.contains(SCRIPTS, path:match "%.(%w+)$"))
+    local is_script = status
+      and (status.mode & tonumber("100", 8) ~= 0 or tables.contains(SCRIPTS, path:match "%.(%w+)$"))
     return status and status.type == "file" and is_script and fs.sha256(recipe.dir .. path) or nil
   end)
 end
@@ -128,7 +129,13 @@ local DEFINING = text.words "command run env stdin cwd cache sync dir setup befo
 local function new_case(recipe, workload, params, dataset)
   for _, name in ipairs(RESERVED) do
     if params[name] ~= nil then
-      check.fail(workload.where, "params", 'a parameter cannot be called "%s": {%s} is one of bench\'s folders', name, name)
+      check.fail(
+        workload.where,
+        "params",
+        'a parameter cannot be called "%s": {%s} is one of bench\'s folders',
+        name,
+        name
+      )
     end
   end
   local case = { name = name_of(workload, params), workload = workload, params = params }

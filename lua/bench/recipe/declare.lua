@@ -102,7 +102,7 @@ end
 ---An amount in another unit than its metric's would never apply.
 ---@param rule bench.Rule
 local function check_units(rule)
-  for _, metric in ipairs(rule.metric or {}) do
+  for _, metric in ipairs(tables.listed(rule.metric)) do
     local unit = tables.contains(counters.names(), metric) and counters.kind(metric).unit
     for _, field in ipairs { "threshold", "min_difference", "limit" } do
       local given = rule[field] and rule[field].unit
@@ -160,6 +160,7 @@ function declare.option(name, default)
   ---@return any
   local function convert(word, example)
     local kind = type(example)
+    ---@type any
     local value = kind == "number" and tonumber(word) or kind ~= "number" and word or nil
     if kind == "boolean" then
       value = BOOLEANS[word:lower()]

@@ -1,4 +1,5 @@
--- The fields of each declaration, and what each may hold. docs/recipes.md says what they mean.
+-- The fields of each declaration, and what each may hold. types.lua has them for editors, and
+-- docs/recipes.md says what they mean.
 local check = require "bench.recipe.check"
 local counters = require "bench.counters"
 local json = require "bench.json"
@@ -6,8 +7,6 @@ local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
 local fields = {}
-
----@alias bench.Step bench.Command|fun(case: bench.Context): bench.Command?
 
 ---@param value any
 ---@return boolean
@@ -44,13 +43,6 @@ local inner_path = check.type("a path inside the repository", function(value)
   return path and not (path:find "//" or path:find "/%.%./" or path == "/./" or path:find "/%.git/")
 end)
 
----@class bench.Variant
----@field name? string
----@field build? bench.Step
----@field flags? string|string[] fills {flags} in the build command
----@field env? table<string, string|number|boolean> for the build and for workloads
----@field build_key? string|fun(): string a build is reused only while this stays the same
----@field digest? string of how it builds, added by bench
 local variant = {
   build = command,
   flags = check.either(check.text, check.list(check.text)),
@@ -58,16 +50,6 @@ local variant = {
   build_key = check.either(scalar, check.callback),
 }
 
----@class bench.Project: bench.Variant
----@field repo? string a path, relative to the recipe, or a URL
----@field ref? string
----@field path? string[] folders of the build that come first in $PATH
----@field variants? table<string, bench.Variant>
----@field build_timeout? number|string
----@field max_build_size? number|string
----@field overlay? string[]
----@field metadata? table|fun(build: bench.Build): table
----@field where? bench.Where
 fields.project = tables.merge(variant, {
   name = check.name,
   repo = check.name,
@@ -82,15 +64,6 @@ fields.project = tables.merge(variant, {
 
 local grid = check.map(check.list(scalar))
 
----@class bench.Dataset
----@field name string
----@field prepare bench.Step
----@field params? table<string, any>|string[]
----@field dir? string
----@field env? table<string, string|number|boolean>
----@field timeout? number|string
----@field key? string|number the dataset is prepared again when this changes
----@field where? bench.Where
 fields.dataset = {
   name = check.name,
   prepare = command,
@@ -101,15 +74,6 @@ fields.dataset = {
   key = scalar,
 }
 
----@class bench.Effort how long to measure
----@field runs? integer
----@field min_runs? integer
----@field max_runs? integer
----@field warmup? integer
----@field budget? number|string
----@field duet? boolean
----@field trace? boolean
----@field tiebreak? { simulate?: boolean, variant?: string }
 local effort = {
   runs = check.whole(1),
   min_runs = check.whole(1),
@@ -121,42 +85,8 @@ local effort = {
   tiebreak = check.record("tiebreak", { simulate = check.boolean, variant = check.name }),
 }
 
----@class bench.Service
----@field command bench.Step
----@field ready? bench.Step succeeds once the service is ready; by default, its port must be open
----@field timeout? number|string
----@field env? table<string, string|number|boolean>
----@field count? boolean
 local service = { command = command, ready = command, timeout = check.seconds, env = variables, count = check.boolean }
 
----@class bench.Workload: bench.Effort
----@field name string
----@field command? bench.Step
----@field run? fun(case: bench.Context) measured in a child process, in place of a command
----@field params? table<string, any>|table<string, any>[]
----@field dataset? bench.Dataset|string
----@field cache? "cold"|"warm"
----@field sync? boolean
----@field dir? string where scratch folders go
----@field cwd? string
----@field timeout? number|string
----@field env? table<string, string|number|boolean>
----@field stdin? string a file
----@field exit_codes? integer[]|"any"
----@field tags? string[]
----@field skip? boolean|string|fun(case: bench.Context): boolean|string|nil
----@field metadata? table
----@field setup? bench.Step
----@field before_each? bench.Step
----@field after_each? bench.Step
----@field teardown? bench.Step
----@field service? bench.Service
----@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
----@field events? string[]
----@field simulate? boolean
----@field timing? boolean
----@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
----@field where? bench.Where
 fields.workload = tables.merge(effort, {
   name = check.name,
   command = command,
@@ -187,10 +117,6 @@ fields.workload = tables.merge(effort, {
   timing = check.boolean,
 })
 
----@class bench.Amount
----@field value number
----@field unit? string "%" for a share of the base, "pt" for points; nil fits any metric
-
 ---@type bench.Type
 function fields.threshold(value)
   local expected = 'a percentage, points or an amount, such as "3%", "2pt" or "5ms"'
@@ -209,24 +135,6 @@ local function amount(value)
   return number and { value = number, unit = unit }, 'a number or an amount, such as "512MiB"'
 end
 
----@class bench.Rule
----@field case? string|string[] globs
----@field metric? string|string[] globs
----@field params? table<string, any>
----@field tag? string|string[]
----@field variant? string|string[] globs
----@field when? fun(row: bench.Row): any
----@field threshold? string|bench.Amount
----@field min_difference? number|string|bench.Amount
----@field min_events? integer
----@field confidence? number|string
----@field limit? number|string|false|bench.Amount
----@field better? "lower"|"higher"
----@field watch? boolean
----@field ignore? boolean
----@field check? false|fun(row: bench.Row): any, string?
----@field default? boolean it is one of bench's own
----@field where? bench.Where
 fields.rule = {
   case = names,
   metric = names,
@@ -255,16 +163,6 @@ fields.rule = {
   end),
 }
 
----@class bench.Plan: bench.Effort
----@field base? string a ref, "previous" or "none"
----@field merge_base? string
----@field across? string
----@field variants? string[]
----@field environment? string
----@field keep_logs? integer days
----@field keep_artifacts? integer days
----@field on_finish? fun(report: bench.Report)
----@field where? bench.Where
 fields.plan = tables.merge(effort, {
   base = check.name,
   merge_base = check.name,
@@ -276,20 +174,9 @@ fields.plan = tables.merge(effort, {
   on_finish = check.callback,
 })
 
----@class bench.Derivation
----@field name string
----@field value fun(metrics: table<string, number>, case: bench.Context): number?, number?
----@field unit? string
----@field better? "lower"|"higher"
----@field exact? boolean
----@field where? bench.Where
 fields.derive =
   { name = check.name, value = check.callback, unit = check.text, better = direction, exact = check.boolean }
 
----@class bench.Collector
----@field name? string
----@field before? fun(case: bench.Context): any
----@field after fun(case: bench.Context, state: any): table?
 fields.collector = { name = check.name, before = check.callback, after = check.callback }
 
 return fields

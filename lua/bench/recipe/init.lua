@@ -24,7 +24,7 @@ function recipes.compile(path, globals)
   local source = bytes:find("\0", 1, true) and text.decode(bytes) or bytes:gsub("^\u{feff}", "")
   local chunk, mistake = load(source:gsub("^#[^\r\n]*", ""), "@" .. path, "t", globals or _G)
   if not chunk then
-    errors.usage("%s%s", path, (mistake or ""):match "(:%d+: .*)$" or ": " .. mistake)
+    errors.usage("%s%s", path, (mistake or ""):match "(:%d+: .*)$" or (": " .. mistake))
   end
   return chunk --[[@as function]]
 end
@@ -115,7 +115,8 @@ function recipes.discover(folder)
       return false
     end
     local source = (name:find "%.lua$" or name:find "%.ya?ml$") and "\n" .. text.decode(fs.read(path) or "")
-    local mentions_bench = source and source:find(name:find "%.lua$" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
+    local mentions_bench = source
+      and source:find(name:find "%.lua$" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
     paths[#paths + 1] = mentions_bench and { path = path, source = source } or nil
   end)
   -- A file that another one includes is part of that recipe.

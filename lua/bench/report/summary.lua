@@ -79,6 +79,7 @@ end
 ---@param comparison table
 ---@return bench.Summary
 local function new_part(head, base, comparison)
+  ---@type table
   local part = { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
   for list in ("regressed improved added removed ties rest failures notes"):gmatch "%S+" do
     part[list] = {}
@@ -179,7 +180,7 @@ function summary.tally(part)
       return row.verdict == "unchanged" or row.verdict == "inconclusive" and row.verdict or "known"
     end))
   do
-    local verdict = group[1].verdict
+    local verdict = tostring(group[1].verdict)
     if verdict == "inconclusive" then
       local widest = group[1]
       for _, row in ipairs(group) do

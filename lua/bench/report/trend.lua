@@ -11,7 +11,7 @@ local units = require "bench.util.units"
 local trend = {}
 
 ---@param one bench.Trend
----@param step bench.Step
+---@param step bench.TrendStep
 ---@param is_creep boolean
 ---@return string
 local function describe(one, step, is_creep)

@@ -99,10 +99,9 @@ function Store:value(statement, ...)
 end
 
 ---All or nothing. The default journal is kept: a write-ahead log fails on network file systems.
----@generic T
----@param work fun(store: bench.Store): T
+---@param work function is given the store
 ---@param kind? "DEFERRED" for reading
----@return T
+---@return any outcome of the work
 function Store:transaction(work, kind)
   self:exec("BEGIN " .. (kind or "IMMEDIATE"))
   local _ <close> = errors.finally(function()

@@ -82,7 +82,11 @@ end
 ---@param store bench.Store
 ---@param comparison bench.Comparison
 function results.insert_comparison(store, comparison)
-  store:query("INSERT INTO comparisons SELECT key, ? FROM results WHERE id = ?", json.encode(comparison), comparison.head)
+  store:query(
+    "INSERT INTO comparisons SELECT key, ? FROM results WHERE id = ?",
+    json.encode(comparison),
+    comparison.head
+  )
 end
 
 ---Stores all or none.
@@ -109,9 +113,12 @@ function results.load(store, id)
     return nil
   end
   local subject = json.decode(row.details)
-  subject.cases = tables.map(store:query("SELECT details FROM cases WHERE result = ? ORDER BY number", row.key), function(case)
-    return tables.merge(json.decode(case.details), { metrics = json.object() })
-  end)
+  subject.cases = tables.map(
+    store:query("SELECT details FROM cases WHERE result = ? ORDER BY number", row.key),
+    function(case)
+      return tables.merge(json.decode(case.details), { metrics = json.object() })
+    end
+  )
   local by_name = tables.index(subject.cases, "name")
   local statement = "SELECT case_name, metric, details FROM measurements JOIN series ON key = series WHERE result = ?"
   for _, measurement in ipairs(store:query(statement, row.key)) do
@@ -124,7 +131,8 @@ end
 ---@param id string of the head
 ---@return bench.Comparison[] comparisons as they were judged when it was measured
 function results.comparisons(store, id)
-  local statement = "SELECT c.details FROM comparisons c JOIN results r ON r.key = c.head WHERE r.id = ? ORDER BY c.rowid"
+  local statement =
+    "SELECT c.details FROM comparisons c JOIN results r ON r.key = c.head WHERE r.id = ? ORDER BY c.rowid"
   return tables.map(store:query(statement, id), function(row)
     return json.decode(row.details)
   end)
@@ -154,8 +162,15 @@ results.IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2
 ---@param value? any
 ---@return bench.Listing[] listings the last stored first
 local function list(store, scope, condition, value)
-  local statement = "SELECT id, project, variant, environment, commit_sha, label, role, status, date FROM results WHERE %s AND %s ORDER BY date DESC, key DESC"
-  return store:query(statement:format(results.IN_SCOPE, condition or "?4 IS NULL"), scope.project, scope.variant, scope.environment, value)
+  local statement =
+    "SELECT id, project, variant, environment, commit_sha, label, role, status, date FROM results WHERE %s AND %s ORDER BY date DESC, key DESC"
+  return store:query(
+    statement:format(results.IN_SCOPE, condition or "?4 IS NULL"),
+    scope.project,
+    scope.variant,
+    scope.environment,
+    value
+  )
 end
 
 ---@param store bench.Store
@@ -169,7 +184,9 @@ end
 ---@param scope bench.Scope
 ---@return bench.Result? result the head that was stored last
 function results.latest(store, scope)
-  local statement = ("SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"):format(results.IN_SCOPE)
+  local statement = ("SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"):format(
+    results.IN_SCOPE
+  )
   local id = store:value(statement, scope.project, scope.variant, scope.environment)
   return id and results.load(store, id)
 end
@@ -216,14 +233,18 @@ end
 function results.measured(store, scope, sha)
   local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
     WHERE commit_sha = ?4 AND in_history AND c.status = 'ok' AND %s ORDER BY date, key]]
-  return tables.index(store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha), "name")
+  return tables.index(
+    store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha),
+    "name"
+  )
 end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
 ---@return table<string, boolean> commits those in the history; true if any case of theirs is good
 function results.commits(store, scope)
-  local statement = [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
+  local statement =
+    [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
     FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
   local commits = {}
   for _, row in ipairs(store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment)) do
@@ -240,7 +261,14 @@ end
 function results.last_good(store, scope, case)
   local statement = [[SELECT id FROM results JOIN cases c ON c.result = key WHERE %s AND commit_sha IS NULL
     AND in_history AND name = ?4 AND fingerprint = ?5 AND c.status = 'ok' ORDER BY key DESC LIMIT 1]]
-  return store:value(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, case.name, case.fingerprint)
+  return store:value(
+    statement:format(results.IN_SCOPE),
+    scope.project,
+    scope.variant,
+    scope.environment,
+    case.name,
+    case.fingerprint
+  )
 end
 
 return results

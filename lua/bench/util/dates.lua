@@ -29,10 +29,12 @@ function dates.time_of_day(clock)
   if clock:find "^%s*$" then
     return 0
   end
+  ---@type any, any, string
   local hour, minute, rest = clock:match "^[Tt,]?%s*(%d%d?):(%d%d)(.*)$"
   if not hour then
     return nil
   end
+  ---@type any
   local second = rest:match "^:(%d%d)" or "0"
   rest = rest:gsub("^:%d%d[.,]?%d*", ""):gsub("%s", ""):upper()
   local half, zone = rest:match "^([AP])M(.*)$"

@@ -24,6 +24,7 @@ end
 ---@param status integer
 ---@param format string
 ---@param ... any
+---@return any never
 function errors.raise(status, format, ...)
   error(new(status, format:format(...), debug.traceback(nil, 2)))
 end
@@ -31,8 +32,9 @@ end
 ---A wrong call, recipe or input.
 ---@param format string
 ---@param ... any
+---@return any never
 function errors.usage(format, ...)
-  errors.raise(errors.USAGE, format, ...)
+  return errors.raise(errors.USAGE, format, ...)
 end
 
 ---bench itself cannot go on.

@@ -79,10 +79,9 @@ function tables.pluck(list, field)
   end)
 end
 
----@generic T
----@param list T[]
+---@param list table[]
 ---@param field string
----@return table<any, T>
+---@return table
 function tables.index(list, field)
   local by_field = {}
   for _, item in ipairs(list) do

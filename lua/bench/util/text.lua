@@ -231,7 +231,7 @@ end
 function text.position(content, offset)
   local line, line_start = 1, 1
   for after in content:sub(1, offset - 1):gmatch "\n()" do
-    line, line_start = line + 1, after
+    line, line_start = line + 1, after --[[@as integer]]
   end
   return line, offset - line_start + 1
 end

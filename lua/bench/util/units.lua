@@ -28,7 +28,7 @@ define("s", 3600, 1, "h hr hour hours")
 define("s", 86400, 1, "day days")
 define("B", 1, 1, "B byte bytes")
 for power, letter in ipairs { "K", "M", "G", "T" } do
-  define("B", math.tointeger(1000 ^ power), 1, letter .. "B")
+  define("B", math.floor(1000 ^ power), 1, letter .. "B")
   define("B", 1 << 10 * power, 1, letter .. "iB")
 end
 define("B", 1000, 1, "kB")
@@ -56,13 +56,14 @@ function units.base(unit)
   end
   top, bottom = top or UNKNOWN, bottom or UNKNOWN
   local times, over = top[2] * bottom[3], top[3] * bottom[2]
-  return base, function(value)
-    if times == 1 and over == 1 then
-      return value
+  return base,
+    function(value)
+      if times == 1 and over == 1 then
+        return value
+      end
+      local scaled = (value + 0.0) * times / over
+      return base == "B" and math.tointeger(scaled) or scaled
     end
-    local scaled = (value + 0.0) * times / over
-    return base == "B" and math.tointeger(scaled) or scaled
-  end
 end
 
 ---@param value any

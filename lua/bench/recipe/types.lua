@@ -1,0 +1,127 @@
+---@meta
+-- The declarations as types, so that an editor can complete and check a recipe.
+
+---@alias bench.Step bench.Command|fun(case: bench.Context): bench.Command?
+
+---@class bench.Variant
+---@field name? string
+---@field build? bench.Step
+---@field flags? string|string[] fills {flags} in the build command
+---@field env? table<string, string|number|boolean> for the build and for workloads
+---@field build_key? string|fun(): string a build is reused only while this stays the same
+---@field digest? string of how it builds, added by bench
+
+---@class bench.Project: bench.Variant
+---@field repo? string a path, relative to the recipe, or a URL
+---@field ref? string
+---@field path? string[] folders of the build that come first in $PATH
+---@field variants? table<string, bench.Variant>
+---@field build_timeout? number|string
+---@field max_build_size? number|string
+---@field overlay? string[]
+---@field metadata? table|fun(build: bench.Build): table
+---@field where? bench.Where
+
+---@class bench.Dataset
+---@field name string
+---@field prepare bench.Step
+---@field params? table<string, any>|string[]
+---@field dir? string
+---@field env? table<string, string|number|boolean>
+---@field timeout? number|string
+---@field key? string|number the dataset is prepared again when this changes
+---@field where? bench.Where
+
+---@class bench.Effort how long to measure
+---@field runs? integer
+---@field min_runs? integer
+---@field max_runs? integer
+---@field warmup? integer
+---@field budget? number|string
+---@field duet? boolean
+---@field trace? boolean
+---@field tiebreak? { simulate?: boolean, variant?: string }
+
+---@class bench.Service
+---@field command bench.Step
+---@field ready? bench.Step succeeds once the service is ready; by default, its port must be open
+---@field timeout? number|string
+---@field env? table<string, string|number|boolean>
+---@field count? boolean
+
+---@class bench.Workload: bench.Effort
+---@field name string
+---@field command? bench.Step
+---@field run? fun(case: bench.Context) measured in a child process, in place of a command
+---@field params? table<string, any>|table<string, any>[]
+---@field dataset? bench.Dataset|string
+---@field cache? "cold"|"warm"
+---@field sync? boolean
+---@field dir? string where scratch folders go
+---@field cwd? string
+---@field timeout? number|string
+---@field env? table<string, string|number|boolean>
+---@field stdin? string a file
+---@field exit_codes? integer[]|"any"
+---@field tags? string[]
+---@field skip? boolean|string|fun(case: bench.Context): boolean|string|nil
+---@field metadata? table
+---@field setup? bench.Step
+---@field before_each? bench.Step
+---@field after_each? bench.Step
+---@field teardown? bench.Step
+---@field service? bench.Service
+---@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
+---@field events? string[]
+---@field simulate? boolean
+---@field timing? boolean
+---@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
+---@field where? bench.Where
+
+---@class bench.Amount
+---@field value number
+---@field unit? string "%" for a share of the base, "pt" for points; nil fits any metric
+
+---@class bench.Rule
+---@field case? string|string[] globs
+---@field metric? string|string[] globs
+---@field params? table<string, any>
+---@field tag? string|string[]
+---@field variant? string|string[] globs
+---@field when? fun(row: bench.Row): any
+---@field threshold? string|bench.Amount
+---@field min_difference? number|string|bench.Amount
+---@field min_events? integer
+---@field confidence? number|string
+---@field limit? number|string|false|bench.Amount
+---@field better? "lower"|"higher"
+---@field watch? boolean
+---@field ignore? boolean
+---@field check? false|fun(row: bench.Row): any, string?
+---@field default? boolean it is one of bench's own
+---@field where? bench.Where
+
+---@class bench.Plan: bench.Effort
+---@field base? string a ref, "previous" or "none"
+---@field merge_base? string
+---@field across? string
+---@field variants? string[]
+---@field environment? string
+---@field keep_logs? integer days
+---@field keep_artifacts? integer days
+---@field on_finish? fun(report: bench.Report)
+---@field where? bench.Where
+
+---@class bench.Derivation
+---@field name string
+---@field value fun(metrics: table<string, number>, case: bench.Context): number?, number?
+---@field unit? string
+---@field better? "lower"|"higher"
+---@field exact? boolean
+---@field where? bench.Where
+
+---@class bench.Collector
+---@field name? string
+---@field before? fun(case: bench.Context): any
+---@field after fun(case: bench.Context, state: any): table?
+---@field where? bench.Where
