@@ -5,18 +5,19 @@
  * the text, and restored afterwards. */
 #include "host.h"
 
-#include <ctype.h>
-
 /* The text is valid UTF-8, so no string of its own holds this byte. */
 #define TAG "\xff"
 #define SPACE " \t\r\n"
 
 static const char *after_string(const char *at, const char *end) {
-    for (at++; at < end && *at != '"'; at++) {
-        if (*at == '\\' && at + 1 < end)
-            at++;
-    }
+    for (at++; (at += strcspn(at, "\"\\")) < end && *at != '"';)
+        at += at + 1 < end && *at ? 2 : 1;
     return at < end ? at + 1 : end;
+}
+
+static bool is_in_word(char c) {
+    return (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '.' || c == '+' ||
+           c == '-';
 }
 
 static bool is_integer(const char *token, const char *end) {
@@ -25,11 +26,15 @@ static bool is_integer(const char *token, const char *end) {
     return count > 0 && digits + count == end && (count == 1 || *digits != '0');
 }
 
-static void push_disguised(lua_State *L, const char *text, size_t size) {
+/* Returns whether the text has a null. */
+static bool push_disguised(lua_State *L, const char *text, size_t size) {
+    bool has_null = false;
     luaL_Buffer out;
-    luaL_buffinit(L, &out);
+    luaL_buffinitsize(L, &out, size + size / 8);
     const char *copied = text, *end = text + size;
     for (const char *at = text; at < end;) {
+        while (*at == ' ')
+            at++;
         const char *token = at++;
         bool disguise = false;
         if (*token == '"') {
@@ -37,9 +42,10 @@ static void push_disguised(lua_State *L, const char *text, size_t size) {
         } else if (*token == '{' && at[strspn(at, SPACE)] == '}') {
             at += strspn(at, SPACE) + 1;
             disguise = true;
-        } else if (*token == '-' || isalnum((unsigned char)*token)) {
-            while (isalnum((unsigned char)*at) || *at == '.' || *at == '+' || *at == '-')
+        } else if (is_in_word(*token)) {
+            while (is_in_word(*at))
                 at++;
+            has_null = has_null || (*token | 32) == 'n';
             disguise = is_integer(token, at);
         }
         /* In place of a key it is a mistake, which must not be mended by quoting it. */
@@ -53,6 +59,7 @@ static void push_disguised(lua_State *L, const char *text, size_t size) {
     }
     luaL_addlstring(&out, copied, (size_t)(end - copied));
     luaL_pushresult(&out);
+    return has_null;
 }
 
 /* Restores the value on top of the stack, and says whether it put another in its place. */
@@ -83,7 +90,7 @@ static bool restore(lua_State *L, int depth) {
     return false;
 }
 
-/* decode(text, cjson_decode) */
+/* decode(text, cjson_decode): the value, and whether there may be a null in it. */
 int json_decode(lua_State *L) {
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size);
@@ -91,10 +98,11 @@ int json_decode(lua_State *L) {
     luaL_checktype(L, 2, LUA_TFUNCTION);
     lua_settop(L, 2);
     lua_pushvalue(L, 2);
-    push_disguised(L, text, size);
+    bool has_null = push_disguised(L, text, size);
     if (lua_pcall(L, 1, 1, 0) == LUA_OK) {
         restore(L, 0);
-        return 1;
+        lua_pushboolean(L, has_null);
+        return 2;
     }
     /* Once more on the text as it is, for the true position of the mistake. */
     lua_pushvalue(L, 2);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { EXIT_CANNOT_GO_ON = 4 };
+enum { EXIT_CANNOT_GO_ON = 4, HEAP_HEADROOM = 16 << 20 };
 
 static const luaL_Reg primitives[] = {
     {"bench.host.counters", open_counters},
@@ -71,6 +71,9 @@ static int start(lua_State *L) {
     lua_pushboolean(L, 1);
     lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     luaL_openlibs(L);
+    /* Never touched, so it takes no memory. It puts off the collector while the heap is small. */
+    lua_newuserdatauv(L, HEAP_HEADROOM, 0);
+    lua_gc(L, LUA_GCCOLLECT);
     set_up_modules(L);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "bench.cli");

@@ -34,6 +34,14 @@ static int valid_utf8(lua_State *L) {
     luaL_buffinit(L, &out);
     size_t copied = 0;
     for (size_t at = 0; at < size;) {
+        uint64_t eight;
+        if (size - at >= sizeof eight) {
+            memcpy(&eight, text + at, sizeof eight);
+            if (!(eight & 0x8080808080808080U)) {
+                at += sizeof eight;
+                continue;
+            }
+        }
         size_t length = utf8_length((const unsigned char *)text + at, size - at);
         if (length == 0) {
             luaL_addlstring(&out, text + copied, at - copied);
@@ -96,8 +104,8 @@ static int sha256_file(lua_State *L) {
     return 1;
 }
 
-/* Inflates all members of a gzip file into `out`, or only counts when that is NULL. */
-static const char *inflate_all(const char *data, size_t size, char *out, size_t limit,
+/* Inflates all members of a gzip file, and keeps what fits into the `room` at `out`. */
+static const char *inflate_all(const char *data, size_t size, char *out, size_t room, size_t limit,
                                size_t *total) {
     static unsigned char chunk[65536];
     z_stream stream = {.next_in = (unsigned char *)data, .avail_in = (unsigned)size};
@@ -116,7 +124,7 @@ static const char *inflate_all(const char *data, size_t size, char *out, size_t 
             problem = "too large";
         if (problem)
             break;
-        if (out)
+        if (*total + got <= room)
             memcpy(out + *total, chunk, got);
         *total += got;
         if (status == Z_STREAM_END && (stream.avail_in == 0 || stream.next_in[0] != 0x1f))
@@ -128,18 +136,22 @@ static const char *inflate_all(const char *data, size_t size, char *out, size_t 
     return problem;
 }
 
-/* gunzip(data, limit). A first pass only counts, so data past the limit costs no memory. */
+/* gunzip(data, limit). Past the first megabytes it only counts, and then starts again, so data
+ * past the limit costs no memory. */
 static int gunzip(lua_State *L) {
     size_t size, total;
     const char *data = luaL_checklstring(L, 1, &size);
     lua_Integer limit = luaL_checkinteger(L, 2);
     luaL_argcheck(L, size <= UINT_MAX, 1, "too large");
     luaL_argcheck(L, limit >= 0, 2, "is negative");
-    const char *problem = inflate_all(data, size, NULL, (size_t)limit, &total);
+    size_t room = 8 << 20;
+    luaL_Buffer out;
+    const char *problem =
+        inflate_all(data, size, luaL_buffinitsize(L, &out, room), room, (size_t)limit, &total);
     if (problem)
         return push_failure(L, problem);
-    luaL_Buffer out;
-    inflate_all(data, size, luaL_buffinitsize(L, &out, total), total, &total);
+    if (total > room)
+        inflate_all(data, size, luaL_prepbuffsize(&out, total), total, total, &total);
     luaL_pushresultsize(&out, total);
     return 1;
 }

@@ -22,7 +22,14 @@ bench.rule {
 }
 
 -- Memory moves in pages and arenas.
-bench.rule { metric = { "*memory*", "*rss*" }, threshold = "5%", min_difference = "1MiB" }
+bench.rule {
+  metric = { "*memory*", "*rss*", "total_bytes_allocated" },
+  threshold = "5%",
+  min_difference = "1MiB",
+  when = function(row)
+    return row.unit == "B"
+  end,
+}
 
 -- A ratio such as a hit rate is judged in points, and not when it rests on a handful of events.
 bench.rule {

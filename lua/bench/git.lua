@@ -69,7 +69,7 @@ function git.open(path)
     common_dir = fs.absolute(answers[4], folder),
     native = host.open(answers[3]) or false,
   }
-  return setmetatable(repository, Repository)
+  return setmetatable(repository, Repository), nil
 end
 
 ---Runs the git program in this repository.
@@ -157,6 +157,14 @@ end
 ---@return boolean
 function Repository:is_shallow()
   return fs.exists(self.common_dir .. "/shallow")
+end
+
+---@param sha string
+---@return integer? position along the first parents; nil where the history is cut off
+function Repository:position(sha)
+  if not self:is_shallow() then
+    return math.tointeger(tonumber(self:run { "rev-list", "--count", "--first-parent", sha, "--" } or ""))
+  end
 end
 
 ---The paths that differ from HEAD, with untracked files that are not ignored.

@@ -1,5 +1,6 @@
 -- What a recipe sees: `local bench = require "bench"`.
 local declare = require "bench.recipe.declare"
+local suites = require "bench.recipe.suites"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -11,6 +12,9 @@ local text = require "bench.util.text"
 ---@field db table
 ---@field fs table
 ---@field stats table
+---@field pytest_benchmark fun(workload: table)
+---@field google_benchmark fun(workload: table)
+---@field go_benchmarks fun(workload: table)
 local bench = {
   version = require("bench.host.system").version,
   project = declare.project,
@@ -27,6 +31,18 @@ local bench = {
 ---@param path string relative to the recipe
 function bench.yaml(path)
   require("bench.recipe.yaml").declare(path)
+end
+
+---Adds a format that bench can read or write.
+---@param format bench.Format
+function bench.format(format)
+  require("bench.formats").register(format)
+end
+
+for name, make in pairs(suites) do
+  bench[name] = function(given)
+    declare.workload(make(given))
+  end
 end
 
 local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "stats" }

@@ -22,14 +22,15 @@ end
 ---@param content string
 ---@return any value nil for a mistake
 ---@return string? problem with its line and column
+---@return boolean? has_null false if there is no null anywhere in the value
 function json.decode(content)
-  content = text.valid_utf8(content):gsub("^\u{feff}", "")
+  content = text.valid_utf8(content:sub(1, 3) == "\u{feff}" and content:sub(4) or content)
   if content:find("\0", 1, true) then
     return nil, ("line %d, column %d: a NUL byte"):format(text.position(content, content:find("\0", 1, true) or 0))
   end
   local value, problem = host.decode(content, cjson.decode)
   if value ~= nil then
-    return value
+    return value, nil, problem
   end
   local cause, offset = problem:match "^(.-) at character (%d+)"
   if not cause then

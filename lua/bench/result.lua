@@ -22,6 +22,7 @@ local result = {}
 ---@field id string the nth runs of cases with the same id were made together
 ---@field most? integer the most pairs allowed, if measuring could stop early
 ---@field suite integer how many cases were measured in the sitting
+---@field members? integer how many benchmarks the harness reported
 ---@field base_commit? string
 
 ---@class bench.Failure
@@ -49,7 +50,9 @@ local result = {}
 ---@field storage? bench.Storage
 ---@field trace? table<string, number[]>
 ---@field artifacts? string[] paths within the store
----@field benchmarks? string[] the cases that this one, a suite, stands for
+---@field suite? string the case that discovered it
+---@field format? string the format that it was read from, if that has more to show
+---@field numbering? string the opcode numbers in its metrics, which another commit may deal out anew
 
 ---@class bench.Result: bench.Scope
 ---@field id string
@@ -68,6 +71,7 @@ local result = {}
 ---@field label? string
 ---@field commit_info? bench.Commit
 ---@field position? integer the commit's number along its first parents
+---@field suites? table<string, string[]> the cases that each suite was found to have
 ---@field machine? table
 ---@field metadata? table
 ---@field failure? bench.Failure of the build
@@ -143,6 +147,29 @@ function result.aligned(base, head)
     end
   end
   return base_values, head_values
+end
+
+---A few numbers come and go between commits. When most differ, all were dealt out anew.
+---@param a? string
+---@param b? string
+---@return boolean
+function result.same_numbering(a, b)
+  if a == b or not a or not b then
+    return a == b
+  end
+  local common, count = 0, 0
+  for number in a:gmatch "%S+" do
+    common, count = common + ((" " .. b .. " "):find(" " .. number .. " ", 1, true) and 1 or 0), count + 1
+  end
+  return common >= 0.75 * math.min(count, select(2, b:gsub("%S+", "")))
+end
+
+---@param a bench.CaseResult
+---@param b bench.CaseResult
+---@param metric string
+---@return boolean comparable the name means the same in both
+function result.means_the_same(a, b, metric)
+  return not metric:find("[", 1, true) or result.same_numbering(a.numbering, b.numbering)
 end
 
 ---@class bench.Moment a place in a project's history

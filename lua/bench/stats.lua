@@ -98,7 +98,7 @@ local known_t = {}
 ---@param freedom integer
 ---@return number
 function stats.t_critical(alpha, freedom)
-  freedom = math.min(freedom, 200)
+  freedom = freedom > 40 and math.min(freedom, 200) // 20 * 20 or freedom -- a hair wider, and found sooner
   local key = alpha .. " " .. freedom
   if not known_t[key] then
     local low, high = 0, math.pi / 2

@@ -143,6 +143,20 @@ function support.eventually(condition)
   end
 end
 
+-- An `it` for specs that need another program, which `./dev tools` installs. In CI none may be missing.
+function support.needing(it, pending)
+  return function(probe, name, spec)
+    local is_there = os.getenv "BENCH_ALL_TOOLS" or process.run(probe).ok
+    local define = is_there and it or pending
+    define(name .. " #tools", spec)
+  end
+end
+
+-- An `it` for specs on the real samples.
+function support.sampling(it, pending)
+  return fs.is_folder(support.shared .. "/samples") and it or pending
+end
+
 function support.is_running(pid)
   return (fs.read(("/proc/%d/stat"):format(pid)) or ") Z"):find "%) [^Z]" ~= nil
 end

@@ -2,8 +2,8 @@ local Store = require "bench.store"
 local acceptance = require "bench.plan.acceptance"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
+local lookup = require "bench.plan.lookup"
 local output = require "bench.cli.output"
-local picking = require "bench.cli.picking"
 local result = require "bench.result"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -30,7 +30,7 @@ end
 ---@param options table
 function accept.run(options)
   local store <close> = Store.existing(options.store)
-  local listings = options.result and picking.listings(store, options.result, options)
+  local listings = options.result and lookup.listings(store, options.result, options)
   local accepted = acceptance.accept(store, listings, options, work.rules(nil, options))
   if #accepted == 0 then
     errors.usage(

@@ -61,7 +61,7 @@ function bisect.run(options)
     if not job.source then
       errors.usage 'bisect needs a repository. Give the project a "repo"'
     end
-    local found = search.run(job, cases[1], cases[1].name, plan.variants(job)[1], options.range)
+    local found = search.run(job, cases[1], plan.variants(job)[1], options.range)
     local fields = tables.merge(report_json.fields(report), report_json.with_nulls(found, "commit"))
     output.write(
       options.format == "json" and report_json.document(fields)

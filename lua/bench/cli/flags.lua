@@ -74,6 +74,30 @@ function flags.rules(parser)
 end
 
 ---@param parser table
+function flags.load(parser)
+  flags
+    .option(parser, "--load", "FILE", "A Lua file that adds formats with bench.format. May be repeated.")
+    :count("*")
+    :action(function(_, _, path)
+      require("bench.recipe").load(path)
+    end)
+end
+
+---@param parser table
+function flags.reading(parser)
+  flags.option(parser, "--from", "FORMAT", "The files' format; by default it is told from their content.")
+  flags.option(
+    parser,
+    "--decimal",
+    "point|comma",
+    "The decimal mark, where a CSV leaves it open.",
+    check.one_of("point", "comma")
+  )
+  flags.option(parser, "--date-order", "dmy|mdy", "The order of day and month, likewise.", check.one_of("dmy", "mdy"))
+  flags.load(parser)
+end
+
+---@param parser table
 function flags.lock(parser)
   flags
     .option(parser, "--lock-timeout", "SECONDS", "How long to wait for another bench; 6 hours by default.", check.seconds)

@@ -2,7 +2,6 @@ local Store = require "bench.store"
 local csv = require "bench.report.csv"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local json = require "bench.json"
 local layout = require "bench.report.layout"
 local markdown = require "bench.report.markdown"
 local output = require "bench.cli.output"
@@ -29,9 +28,6 @@ function history.define(parser)
   flags.store(parser)
 end
 
-local JSON_STYLE =
-  { order = text.words "project variant environment case metric commit value change unit better points steps" }
-
 ---@param options table
 function history.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
@@ -41,7 +37,7 @@ function history.run(options)
   local function write(one)
     local title = text.one_line(("%s, variant %s, on %s"):format(one.project, one.variant, one.environment))
     if format == "json" then
-      output.write((count > 0 and ",\n" or "\n") .. json.encode(trend.fields(one), JSON_STYLE))
+      output.write((count > 0 and ",\n" or "\n") .. report_json.compact(trend.fields(one)))
     elseif format ~= "csv" and title ~= heading then
       output.write(
         (count > 0 and "\n" or "")

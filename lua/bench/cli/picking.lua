@@ -1,11 +1,9 @@
--- Turns a command's arguments into recipes with their cases, or into stored results.
+-- Turns a command's arguments into recipes with their cases.
 local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
-local git = require "bench.git"
 local log = require "bench.util.log"
 local recipes = require "bench.recipe"
-local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -52,40 +50,6 @@ function picking.recipes(paths, options)
   end
   check_options(options, read)
   return picked, status
-end
-
----@param store bench.Store
----@param name string
----@param scope bench.Scope
----@return bench.Listing[] listings at least one, the newest first
-function picking.listings(store, name, scope)
-  local listings = results.named(store, name, scope, function(ref)
-    for _, folder in ipairs { ".", fs.parent(store.dir) } do
-      local repository = git.top(folder) and git.open(folder)
-      local sha = repository and repository:resolve(ref)
-      if sha then
-        return sha
-      end
-    end
-  end)
-  if #listings == 0 then
-    errors.usage('no result in %s has the id, label or commit "%s". bench show --list lists them', store.dir, name)
-  end
-  return listings
-end
-
----A name stands for its latest result as head, else for its latest as base.
----@param store bench.Store
----@param listings bench.Listing[]
----@return bench.Result
-function picking.best(store, listings)
-  local heads = tables.filter(listings, function(listing)
-    return listing.role == "head"
-  end)
-  local default = tables.filter(heads, function(listing)
-    return listing.variant == "default"
-  end)
-  return results.load(store, (default[1] or heads[1] or listings[1]).id) --[[@as bench.Result]]
 end
 
 ---@param subject bench.Result

@@ -5,6 +5,7 @@ local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
 local layout = require "bench.report.layout"
+local lookup = require "bench.plan.lookup"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local report_json = require "bench.report.json"
@@ -52,7 +53,7 @@ function show.run(options)
     list(results.list(store, options), options)
     return
   end
-  local subject = options.result and picking.best(store, picking.listings(store, options.result, options))
+  local subject = options.result and lookup.best(store, lookup.listings(store, options.result, options))
     or results.latest(store, options)
     or errors.usage("%s holds no result yet", store.dir)
   subject = picking.cases(subject, options.k)

@@ -12,6 +12,7 @@ apart.LEAST_HISTORY, apart.MOST_HISTORY = 3, 30
 ---@field center number
 ---@field error number the standard error of the center; 0 if unknown
 ---@field count integer
+---@field spread number of the runs themselves; 0 if unknown
 
 ---All that two results say by themselves. The threshold has to allow for the rest.
 ---@param base bench.Side
@@ -21,13 +22,16 @@ apart.LEAST_HISTORY, apart.MOST_HISTORY = 3, 30
 function apart.from_samples(base, head, alpha)
   local estimate, variance = head.center - base.center, base.error ^ 2 + head.error ^ 2
   local method = "measured apart with no history, so the threshold is wide"
-  if not (variance > 0 and variance < math.huge) then
+  local is_same_data = estimate == 0 and base.error == head.error
+  if is_same_data or not (variance > 0 and variance < math.huge) then
     return { estimate = estimate, low = estimate, high = estimate, method = method, point = true }
   end
   -- Welch's degrees of freedom.
   local freedom = variance ^ 2
     / (base.error ^ 4 / math.max(base.count - 1, 1) + head.error ^ 4 / math.max(head.count - 1, 1))
   local half = stats.t_critical(alpha, freedom >= 1 and math.floor(math.min(freedom, 200)) or 1) * math.sqrt(variance)
+  -- More runs do not average out a sitting's luck, and a machine whose runs scatter also drifts.
+  half = math.max(half, 2 * math.sqrt(base.spread ^ 2 + head.spread ^ 2))
   return { estimate = estimate, low = estimate - half, high = estimate + half, method = method }
 end
 
@@ -41,7 +45,7 @@ local function usual_move(values)
   for index = math.max(2, #values - apart.MOST_HISTORY + 1), #values do
     moves[#moves + 1] = math.abs(values[index] - values[index - 1]) + 0.0
   end
-  local cap, sum = 3 * 1.4826 * stats.median(moves), 0
+  local cap, sum = 2.5 * 1.4826 * stats.median(moves), 0
   for _, move in ipairs(moves) do
     sum = sum + math.min(move, cap) ^ 2
   end

@@ -1,5 +1,6 @@
 -- Reads a series: its breaks, steps and creep. Where a commit was paired with the one before it,
 -- that ratio is believed over the two values, between which the machine may have drifted.
+local result = require "bench.result"
 local rows = require "bench.judge.row"
 local stats = require "bench.stats"
 local steps = require "bench.judge.steps"
@@ -17,7 +18,7 @@ local history = {}
 ---@field verdict? "regressed"|"improved"
 ---@field method "paired"|"levels"
 
----@class bench.Reading
+---@class bench.Outline
 ---@field steps bench.Change[]
 ---@field creep bench.Change[]
 ---@field breaks integer[] points at which the case's definition or unit changed
@@ -139,12 +140,17 @@ end
 ---@param points bench.Point[]
 ---@param row bench.Row what kind of metric it is
 ---@param settings bench.Settings
----@return bench.Reading
+---@return bench.Outline
 function history.read(points, row, settings)
   local reading, first = { steps = {}, creep = {}, breaks = {} }, 1
   for last, point in ipairs(points) do
     local following = points[last + 1]
-    if not following or following.unit ~= point.unit or following.fingerprint ~= point.fingerprint then
+    if
+      not following
+      or following.unit ~= point.unit
+      or following.fingerprint ~= point.fingerprint
+      or not result.same_numbering(following.numbering, point.numbering)
+    then
       local found, creep = read_stretch(tables.slice(points, first, last), row, settings)
       for _, change in ipairs(tables.extend(tables.slice(found, 1), creep)) do
         change.at, change.first, change.last = change.at + first - 1, change.first + first - 1, change.last + first - 1

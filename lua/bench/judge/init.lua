@@ -52,7 +52,8 @@ end
 local function open_trials(base, head, context)
   local trials, rivals = {}, 0
   for name, metric in tables.sorted(tables.merge(base and base.metrics, head and head.metrics)) do
-    if not rows.is_meaningless(base, metric.unit) and not rows.is_meaningless(head, metric.unit) then
+    local is_meaningless = rows.is_meaningless(base, metric.unit) or rows.is_meaningless(head, metric.unit)
+    if not is_meaningless and (not base or not head or result.means_the_same(base, head, name)) then
       local trial = rows.open(name, base, head, context)
       trials[#trials + 1] = trial
       rivals = rivals + (trial.row.watched and trial.row.method == "paired" and 1 or 0)
@@ -170,8 +171,10 @@ function judge.case(base, head, context, sides)
     return { whole_case(head, "failed", failure_of(head)) }
   elseif head and head.status == "skipped" or not head and base and base.status ~= "ok" then
     return {}
-  elseif head and base and result.has_failed(base) and (base.runs or 0) > 0 then
+  elseif head and base and result.has_failed(base) and head.pairing and (base.runs or 0) > 0 then
     return { whole_case(head, "failed", "the base failed: " .. failure_of(base)) }
+  elseif base and not head and not next(base.metrics) then
+    return { whole_case(base, "removed", "the head does not have it") }
   elseif base and base.status ~= "ok" then
     why_new, base = "only the head can run it; the base: " .. failure_of(base), nil
   end
@@ -228,7 +231,14 @@ function judge.compare(base, head, context)
         and partner.fingerprint
         and case.fingerprint
         and partner.fingerprint ~= case.fingerprint
-      if is_redefined then
+      if
+        partner
+        and partner.status == "ok"
+        and case.status == "ok"
+        and not result.same_numbering(partner.numbering, case.numbering)
+      then
+        notes[#notes + 1] = case.name .. ": the opcodes were renumbered between the two sides, so no opcode is compared"
+      elseif is_redefined then
         notes[#notes + 1] = case.name
           .. " has another command, dataset or build settings than in the base, so it starts anew"
       end

@@ -83,6 +83,14 @@ end
 
 paired.FEW_FROM, paired.FEW_UNTIL = 3, 5
 
+---A machine that flips between two speeds can make a few pairs agree closely by luck. So a change in
+---time must also be plain: about 45% for three pairs, 20% for five, and 10% from seven on.
+---@param count integer
+---@return number margin as a log ratio
+function paired.few_margin(count)
+  return math.log(1.1) * 2 ^ (math.max(7 - count, 0) / 2)
+end
+
 ---@param differences number[]
 ---@param alpha number the allowed chance that the interval misses
 ---@param most? integer the most pairs allowed, if measuring could stop at any pair

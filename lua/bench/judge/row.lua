@@ -53,8 +53,6 @@ local rows = {}
 
 -- The chance that a sitting with no change at all ends with a false regression.
 local SUITE_ALARM = 0.05
--- From three to five pairs, a change in time must be at least this large.
-local FEW_PAIRS_MARGIN = math.log(1.1)
 
 ---@param metric bench.Metric
 ---@return boolean
@@ -154,7 +152,7 @@ end
 ---@param rivals integer how many noisy rows of its case are watched
 ---@return number alpha
 function rows.alpha(trial, rivals)
-  local tests = (trial.pairing and trial.pairing.suite or 1) * math.max(rivals, 1)
+  local tests = (trial.pairing and trial.pairing.suite * (trial.pairing.members or 1) or 1) * math.max(rivals, 1)
   return math.min(1 - trial.settings.confidence, 2 * SUITE_ALARM / tests)
 end
 
@@ -163,11 +161,12 @@ end
 ---@return bench.Side
 local function side_of(metric, scale)
   local center, count = result.center(metric), #metric.values
-  local side = { center = scale(center), error = 0, count = count }
+  local side = { center = scale(center), error = 0, spread = 0, count = count }
   if count > 1 then
     local scaled = tables.map(metric.values, scale)
     local robust = not metric.summary and count >= 5 and stats.robust_deviation(scaled) or 0
     side.error = (robust > 0 and 1.2533 * robust or stats.deviation(scaled)) / math.sqrt(count)
+    side.spread = (stats.quantile(scaled, 0.9) - stats.quantile(scaled, 0.1)) / 2.56
   elseif metric.error then
     side.error, side.count = scale(center + metric.error) - side.center, 30
   end
@@ -213,8 +212,8 @@ local function evidence_of(trial, scale, alpha)
     return { estimate = scale(row.head) - scale(row.base), method = "no pair has it on both sides" }
   end
   local is_steady = row.unit == "B" or row.unit == "ratio"
-  local margin = is_steady and 0
-    or FEW_PAIRS_MARGIN * (scale == unscaled and math.abs(row.base / 2 + row.head / 2) or 1)
+  local size = scale == unscaled and math.abs(row.base / 2 + row.head / 2) or 1
+  local margin = is_steady and 0 or paired.few_margin(#differences) * size
   local evidence = paired.evidence(differences, alpha, trial.pairing.most, margin)
   evidence.method = (row.duet and "duet, " or "paired, ") .. evidence.method
   return evidence

@@ -1,4 +1,5 @@
 -- One case on one build: sets it up, runs it as often as asked, and keeps its record.
+local Members = require "bench.measure.members"
 local Service = require "bench.measure.service"
 local cases = require "bench.recipe.cases"
 local child = require "bench.measure.child"
@@ -15,6 +16,7 @@ local result = require "bench.result"
 local samples = require "bench.measure.sample"
 local simulate = require "bench.measure.simulate"
 local step = require "bench.measure.step"
+local suite = require "bench.measure.suite"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local trace = require "bench.measure.trace"
@@ -40,6 +42,8 @@ local PARSE_LIMIT = 64 << 20
 ---@field private events string[]
 ---@field private service? bench.RunningService
 ---@field private is_set_up? boolean
+---@field private members bench.Members
+---@field private harness_problem? string the harness failed, but some benchmarks did not
 ---@field private states any[] what each collector's `before` returned
 local Runner = {}
 Runner.__index = Runner
@@ -49,6 +53,7 @@ Runner.__index = Runner
 function Runner.blank_record(case)
   local record = result.new_case(case.name)
   record.params = next(case.params) and case.params or nil
+  record.suite = case.suite
   record.tags, record.metadata = case.workload.tags, case.workload.metadata
   record.fingerprint, record.runs = case.fingerprint, 0
   if case.workload.timing == false then
@@ -61,6 +66,7 @@ end
 ---@return bench.Runner
 function Runner.new(fields)
   fields.record, fields.prepared, fields.states = Runner.blank_record(fields.case), {}, {}
+  fields.members = Members.new(fields.record, fields.case.suite or fields.case.name)
   return setmetatable(fields, Runner)
 end
 
@@ -71,13 +77,17 @@ end
 
 ---@return bench.CaseResult[] records of all the cases that it measures
 function Runner:records()
-  return { self.record }
+  return tables.extend({ self.record }, (self:is_ok() or self.harness_problem) and self.members.list or nil)
 end
 
 ---@param reference bench.Runner
 ---@return bench.CaseResult[][] pairs of the reference's record and this one's that belong together
 function Runner:records_with(reference)
-  return { { reference.record, self.record } }
+  local matched = { { reference.record, self.record } }
+  for name, record in tables.sorted(self.members.by_name) do
+    matched[#matched + 1] = reference.members.by_name[name] and { reference.members.by_name[name], record }
+  end
+  return matched
 end
 
 ---Records the first failure, and keeps its log.
@@ -108,13 +118,13 @@ function Runner:make_place()
   local case, workload, build = self.case, self.case.workload, self.build
   errors.must(fs.mkdir(self.store_dir .. "/tmp"))
   self.folder = errors.must(fs.temporary_folder(self.store_dir .. "/tmp"))
-  local places = {
+  local places = tables.merge(case.values, {
     build = build.dir,
     recipe_dir = build.recipe_dir,
     dataset = self.dataset,
     markers = step.MARKERS,
     port = workload.service and errors.must(system.free_port()),
-  }
+  })
   local parent = self.folder
   if workload.dir then
     local dir = fs.absolute(placeholders.fill(workload.dir, tables.merge(places, case.params)), build.recipe_dir)
@@ -148,7 +158,7 @@ function Runner:prepare_command()
   self.command = workload.run and child.command(self.recipe, place.context)
     or placeholders.command(step.command(workload.command, place.context), place.values)
   local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
-  local codes
+  local is_read, codes = workload.parse or workload.format and not workload.output, nil
   self.record.storage = storage
   self.events, codes = counters.usable_events(workload.events)
   self.options = step.options(place, {
@@ -158,9 +168,9 @@ function Runner:prepare_command()
     device = device,
     stdin = workload.stdin and fs.absolute(placeholders.fill(workload.stdin, place.values), place.cwd),
     sync = workload.sync and { place.context.scratch, place.cwd, self.dataset } or nil,
-    stdout = not self.discard_output and (workload.parse and place.log .. ".stdout" or place.log),
+    stdout = not self.discard_output and (is_read and place.log .. ".stdout" or place.log),
     -- Little of the log is written while the clock runs.
-    output_limit = workload.parse and PARSE_LIMIT or 256 << 10,
+    output_limit = is_read and PARSE_LIMIT or 256 << 10,
   })
 end
 
@@ -184,14 +194,23 @@ function Runner:set_up()
   end
 end
 
+---@private
+---@return string path where the harness leaves its results
+function Runner:output_path()
+  local output, place = self.case.workload.output, self.place
+  return output and fs.absolute(placeholders.fill(output, place.values), place.cwd) or (place.log .. ".stdout")
+end
+
 ---Everything before one run.
 ---@return boolean ok
 function Runner:get_ready()
   local workload, place = self.case.workload, self.place
   os.remove(place.log)
   errors.must(fs.clear(place.context.scratch))
-  if workload.parse then
+  if workload.parse or workload.format then
     os.remove(place.log .. ".stdout")
+    -- An earlier run's file must not pass for this one's. A folder is the recipe's to empty.
+    os.remove(not fs.is_folder(self:output_path()) and self:output_path() or "")
   end
   if not self:fail(step.run("before_each", workload.before_each, place)) then
     return false
@@ -235,15 +254,19 @@ end
 ---@param outcome bench.Outcome
 ---@return boolean
 function Runner:accept(outcome)
-  local codes = self.case.workload.exit_codes
-  local ended = self.service and self.service:ended()
+  local workload, ended = self.case.workload, self.service and self.service:ended()
+  local is_accepted = outcome.code
+    and (workload.exit_codes == "any" or tables.contains(tables.listed(workload.exit_codes or 0), outcome.code))
+  -- A harness fails when one benchmark does. The others still count.
+  if not is_accepted and outcome.code and workload.format then
+    local benchmarks = suite.read(workload.format, self:output_path(), "")
+    is_accepted = benchmarks ~= nil
+    self.harness_problem = benchmarks and #tables.filter(benchmarks, result.has_failed) == 0 and outcome.problem
+      or self.harness_problem
+  end
   if ended then
     return self:fail(ended, "failed", self.service.log)
-  elseif
-    not (
-      outcome.code and (codes == "any" or codes and tables.contains(codes, outcome.code)) or outcome.ok and not codes
-    )
-  then
+  elseif not is_accepted then
     return self:fail(outcome.problem or "exit status 0, which is not among its exit_codes", step.status(outcome))
   elseif outcome.unpaired_marks > 0 then
     return self:fail "it marked a stop without a start"
@@ -268,6 +291,32 @@ function Runner:parse(sample, outcome)
   return problem and "parse failed: " .. problem
 end
 
+---@private
+---@param sample bench.Sample gains the metrics, if the harness ran this one benchmark
+---@param run? integer
+---@return string? problem
+function Runner:read_benchmarks(sample, run)
+  local workload = self.case.workload
+  local benchmarks, problem = suite.read(workload.format, self:output_path(), workload.output or "its output")
+  if not benchmarks then
+    return problem
+  end
+  local is_itself = #benchmarks == 1 and (self.case.suite or benchmarks[1].name == "") and not self.members.list[1]
+  -- A harness runs for a time of its own choosing. Only the memory of a lone benchmark means anything.
+  for name in pairs(sample.values) do
+    if not sample.kinds[name] and not (is_itself and self.case.suite and name:find "^peak_") then
+      sample.kinds[name] = tables.merge(counters.kind(name), { explains = true })
+    end
+  end
+  if not is_itself then
+    return self.members:add(benchmarks, run)
+  elseif result.has_failed(benchmarks[1]) then
+    return benchmarks[1].failure.message
+  end
+  Members.describe(self.record, benchmarks[1])
+  Members.observe(sample, benchmarks[1])
+end
+
 -- With two commands on one core, these measure the other one too.
 local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 
@@ -288,13 +337,11 @@ function Runner:collect(outcome, settings)
       errors.usage("%s:%d: a collector: %s", collector.where.path, collector.where.line, problem)
     end
   end
-  if
-    not self:fail(
-      samples.read_file(sample, self.place.env.BENCH_METRICS)
-        or self.case.workload.parse and self:parse(sample, outcome)
-        or nil
-    )
-  then
+  local workload = self.case.workload
+  local problem = samples.read_file(sample, self.place.env.BENCH_METRICS)
+    or workload.parse and self:parse(sample, outcome)
+    or workload.format and self:read_benchmarks(sample, settings.number)
+  if not self:fail(problem) then
     return nil
   end
   for _, derivation in ipairs(self.recipe.derivations) do
@@ -366,6 +413,9 @@ end
 
 ---Runs however the case ended, also after an interruption.
 function Runner:tear_down()
+  if self.harness_problem and self.side == "head" then
+    self:fail(self.harness_problem .. "; the benchmarks that it did report are kept")
+  end
   local _ <close> = errors.finally(function()
     for _, folder in ipairs { self.folder, self.scratch_parent } do
       fs.remove(folder)

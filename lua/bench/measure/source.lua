@@ -203,12 +203,4 @@ function Source:parent(revision)
   end)
 end
 
----@param sha string
----@return integer? position along the first parents; nil where the history is cut off
-function Source:position(sha)
-  if not self.repository:is_shallow() then
-    return math.tointeger(tonumber(self.repository:run { "rev-list", "--count", "--first-parent", sha, "--" } or ""))
-  end
-end
-
 return Source

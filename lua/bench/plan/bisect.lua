@@ -4,6 +4,7 @@
 -- more. The answer is then checked against its parent, and a wrong turn starts the search anew.
 local Sitting = require "bench.plan.sitting"
 local builds = require "bench.measure.build"
+local cases = require "bench.recipe.cases"
 local contest = require "bench.plan.contest"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
@@ -11,6 +12,7 @@ local log = require "bench.util.log"
 local paired = require "bench.judge.paired"
 local result = require "bench.result"
 local stats = require "bench.stats"
+local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -46,6 +48,17 @@ local function revision_at(hunt, index)
   return hunt.job.source:revision(hunt.commits[index]) --[[@as bench.Revision]]
 end
 
+---@param names string[]
+---@param globs string[]
+---@return string name of the one benchmark of a suite that was asked for
+local function one_of(names, globs)
+  local picked = tables.filter(names, function(name)
+    return cases.is_picked(globs, name)
+  end)
+  return #picked == 1 and picked[1]
+    or errors.usage("bisect needs one case. Pick it with -k from %s", text.some(picked[1] and picked or names, 8))
+end
+
 ---An ordinary sitting, which is stored but stays out of the history.
 ---@param hunt bench.Hunt
 ---@param before integer
@@ -54,9 +67,13 @@ end
 local function compare(hunt, before, after)
   local report = hunt.job.report
   local known = #report.comparisons
-  Sitting.run(hunt.job, revision_at(hunt, after), hunt.variant, { hunt.case }, function(cases)
-    return { { cases = cases, revision = revision_at(hunt, before) } }
+  Sitting.run(hunt.job, revision_at(hunt, after), hunt.variant, { hunt.case }, function(runnable)
+    return { { cases = runnable, revision = revision_at(hunt, before) } }
   end)
+  local head = report.results[#report.results]
+  if #head.cases > 1 and hunt.name == hunt.case.name then -- a harness that reports several
+    hunt.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), hunt.job.options.k)
+  end
   return tables.filter((report.comparisons[known + 1] or {}).rows or {}, function(row)
     return row.case == hunt.name
       and row.base
@@ -205,19 +222,40 @@ local function search(hunt, ends)
   return findings
 end
 
+---Narrows a suite with `discover` down to one of the bad end's benchmarks.
+---@param hunt bench.Hunt
+local function pick_benchmark(hunt)
+  local job = hunt.job
+  local build = builds.obtain {
+    recipe = job.recipe,
+    source = job.source,
+    variant = hunt.variant,
+    revision = revision_at(hunt, #hunt.commits),
+  }
+  local found = not build.failure and suite.discover(hunt.case, build, job.store_dir)
+  if found then
+    hunt.name = one_of(tables.pluck(found, "name"), job.options.k)
+    hunt.case = tables.index(found, "name")[hunt.name]
+  end
+end
+
 ---@param job bench.Work
 ---@param case bench.Case
----@param name string
 ---@param variant bench.Variant
 ---@param range string
 ---@return bench.Bisection
-function bisect.run(job, case, name, variant, range)
-  local hunt = { job = job, case = case, name = name, variant = variant, skipped = {}, metric = job.options.metric }
+function bisect.run(job, case, variant, range)
+  local hunt =
+    { job = job, case = case, name = case.name, variant = variant, skipped = {}, metric = job.options.metric }
   hunt.commits, job.in_history = commits_of(job, range), false
   if hunt.metric then
     table.insert(job.rules, { metric = { hunt.metric }, watch = true, ignore = false })
   end
+  if case.workload.discover then
+    pick_benchmark(hunt)
+  end
   local rows = compare(hunt, 1, #hunt.commits)
+  local name = hunt.name
   if #rows == 0 and job.report:status() < errors.FAILED then
     local head = job.report.results[#job.report.results]
     local metrics = tables.keys((tables.index(head.cases, "name")[name] or {}).metrics or {})

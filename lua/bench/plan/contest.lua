@@ -174,9 +174,11 @@ function contest.run(job, rivals, known, referee)
     return pairing and (referee and referee(runners, pairing.most) or standing_of(job, runners)) or nil
   end
   local duet, rounds_done, final = is_paired and effort.duet, 0, nil
-  if duet and (workload.cache == "cold" or workload.service) then
-    duet =
-      log.warn("%s is not run as a duet: it has a cold cache or a service, which one core cannot share", last.case.name)
+  if duet and (workload.cache == "cold" or workload.service or workload.format) then
+    duet = log.warn(
+      "%s is not run as a duet: a cold cache, a service or a harness that times itself cannot share one core",
+      last.case.name
+    )
   end
   job.progress:begin(table.concat(tables.keys(tables.index(tables.pluck(rivals, "case"), "name")), ", "))
   rounds.run(runners, {

@@ -1,10 +1,10 @@
 -- Carries out a recipe: decides what is left to measure, and holds a sitting for it.
-local Progress = require "bench.plan.progress"
 local Sitting = require "bench.plan.sitting"
 local Store = require "bench.store"
 local across = require "bench.plan.across"
 local bases = require "bench.plan.bases"
 local builds = require "bench.measure.build"
+local case_list = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
@@ -69,28 +69,50 @@ function plan.variants(job)
     reference
 end
 
----The cases that the history lacks for this commit.
+---Returns a filter for the cases that the history lacks at this commit.
 ---@param job bench.Work
 ---@param scope bench.Scope
 ---@param revision? bench.Revision
 ---@param variant bench.Variant
----@param cases bench.Case[]
----@return bench.Case[]
-local function pending(job, scope, revision, variant, cases)
+---@return fun(cases: bench.Case[]): bench.Case[]
+local function pending(job, scope, revision, variant)
   local options = job.options
-  if not revision or revision.changes or not job.in_history or options.force or options.base or options.across then
-    return cases
+  local is_forced = not revision
+    or revision.changes
+    or not job.in_history
+    or options.force
+    or options.base
+    or options.across
+  local measured = revision and not is_forced and results.measured(job.store, scope, revision.sha) or {}
+  local base = revision and next(measured) and bases.fixed(job, revision)
+  local suites = revision and next(measured) and results.suites(job.store, scope, revision.sha) or {}
+  ---@param case bench.Case
+  ---@return boolean
+  local function is_measured(case)
+    local members = not case.suite and suites[case.name]
+    local names = members
+        and tables.filter(members, function(name)
+          return case_list.is_picked(options.k or {}, name) or case_list.is_picked(options.k, case.name)
+        end)
+      or { case.name }
+    for _, name in ipairs(names) do
+      local known = measured[name]
+      if
+        not known
+        or known.fingerprint ~= Sitting.fingerprint(job, case, variant)
+        or base and known.base_commit ~= base.sha
+      then
+        return false
+      end
+    end
+    return #names > 0
   end
-  local measured, base = results.measured(job.store, scope, revision.sha), bases.fixed(job, revision)
-  local left = tables.filter(cases, function(case)
-    local known = measured[case.name]
-    return not (
-      known
-      and known.fingerprint == Sitting.fingerprint(job, case, variant)
-      and (not base or known.base_commit == base.sha)
-    )
-  end)
-  return #tables.pluck(left, "skip") < #left and left or next(measured) and {} or left
+  return function(cases)
+    local left = tables.filter(cases, function(case)
+      return not is_measured(case)
+    end)
+    return (#tables.pluck(left, "skip") < #left or not next(measured)) and left or {}
+  end
 end
 
 ---@param job bench.Work
@@ -100,7 +122,8 @@ local function measure(job, cases)
   local revision = plan.head(job)
   for _, variant in ipairs(variants) do
     local scope = { project = job.project, variant = variant.name, environment = job.environment }
-    local left = pending(job, scope, revision, variant, cases)
+    job.narrow = pending(job, scope, revision, variant)
+    local left = job.narrow(cases)
     if revision and #left == 0 then
       local about = variant.name ~= "default" and " in the variant " .. variant.name or ""
       job.report:say(
@@ -112,7 +135,6 @@ local function measure(job, cases)
     else
       -- Before anything is built, so that a wrong ref costs no time.
       local fixed = revision and bases.fixed(job, revision)
-      job.progress = Progress.new(#left)
       Sitting.run(job, revision, variant, left, function(runnable)
         if reference or fixed or not revision then
           return { { cases = runnable, revision = reference and revision or fixed, variant = reference } }

@@ -1,7 +1,9 @@
 -- One sitting: a head and its bases are built, measured, stored and judged.
+local Progress = require "bench.plan.progress"
 local Runner = require "bench.measure.runner"
 local across = require "bench.plan.across"
 local builds = require "bench.measure.build"
+local case_list = require "bench.recipe.cases"
 local contest = require "bench.plan.contest"
 local devices = require "bench.store.devices"
 local digest = require "bench.util.digest"
@@ -11,6 +13,7 @@ local machine = require "bench.measure.machine"
 local result = require "bench.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 
 ---The cases that one base, or none, is to be compared on.
@@ -28,6 +31,8 @@ local tables = require "bench.util.tables"
 ---@field private overlay? string
 ---@field private suite integer
 ---@field private bases bench.Result[] those measured in this sitting
+---@field private group_bases table<bench.Group, table>
+---@field private listings { case: bench.Case, names: table }[] what the head's suites hold
 ---@field private matches bench.Match[]
 local Sitting = {}
 Sitting.__index = Sitting
@@ -71,7 +76,7 @@ function Sitting:new_result(role, revision, build)
     role = role,
     commit = revision and revision.sha,
     commit_info = revision and revision.commit,
-    position = revision and job.source:position(revision.sha),
+    position = revision and job.source.repository:position(revision.sha),
     dirty = build.dirty,
     in_history = role == "head" and job.in_history and not build.dirty,
     machine = machine.describe(),
@@ -105,10 +110,14 @@ end
 function Sitting:keep(subject, runner, match)
   local fingerprint =
     Sitting.fingerprint(self.job, runner.case, builds.variant(self.job.recipe.project, subject.variant))
-  for _, record in ipairs(runner:records()) do
+  local globs = self.job.options.k or {}
+  for index, record in ipairs(runner:records()) do
     record.fingerprint, record.overlay = fingerprint, self.overlay
     table.insert(subject.cases, record)
-    if match then
+    -- A harness runs all of its benchmarks, whichever were asked for.
+    if
+      match and (index == 1 or case_list.is_picked(globs, runner.case.name) or case_list.is_picked(globs, record.name))
+    then
       match.cases[record.name] = true
     end
   end
@@ -147,31 +156,81 @@ function Sitting:stored_base(case, group)
   return base and tables.index(base.cases, "name")[case.name].overlay == self.overlay and base or nil
 end
 
+---A benchmark that only the base's suite has is not run. Its empty record makes it `removed`.
 ---@private
----@param group bench.Group
-function Sitting:measure_group(group)
-  local job, base, base_build = self.job, nil, nil
-  for _, case in ipairs(group.cases) do
-    local stored, rivals = self:stored_base(case, group), { self:rival(case, "head", self.revision, self.build) }
-    if group.revision and not stored and not base then
-      base_build = self:obtain(group.revision, group.variant or self.variant)
-      base = self:new_result("base", group.revision, base_build)
-      table.insert(self.bases, base)
-    end
-    if base and not stored and not base.failure then
-      table.insert(rivals, 1, self:rival(case, "base", group.revision, base_build))
-    end
-    local base_commit = base and not group.variant and base.commit or nil
-    local runners = contest.run(job, rivals, { suite = self.suite, base_commit = base_commit })
-    local match = self:match_for(stored or base)
-    self:keep(self.head, runners[#runners], match)
-    if #runners == 2 then
-      self:keep(base, runners[1], match)
-      for _, pair in ipairs(base_commit and runners[2]:records_with(runners[1]) or {}) do
-        judge.note_paired(pair[1], pair[2], { rules = job.rules, variant = self.variant.name })
+---@param base bench.Result
+---@param build bench.Build
+function Sitting:note_removed(base, build)
+  for _, listing in ipairs(build.failure and {} or self.listings) do
+    for _, case in ipairs(suite.discover(listing.case, build, self.job.store_dir) or {}) do
+      if not listing.names[case.name] and case_list.is_picked(self.job.options.k or {}, case.name) then
+        table.insert(base.cases, Runner.blank_record(case))
+        self:match_for(base).cases[case.name] = true
       end
     end
   end
+  self.listings = {}
+end
+
+---Builds a group's base when its first case needs it.
+---@private
+---@param group bench.Group
+---@return { result: bench.Result, build: bench.Build }
+function Sitting:base_of(group)
+  if not self.group_bases[group] then
+    local build = self:obtain(group.revision, group.variant or self.variant)
+    self.group_bases[group] = { result = self:new_result("base", group.revision, build), build = build }
+    table.insert(self.bases, self.group_bases[group].result)
+    self:note_removed(self.group_bases[group].result, build)
+  end
+  return self.group_bases[group]
+end
+
+---@private
+---@param case bench.Case
+---@param group bench.Group
+function Sitting:measure_case(case, group)
+  local job, stored = self.job, self:stored_base(case, group)
+  local base = group.revision and not stored and self:base_of(group) or nil
+  local rivals = { self:rival(case, "head", self.revision, self.build) }
+  if base and not base.build.failure then
+    table.insert(rivals, 1, self:rival(case, "base", group.revision, base.build))
+  end
+  local base_commit = base and not group.variant and base.result.commit or nil
+  local runners = contest.run(job, rivals, { suite = self.suite, base_commit = base_commit })
+  local match = self:match_for(stored or base and base.result)
+  self:keep(self.head, runners[#runners], match)
+  if base and #runners == 2 then
+    self:keep(base.result, runners[1], runners[2]:is_ok() and match or nil)
+    for _, pair in ipairs(base_commit and runners[2]:records_with(runners[1]) or {}) do
+      judge.note_paired(pair[1], pair[2], { rules = job.rules, variant = self.variant.name })
+    end
+  end
+end
+
+---Turns a suite into a case for each of its benchmarks that was asked for.
+---@private
+---@param case bench.Case
+---@return bench.Case[]
+function Sitting:expand(case)
+  local job, record = self.job, Runner.blank_record(case)
+  if case.skip then
+    table.insert(self.head.cases, tables.merge(record, { status = "skipped", reason = case.skip }))
+    return {}
+  elseif not case.workload.discover or case.suite then
+    return { case }
+  end
+  local found, failure = suite.discover(case, self.build, job.store_dir)
+  if not found then
+    table.insert(self.head.cases, tables.merge(record, { status = "failed", failure = failure }))
+    self:match_for(nil).cases[case.name] = true
+    return {}
+  end
+  table.insert(self.listings, { case = case, names = tables.index(found, "name") })
+  self.head.suites = tables.merge(self.head.suites, { [case.name] = tables.pluck(found, "name") })
+  return tables.filter(found, function(member)
+    return case_list.is_picked(job.options.k or {}, member.name) or case_list.is_picked(job.options.k, case.name)
+  end)
 end
 
 ---@private
@@ -199,12 +258,15 @@ end
 ---@param groups fun(cases: bench.Case[]): bench.Group[]
 function Sitting:measure(cases, groups)
   local job = self.job
-  local runnable = tables.filter(cases, function(case)
-    if case.skip then
-      table.insert(self.head.cases, tables.merge(Runner.blank_record(case), { status = "skipped", reason = case.skip }))
-    end
-    return not case.skip
-  end)
+  local runnable = {}
+  for _, case in ipairs(cases) do
+    tables.extend(runnable, self:expand(case))
+  end
+  if #runnable + #self.head.cases == 0 then
+    errors.usage('no benchmark matches "%s"', table.concat(job.options.k or {}, ", "))
+  end
+  runnable = job.narrow and job.narrow(runnable) or runnable
+  job.progress = Progress.new(#runnable)
   self.suite = #runnable
   if job.choice.contests then
     self:measure_across(job.choice.contests(runnable))
@@ -212,7 +274,9 @@ function Sitting:measure(cases, groups)
     self:measure_across(across.contests(runnable, job.choice.across))
   elseif #runnable > 0 then
     for _, group in ipairs(groups(runnable)) do
-      self:measure_group(group)
+      for _, case in ipairs(group.cases) do
+        self:measure_case(case, group)
+      end
     end
   end
 end
@@ -252,7 +316,10 @@ end
 ---@param groups fun(cases: bench.Case[]): bench.Group[]
 ---@return bench.Result head
 function Sitting.run(job, revision, variant, cases, groups)
-  local self = setmetatable({ job = job, revision = revision, variant = variant, bases = {}, matches = {} }, Sitting)
+  local self = setmetatable(
+    { job = job, revision = revision, variant = variant, bases = {}, matches = {}, listings = {}, group_bases = {} },
+    Sitting
+  )
   self.build = self:obtain(revision, variant)
   self.overlay = revision and builds.overlay_digest(job.recipe, job.source, revision)
   self.head = self:new_result("head", revision, self.build)
@@ -261,7 +328,7 @@ function Sitting.run(job, revision, variant, cases, groups)
     ok, raised = errors.catch(self.measure, self, cases, groups)
   end
   self.head.interrupted = not ok or nil
-  if ok or #self.head.cases > 0 then
+  if self.head.failure or #self.head.cases > 0 then
     self:conclude()
   end
   if not ok then

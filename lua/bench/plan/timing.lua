@@ -1,5 +1,4 @@
 -- `bench time`: makes a recipe out of a command line, and holds one sitting for it.
-local Progress = require "bench.plan.progress"
 local Sitting = require "bench.plan.sitting"
 local Store = require "bench.store"
 local builds = require "bench.measure.build"
@@ -196,7 +195,7 @@ function timing.run(options, report)
     fs.remove(temporary .. "/tmp")
     os.remove(temporary) -- unless it holds the log of a failure
   end)
-  job.store, job.store_dir, job.in_history, job.progress = store, temporary, false, Progress.new(1)
+  job.store, job.store_dir, job.in_history = store, temporary, false
   if not can_take_turns(recipe.cases) then
     for _, case in ipairs(recipe.cases) do
       local workload = case.workload

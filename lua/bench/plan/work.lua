@@ -1,5 +1,4 @@
 -- What a command knows while it works through one recipe.
-local Progress = require "bench.plan.progress"
 local check = require "bench.recipe.check"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
@@ -33,6 +32,7 @@ local work = {}
 ---@field store_dir string
 ---@field source bench.Source
 ---@field progress bench.Progress
+---@field narrow? fun(cases: bench.Case[]): bench.Case[] leaves out some, once suites are expanded
 ---@field builds_in_use table<string, boolean>
 ---@field loaded table<string, bench.Result> stored results, by id
 
@@ -121,7 +121,6 @@ function work.new(recipe, options, report)
     in_history = not choice.merge_base,
     rules = work.rules(recipe, options),
     rules_used = {},
-    progress = Progress.new(#recipe.cases),
     builds_in_use = {},
     loaded = {},
   }

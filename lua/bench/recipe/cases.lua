@@ -18,6 +18,8 @@ local cases = {}
 ---@field dataset_params? table<string, any>
 ---@field dataset_digest? string
 ---@field fingerprint string
+---@field suite? string the name of the case that discovered it
+---@field values? table<string, string> more placeholders, from discovery
 
 ---What a recipe's functions are given. Parameters can also be read from it directly.
 ---@class bench.Context
@@ -119,7 +121,7 @@ local function add_dataset(recipe, case, dataset)
 end
 
 -- What changes a case's numbers. Its timeout, tags or number of runs do not.
-local DEFINING = text.words "command run env stdin cwd cache sync dir setup before_each service timing events"
+local DEFINING = text.words "command run env stdin cwd cache sync dir setup before_each service timing events format"
 
 ---@param recipe bench.Recipe
 ---@param workload bench.Workload
@@ -194,30 +196,45 @@ function cases.expand(recipe)
   return all
 end
 
----A glob picks a case by its name, or by its workload's name, which has no parameters.
+---A glob picks a case by its name, by its workload's, or by its own name within a suite.
 ---@param globs string[]
 ---@param name string
 ---@return boolean
 function cases.is_picked(globs, name)
   for _, glob in ipairs(globs) do
-    if text.matches(glob, name) or text.matches(glob, name:match "^[^[]*") then
+    if
+      text.matches(glob, name)
+      or text.matches(glob, name:match "^[^[]*")
+      or text.matches(glob, name:match "^[^/]*")
+      or text.matches(glob, name:match "/(.*)$" or name)
+    then
       return true
     end
   end
   return #globs == 0
 end
 
+---A suite's benchmarks are known only once it is built, so it is kept if a glob may mean one of them.
 ---@param all bench.Case[]
 ---@param globs string[] from -k
 ---@param tags? string[] from --tag
 ---@return bench.Case[]
 function cases.select(all, globs, tags)
+  local names = tables.pluck(all, "name")
+  local unmatched = tables.filter(globs, function(glob)
+    return #tables.filter(names, function(name)
+      return cases.is_picked({ glob }, name)
+    end) == 0
+  end)
   return tables.filter(all, function(case)
-    local tagged = not tags or #tags == 0
+    local workload, picked, tagged = case.workload, cases.is_picked(globs, case.name), not tags or #tags == 0
     for _, tag in ipairs(tags or {}) do
-      tagged = tagged or tables.contains(case.workload.tags or {}, tag)
+      tagged = tagged or tables.contains(workload.tags or {}, tag)
     end
-    return tagged and cases.is_picked(globs, case.name)
+    for _, glob in ipairs(workload.discover and globs or workload.format and unmatched or {}) do
+      picked = picked or glob:find "^[*?]" or tables.contains(unmatched, glob)
+    end
+    return tagged and picked
   end)
 end
 

@@ -95,6 +95,13 @@ function declare.workload(given, where)
     check.fail(workload.where, nil, 'a workload needs either a "command" or a function to "run"')
   elseif workload.cache and not workload.dataset then
     check.fail(workload.where, "cache", '"cache" is about a dataset, and this workload has none')
+  elseif workload.output and not workload.format then
+    check.fail(workload.where, "output", '"output" needs a "format"')
+  elseif workload.format then
+    local _, problem = require("bench.formats").find(workload.format, "read")
+    if problem then
+      check.fail(workload.where, "format", "%s", problem)
+    end
   end
   table.insert(recipe.workloads, workload)
 end

@@ -72,6 +72,9 @@
 ---@field teardown? bench.Step
 ---@field service? bench.Service
 ---@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
+---@field format? string what its harness writes
+---@field output? string where; standard output by default
+---@field discover? bench.Command|fun(case: bench.Context): (string|table)[]
 ---@field events? string[]
 ---@field simulate? boolean
 ---@field timing? boolean

@@ -36,17 +36,27 @@ function report_json.result(subject)
   return report_json.with_nulls(subject, "commit")
 end
 
+---@param comparison bench.Comparison
+---@return table
+function report_json.comparison(comparison)
+  local rows = tables.map(comparison.rows, function(row)
+    return report_json.with_nulls(row, "metric base head difference change interval")
+  end)
+  return report_json.with_nulls(tables.merge(comparison, { rows = rows }), "base geometric_mean")
+end
+
+---@param value any
+---@return string part of a document, on one line
+function report_json.compact(value)
+  return json.encode(value, { order = STYLE.order })
+end
+
 ---@param report bench.Report
 ---@return table fields
 function report_json.fields(report)
   return {
     results = tables.map(report.results, report_json.result),
-    comparisons = tables.map(report.comparisons, function(comparison)
-      local rows = tables.map(comparison.rows, function(row)
-        return report_json.with_nulls(row, "metric base head difference change interval")
-      end)
-      return report_json.with_nulls(tables.merge(comparison, { rows = rows }), "base geometric_mean")
-    end),
+    comparisons = tables.map(report.comparisons, report_json.comparison),
     messages = report.messages[1] and report.messages,
   }
 end

@@ -1,4 +1,5 @@
 -- The report as Markdown: the text of a pull-request comment.
+local formats = require "bench.formats"
 local result = require "bench.result"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
@@ -57,14 +58,17 @@ end
 
 local LABELS = { regressed = "**regressed**", improved = "improved", added = "new" }
 
+---@param part bench.Summary
 ---@param rows bench.Row[]
 ---@return string
-local function rows_table(rows)
+local function rows_table(part, rows)
   return markdown.table(
     { "case", "metric", "base", "head", "change", "interval", "verdict", "why" },
     "llrrrrll",
     tables.map(rows, function(row)
       local change, interval = summary.change(row)
+      local more = row.counts and "counts: " .. summary.counts(row)
+        or row.interesting and row.metric and summary.company(part, row)
       return {
         markdown.code(row.case, true),
         markdown.code(row.metric or "", true),
@@ -73,7 +77,7 @@ local function rows_table(rows)
         markdown.plain(change),
         markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
         (row.interesting or row.verdict == "added") and LABELS[row.verdict] or row.verdict,
-        markdown.plain(row.reason .. (row.counts and "; counts: " .. summary.counts(row) or "")),
+        markdown.plain(row.reason .. (more and "; " .. more or "")),
       }
     end)
   )
@@ -117,7 +121,7 @@ local function render_part(part)
   for list in ("regressed improved removed added"):gmatch "%S+" do
     tables.extend(news, part[list])
   end
-  blocks[#blocks + 1] = #news > 0 and rows_table(tables.slice(news, 1, SHOWN)) or nil
+  blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
   tables.extend(blocks, tables.map(part.failures, failure_block))
   for _, note in ipairs(tables.extend(tables.slice(part.notes, 1), { summary.tally(part) })) do
     blocks[#blocks + 1] = note ~= "" and markdown.plain(note) .. "\n" or nil
@@ -126,8 +130,18 @@ local function render_part(part)
   if #folded > 0 then
     blocks[#blocks + 1] = ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(
       text.count(#folded, "more row"),
-      rows_table(folded)
+      rows_table(part, folded)
     )
+  end
+  for _, case in ipairs(head.cases) do
+    local format = case.format
+      and case.status == "ok"
+      and part.by_case[case.name]
+      and formats.find(case.format, "summary")
+    if format then
+      local before = base and tables.index(base.cases, "name")[case.name]
+      blocks[#blocks + 1] = ("#### %s\n\n%s"):format(markdown.code(case.name), format.summary(case, before))
+    end
   end
   return table.concat(blocks, "\n")
 end

@@ -13,6 +13,7 @@ local summary = {}
 ---@field head bench.Result
 ---@field base? bench.Result
 ---@field all bench.Row[]
+---@field by_case table<string, bench.Row[]>
 ---@field regressed bench.Row[] interesting, worst first
 ---@field improved bench.Row[]
 ---@field added bench.Row[]
@@ -79,9 +80,9 @@ end
 ---@param comparison table
 ---@return bench.Summary
 local function new_part(head, base, comparison)
-  ---@type table
-  local part = { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
-  for list in ("regressed improved added removed ties rest failures notes"):gmatch "%S+" do
+  local part =
+    tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
+  for list in ("regressed improved added removed ties rest failures notes by_case"):gmatch "%S+" do
     part[list] = {}
   end
   for _, subject in ipairs { head, base } do
@@ -90,14 +91,14 @@ local function new_part(head, base, comparison)
     end
   end
   for _, row in ipairs(comparison.rows) do
+    part.by_case[row.case] = tables.extend(part.by_case[row.case] or {}, { row })
     file_row(part, row)
   end
   table.sort(part.regressed, judge.is_worse)
   table.sort(part.improved, judge.is_worse)
   tables.extend(part.notes, comparison.notes)
-  local named = tables.index(comparison.rows, "case")
   for _, case in ipairs(head.cases) do
-    local share = (named[case.name] or base == head) and summary.disk_share(case)
+    local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
     part.notes[#part.notes + 1] = share and ("%s: %s"):format(case.name, share) or nil
   end
   part.notes[#part.notes + 1] = head.interrupted and "measuring was cut short; only the finished cases are here" or nil
@@ -135,25 +136,45 @@ function summary.change(row)
   return change or "", ("[%s, %s]"):format(spell(ends[1], row.unit), spell(ends[2], row.unit))
 end
 
+---For a metric such as opcode[X].hit_rate: which of that family's misses and failures grew.
+---@param kin bench.Row[]
+---@param family string
+---@return string[]
+local function grown_failures(kin, family)
+  local grown = tables.map(kin, function(other)
+    local name = other.metric:sub(1, #family) == family and other.metric:match "%.specialization%.(.*)$"
+    local growth = (other.head or 0) - (other.base or 0)
+    return name
+        and growth > 0
+        and (name == "miss" or name == "deopt" or name:find "^failure")
+        and { name = name, growth = growth }
+      or nil
+  end)
+  table.sort(grown, function(a, b)
+    return a.growth > b.growth or a.growth == b.growth and a.name < b.name
+  end)
+  return tables.map(grown, function(one)
+    return one.name .. " " .. units.difference(one.growth)
+  end)
+end
+
 ---@param part bench.Summary
 ---@param row bench.Row
 ---@return string? words on the other metrics of its case that moved with it
 function summary.company(part, row)
-  local family = row.metric and row.metric:match "^(.+%])%."
-  local moved = tables.filter(part.all, function(other)
-    local has_moved = other.verdict == "regressed" or other.verdict == "improved"
-    local is_kin = not family or other.metric and other.metric:sub(1, #family) == family
-    return other.case == row.case and is_kin and has_moved and not other.watched and not other.machine_wide
+  local kin = tables.filter(part.by_case[row.case], function(other)
+    return other.metric and not other.watched and not other.machine_wide
   end)
-  table.sort(moved, family and function(a, b)
-    return (a.difference or 0) > (b.difference or 0)
-  end or judge.is_worse)
-  local words = tables.map(tables.slice(moved, 1, 4), function(other)
-    local change = family and units.difference(other.difference or 0, other.unit) or summary.change(other)
-    return (not family or other.difference > 0) and other.metric:sub(family and #family + 2 or 1) .. " " .. change
-      or nil
-  end)
-  return #words > 0 and "with " .. table.concat(words, ", ") or nil
+  local family, moved =
+    row.metric:match "^(.+%]%.)hit_rate$", tables.filter(kin, function(other)
+      return (other.verdict == "regressed" or other.verdict == "improved") and not other.metric:find "%]%."
+    end)
+  table.sort(moved, judge.is_worse)
+  local words = family and grown_failures(kin, family)
+    or tables.map(moved, function(other)
+      return other.metric .. " " .. summary.change(other)
+    end)
+  return #words > 0 and "with " .. table.concat(tables.slice(words, 1, 5), ", ") or nil
 end
 
 ---@param row bench.Row

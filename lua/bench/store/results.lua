@@ -54,8 +54,9 @@ function results.insert(store, subject)
   )
   for number, case in ipairs(key and subject.cases or {}) do
     local base_commit = case.pairing and case.pairing.base_commit
-    local row = { key, case.name, number, case.status, case.fingerprint, base_commit, details(case, "metrics") }
-    store:query("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)", table.unpack(row, 1, 7))
+    local row =
+      { key, case.name, number, case.status, case.fingerprint, case.numbering, base_commit, details(case, "metrics") }
+    store:query("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", table.unpack(row, 1, 8))
     for name, metric in pairs(case.metrics) do
       local paired, count, low, high = metric.paired or NOT_PAIRED, #metric.values, nil, nil
       if count > 1 then
@@ -182,6 +183,18 @@ end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
+---@param only_history? boolean
+---@return string[] ids in the order of storing
+function results.ids(store, scope, only_history)
+  local statement = ("SELECT id FROM results WHERE %s AND in_history >= ?4 ORDER BY key"):format(results.IN_SCOPE)
+  return tables.pluck(
+    store:query(statement, scope.project, scope.variant, scope.environment, only_history or false),
+    "id"
+  )
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
 ---@return bench.Result? result the head that was stored last
 function results.latest(store, scope)
   local statement = ("SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"):format(
@@ -232,11 +245,26 @@ end
 ---@return table<string, bench.MeasuredCase>
 function results.measured(store, scope, sha)
   local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
-    WHERE commit_sha = ?4 AND in_history AND c.status = 'ok' AND %s ORDER BY date, key]]
+    WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR json_extract(c.details, '$.suite') IS NOT NULL AND c.status = 'skipped') AND %s ORDER BY date, key]]
   return tables.index(
     store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha),
     "name"
   )
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha string
+---@return table<string, string[]> suites the cases that each was found to have at the commit
+function results.suites(store, scope, sha)
+  local statement = "SELECT details FROM results WHERE commit_sha = ?4 AND in_history AND %s ORDER BY date, key"
+  local suites = {}
+  for _, row in
+    ipairs(store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha))
+  do
+    suites = tables.merge(suites, json.decode(row.details).suites)
+  end
+  return suites
 end
 
 ---@param store bench.Store

@@ -35,6 +35,7 @@ schema.migrations = {
     number INTEGER NOT NULL,
     status TEXT NOT NULL,
     fingerprint TEXT,
+    numbering TEXT,
     base_commit TEXT,
     details TEXT NOT NULL,
     PRIMARY KEY (result, name)

@@ -20,6 +20,7 @@ local series = {}
 ---@field high? number
 ---@field unit string
 ---@field fingerprint? string
+---@field numbering? string
 ---@field base_commit? string
 ---@field paired_change? number
 ---@field paired_low? number
@@ -68,7 +69,8 @@ local function sort(points)
 end
 
 local POINTS = [[SELECT r.key number, r.id result, commit_sha "commit", label, commit_date date, position, center value,
-    low, high, unit, fingerprint, base_commit, paired_change, paired_low, paired_high
+    low, high, unit, fingerprint, CASE WHEN instr(s.metric, '[') THEN numbering END numbering,
+    base_commit, paired_change, paired_low, paired_high
   FROM measurements m JOIN results r ON r.key = m.result JOIN series s ON s.key = m.series
     JOIN cases c ON c.result = m.result AND c.name = s.case_name
   WHERE m.series = ? AND in_history ORDER BY r.date, r.key]]
@@ -136,6 +138,22 @@ function series.accept(store, key, acceptance)
   store:query("INSERT OR REPLACE INTO acceptances VALUES (?, ?, ?)", key, acceptance.point, json.encode(acceptance))
 end
 
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table[] acceptances each with the series that it belongs to
+function series.all_acceptances(store, scope)
+  local statement = [[SELECT project, variant, environment, case_name "case", metric, details
+    FROM acceptances JOIN series ON key = series WHERE %s ORDER BY key, point]]
+  return tables.map(
+    store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment),
+    function(row)
+      local acceptance = tables.merge(json.decode(row.details), row)
+      acceptance.details = nil
+      return acceptance
+    end
+  )
+end
+
 ---What the judge may want to know of the time before a base.
 ---@param store bench.Store
 ---@param base bench.Result
@@ -152,6 +170,7 @@ function series.past(store, base, head)
         elseif
           point.unit == case.metrics[metric].unit
           and point.fingerprint == case.fingerprint
+          and (not point.numbering or result.same_numbering(point.numbering, case.numbering))
           and point.result ~= head.id
         then
           values[#values + 1] = point.value

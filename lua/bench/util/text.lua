@@ -214,7 +214,7 @@ function text.decode(bytes)
     bytes = from_utf16(bytes, "<I2")
   elseif bytes:find "^\254\255" or bytes:find "^%z[^%z]%z[^%z]" then
     bytes = from_utf16(bytes, ">I2")
-  elseif not utf8.len(bytes) and not text.valid_utf8(bytes):gsub("\u{fffd}", ""):find "[\128-\255]" then
+  elseif text.valid_utf8(bytes) ~= bytes and not text.valid_utf8(bytes):gsub("\u{fffd}", ""):find "[\128-\255]" then
     bytes = bytes:gsub("[\128-\255]", from_windows)
   end
   bytes = text.valid_utf8(bytes)

@@ -1,0 +1,66 @@
+local Report = require "bench.report"
+local cases = require "bench.recipe.cases"
+local comparing = require "bench.plan.comparing"
+local errors = require "bench.util.errors"
+local flags = require "bench.cli.flags"
+local judge = require "bench.judge"
+local output = require "bench.cli.output"
+local tables = require "bench.util.tables"
+local work = require "bench.plan.work"
+
+local compare = {
+  summary = "Compare two files, folder trees or stored results.",
+  example = "bench compare logs/2.9.2 logs/2.9.3 --history logs/*",
+}
+
+---@param parser table
+function compare.define(parser)
+  parser:argument("old", "A file, a folder, or a stored result's id, label or git ref.")
+  parser:argument("new", "Likewise.")
+  parser:option("--history", "Earlier results, to learn each series' spread from."):argname("PATH"):args "+"
+  flags.cases(parser)
+  flags.reading(parser)
+  flags.scope(parser)
+  flags.rules(parser)
+  flags.set(parser)
+  flags.format(parser, tables.extend(tables.slice(Report.FORMATS, 1), { "ray" }))
+  flags.option(parser, "--output-dir", "DIR", "Also write the report there, as JSON and Markdown.")
+  flags.store(parser)
+end
+
+---@param options table
+---@return integer
+function compare.run(options)
+  local rules, used = work.rules(nil, options), {}
+  local old, new, past, store = comparing.sides(options)
+  local _ <close> = store
+  local broken = tables.merge(old.found and old.found.broken, new.found and new.found.broken)
+  -- What a broken file held is unknown, not added or removed.
+  local function is_left_out(name)
+    local file = name:match "^[^:]*"
+    return broken[file] or broken[file .. ".gz"] or not cases.is_picked(options.k, name)
+  end
+  local status = next(broken) and errors.USAGE or 0
+  if options.format == "ray" then
+    output.write(require("bench.report.ray").render(old, new, is_left_out))
+    return status
+  end
+  local names = {}
+  for _, case in ipairs(tables.extend(tables.slice(old.result.cases, 1), new.result.cases)) do
+    names[case.name] = not is_left_out(case.name) or nil
+  end
+  if not next(names) and #options.k > 0 then
+    errors.usage('no case matches "%s"', table.concat(options.k, ", "))
+  end
+  local report = Report.new()
+  report:add_results { old.result, new.result }
+  report.comparisons[1] =
+    judge.compare(old.result, new.result, { rules = rules, used = used, past = past, cases = names })
+  if #options.k == 0 then
+    work.warn_of_unused(rules, used)
+  end
+  output.report(report, options)
+  return math.max(status, report:status())
+end
+
+return compare

@@ -1,0 +1,128 @@
+-- One file as a format sees it: unpacked, decoded, and parsed as JSON if it is that.
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local host = require "bench.host.text"
+local json = require "bench.json"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+---@class bench.Input
+---@field path string
+---@field name string its path within the tree; "" for a file by itself
+---@field text string UTF-8, with "\n" line ends and no colour codes
+---@field json? any with its nulls left out of objects; in lists they are bench.json.null
+---@field json_problem? string why it is not JSON, if it starts like JSON
+---@field options table what the command line says of reading
+---@field others? bench.Input[] for a format that reads per folder, all of the folder's files
+local Input = {}
+Input.__index = Input
+
+Input.MAX_BYTES = 256 << 20 -- also when unpacked
+
+---@param value any
+local function drop_nulls(value)
+  local is_list = value[1] ~= nil
+  for key, item in pairs(value) do
+    if item == json.null and not is_list then
+      value[key] = nil
+    elseif type(item) == "table" then
+      drop_nulls(item)
+    end
+  end
+end
+
+---A harness may print its own lines around the JSON.
+---@param content string
+---@return any value
+---@return string? problem
+local function find_json(content)
+  local value, problem, has_null
+  if content:find "^%s*[[{]" then
+    value, problem, has_null = json.decode(content)
+  end
+  local first = not value and content:find '\n[[{]%s*[\n"{]'
+  if not value and (first or problem) then
+    local from = content:find '^%s*[[{]%s*["{]' and 1 or first
+    local last = from and content:match ".*\n[]}]()\n" or from and content:match ".*[]}]()%s*$"
+    value = from
+        and last
+        and last > from
+        and not content:find("^%s*[,[{]", last)
+        and json.decode(content:sub(from, last - 1))
+      or nil
+  end
+  if type(value) == "table" and has_null ~= false then
+    drop_nulls(value)
+  end
+  return type(value) == "table" and value or nil, not value and problem or nil
+end
+
+---@param path string
+---@param content string
+---@param options? table
+---@return bench.Input
+function Input.from_text(path, content, options)
+  content = text.decode(content)
+  content = content:find("\27", 1, true) and text.without_colour(content) or content
+  local value, problem = find_json(content)
+  return setmetatable(
+    { path = path, name = "", text = content, json = value, json_problem = problem, options = options or {} },
+    Input
+  )
+end
+
+---@param path string
+---@param options? table
+---@return bench.Input
+function Input.open(path, options)
+  local status, limit = fs.stat(path), units.format(Input.MAX_BYTES, "B")
+  local bytes, problem
+  if not status or status.size <= Input.MAX_BYTES then
+    bytes, problem = fs.read(path, Input.MAX_BYTES + 1)
+  end
+  if problem then
+    errors.usage("cannot read %s", problem)
+  elseif not bytes or #bytes > Input.MAX_BYTES then
+    errors.usage("%s: larger than the limit of %s", path, limit)
+  elseif bytes:find "^\31\139" then
+    bytes, problem = host.gunzip(bytes, Input.MAX_BYTES)
+  end
+  if problem then
+    errors.usage("%s: %s", path, problem == "too large" and "unpacks to more than the limit of " .. limit or problem)
+  end
+  return Input.from_text(path, bytes --[[@as string]], options)
+end
+
+---@return fun(): integer?, string lines each with its number
+function Input:lines()
+  local next_line, number = self.text:gmatch "[^\n]*", 0
+  return function()
+    local line = next_line()
+    number = number + 1
+    return line and number, line
+  end
+end
+
+---@param place? integer|string a line's number, or words such as a benchmark's name
+---@param format string
+---@param ... any
+---@return any never
+function Input:fail(place, format, ...)
+  local position = type(place) == "number" and ":" .. place
+    or place and ": " .. text.shorten(tostring(place), 200)
+    or ""
+  return errors.usage("%s%s: %s", self.path, position, format:format(...))
+end
+
+---The value at a path of keys in the JSON, or nil: `input:get("benchmarks", 1, "stats")`.
+---@param ... string|integer
+---@return any
+function Input:get(...)
+  local value = self.json
+  for _, key in ipairs { ... } do
+    value = type(value) == "table" and value[key] or nil
+  end
+  return value ~= json.null and value or nil
+end
+
+return Input

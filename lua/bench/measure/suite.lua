@@ -1,0 +1,109 @@
+-- Existing suites: a workload whose harness measures benchmarks of its own, and writes a format.
+local Input = require "bench.intake.input"
+local cases = require "bench.recipe.cases"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local intake = require "bench.intake"
+local placeholders = require "bench.recipe.placeholders"
+local process = require "bench.process"
+local result = require "bench.result"
+local step = require "bench.measure.step"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local suite = {}
+
+---@param format string
+---@param path string a file, or a folder of files
+---@param shown string what to call it in a message
+---@return bench.CaseResult[]? benchmarks
+---@return string? problem
+function suite.read(format, path, shown)
+  if not fs.exists(path) then
+    return nil, ("the harness wrote nothing to %s"):format(shown)
+  end
+  local ok, read = errors.catch(function()
+    if fs.is_folder(path) then
+      local found = intake.read(path, { from = format }, "")
+      intake.insist(found)
+      return found.results
+    end
+    local input = Input.open(path)
+    input.path = shown
+    return intake.read_input(input, intake.format_of(input, format) --[[@as bench.Format]]).results
+  end)
+  local benchmarks = ok and read[1] and read[#read].cases or {}
+  if #benchmarks == 0 then
+    return nil, not ok and read.message or shown .. " holds no benchmark"
+  end
+  return benchmarks
+end
+
+---@param case bench.Case
+---@param build bench.Build
+---@param log_path string
+---@return table[]? entries each with a `name`, and perhaps values for placeholders
+---@return string? problem
+local function list(case, build, log_path)
+  local places = { build = build.dir, recipe_dir = build.recipe_dir }
+  local values, discover = tables.merge(places, case.params), case.workload.discover
+  local options =
+    { cwd = build.dir, env = step.environment(values, build.env, case.workload.env), inherit = false, timeout = 600 }
+  ---@param command bench.Command
+  ---@return string[] lines
+  local function run(command)
+    local outcome = process.run(placeholders.command(command, values), options)
+    fs.write(log_path, (outcome.stdout or "") .. (outcome.stderr or ""))
+    return tables.map(
+      text.split(outcome.ok and text.decode(outcome.stdout) or error(outcome.problem, 0), "\n"),
+      function(line)
+        return line:find "%S" and text.trim(line) or nil
+      end
+    )
+  end
+  local is_function = type(discover) == "function"
+  local ok, listed = errors.try(
+    is_function and discover or run --[[@as function]],
+    is_function and cases.context(case, tables.merge(places, { run = run })) or discover
+  )
+  process.check_interrupt()
+  local entries = ok
+      and tables.is_list(listed)
+      and tables.map(listed, function(entry)
+        entry = type(entry) == "table" and entry or { name = entry }
+        return type(entry.name) == "string" and entry or nil
+      end)
+    or {}
+  if #entries == 0 or #entries < #listed then
+    return nil, "discover failed: " .. (not ok and listed.message or "it must give the names of benchmarks")
+  end
+  return entries
+end
+
+---@param case bench.Case
+---@param build bench.Build
+---@param store_dir string
+---@return bench.Case[]? cases one for each benchmark that the build has
+---@return bench.Failure? failure
+function suite.discover(case, build, store_dir)
+  local log_path = ("%s/logs/discover-%s.log"):format(store_dir, result.new_id():sub(1, 8))
+  local entries, problem = list(case, build, log_path)
+  if not entries then
+    return nil, step.failure(problem or "", fs.exists(log_path) and log_path or nil)
+  end
+  fs.remove(log_path)
+  return tables.map(
+    tables.group(entries, function(entry)
+      return entry.name
+    end),
+    function(same)
+      local name = same[1].name
+      local values =
+        tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
+      values.name = nil
+      return tables.merge(case, { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values })
+    end
+  )
+end
+
+return suite

@@ -1,0 +1,98 @@
+-- `bench import`: each path is stored as a whole, or not at all.
+local Store = require "bench.store"
+local comparing = require "bench.plan.comparing"
+local dates = require "bench.util.dates"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local intake = require "bench.intake"
+local log = require "bench.util.log"
+local lookup = require "bench.plan.lookup"
+local results = require "bench.store.results"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+local versions = require "bench.intake.versions"
+
+local importing = {}
+
+---@param store bench.Store
+---@param options table
+---@return table fields that the command line sets
+local function given_fields(store, options)
+  local given = {
+    label = options.label,
+    commit = options.commit,
+    project = options.project,
+    variant = options.variant,
+    environment = options.environment,
+  }
+  given.date = options.date and dates.format(dates.parse(options.date))
+  local repository, sha = lookup.commit(store, options.commit or "")
+  if options.commit and repository and sha then
+    given.commit, given.commit_info, given.position = sha, repository:commit(sha), repository:position(sha)
+  end
+  return given
+end
+
+---@class bench.Imported
+---@field added string[] ids
+---@field known string[]
+---@field status integer
+
+---@param store bench.Store
+---@param found bench.Intake
+---@param given table
+---@param outcome bench.Imported
+function importing.store(store, found, given, outcome)
+  local added, is_alone = {}, #found.results == 1
+  if not is_alone and (given.commit or given.label or given.date) then
+    errors.usage(
+      "%s holds %d results, so --commit, --label and --date cannot name them all",
+      found.path,
+      #found.results
+    )
+  end
+  store:transaction(function()
+    for _, one in ipairs(found.results) do
+      local subject = intake.complete(one, given, { label = is_alone and intake.label(found.path) or nil })
+      added[subject.id] = results.insert(store, subject)
+      table.insert(added[subject.id] and outcome.added or outcome.known, subject.id)
+    end
+    for _, comparison in ipairs(found.extras.comparisons or {}) do
+      if added[comparison.head] then
+        results.insert_comparison(store, comparison)
+      end
+    end
+    for _, acceptance in ipairs(found.extras.acceptances or {}) do
+      series.accept(store, results.series_key(store, acceptance, acceptance.case, acceptance.metric), acceptance)
+    end
+  end)
+end
+
+---@param store_dir string
+---@param options table
+---@return bench.Imported
+function importing.run(store_dir, options)
+  local outcome, paths = { added = {}, known = {}, status = 0 }, versions.order(options.path)
+  local store <close> = Store.open(store_dir)
+  local given = given_fields(store, options)
+  -- Files that are named after their runs, and hold no names, are runs of one case.
+  local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
+  for _, path in ipairs(paths) do
+    local ok, raised = errors.catch(function()
+      local found = intake.read(path, options, are_runs and "results" or nil)
+      intake.insist(found)
+      comparing.tell(found)
+      outcome.status = next(found.broken) and errors.USAGE or outcome.status
+      importing.store(store, found, given, outcome)
+    end)
+    if not ok and raised.status ~= errors.USAGE then
+      error(raised)
+    elseif not ok then
+      log.error("%s", raised.message)
+      outcome.status = errors.USAGE
+    end
+  end
+  return outcome
+end
+
+return importing

@@ -1,0 +1,72 @@
+-- Finds the stored results that a name on the command line stands for.
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local git = require "bench.git"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+
+local lookup = {}
+
+---@param store bench.Store
+---@param ref string
+---@return bench.Repository? repository the one here, or the one that holds the store, if it has the ref
+---@return string? sha
+function lookup.commit(store, ref)
+  for _, folder in ipairs { ".", fs.parent(store.dir) } do
+    local repository = git.top(folder) and git.open(folder)
+    local sha = repository and repository:resolve(ref)
+    if sha then
+      return repository or nil, sha
+    end
+  end
+end
+
+---@param store bench.Store
+---@param name string
+---@param scope bench.Scope
+---@return bench.Listing[] listings at least one, the newest first
+function lookup.listings(store, name, scope)
+  local listings = results.named(store, name, scope, function(ref)
+    return (select(2, lookup.commit(store, ref)))
+  end)
+  if #listings == 0 then
+    errors.usage('no result in %s has the id, label or commit "%s". bench show --list lists them', store.dir, name)
+  end
+  return listings
+end
+
+---@param listings bench.Listing[]
+---@return bench.Listing listing the latest as head, of the default variant if there is one
+local function best(listings)
+  local heads = tables.filter(listings, function(listing)
+    return listing.role == "head"
+  end)
+  return tables.filter(heads, function(listing)
+    return listing.variant == "default"
+  end)[1] or heads[1] or listings[1]
+end
+
+---@param store bench.Store
+---@param listings bench.Listing[]
+---@return bench.Result
+function lookup.best(store, listings)
+  return results.load(store, best(listings).id) --[[@as bench.Result]]
+end
+
+---The best result, with the cases that the commit has only in earlier sittings.
+---@param store bench.Store
+---@param listings bench.Listing[]
+---@return bench.Result
+function lookup.whole(store, listings)
+  local subject = lookup.best(store, listings)
+  for name, case in
+    tables.sorted(#listings > 1 and subject.commit and results.measured(store, subject, subject.commit) or {})
+  do
+    if not tables.index(subject.cases, "name")[name] then
+      table.insert(subject.cases, tables.index(results.load(store, case.id).cases, "name")[name])
+    end
+  end
+  return subject
+end
+
+return lookup

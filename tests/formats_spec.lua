@@ -1,0 +1,230 @@
+local json = require "bench.json"
+local result = require "bench.result"
+local support = require "support"
+local tables = require "bench.util.tables"
+
+local contains, lacks = support.contains, support.lacks
+
+-- What a file holds: { case = { metric = center } }, or a case's status. Also the cases themselves.
+local function read(content, flags, name)
+  local folder = support.folder { [name or "input"] = content }
+  folder:bench(0, "import -q " .. (name or "input") .. " " .. (flags or ""))
+  local found, cases = {}, support.head(folder:json(0, "export")).cases
+  for _, case in ipairs(cases) do
+    found[case.name] = case.status ~= "ok" and case.status or {}
+    for metric_name, metric in pairs(case.metrics) do
+      found[case.name][metric_name] = tonumber(("%.12g"):format(result.center(metric)))
+    end
+  end
+  return found, tables.index(cases, "name")
+end
+
+local function refusal(content, flags)
+  local folder = support.folder { input = content }
+  local _, stderr = folder:bench(2, "import input " .. (flags or ""))
+  assert.same({}, folder:json(0, "export").results)
+  lacks(stderr, "traceback")
+  return stderr
+end
+
+local function utf16(content)
+  return "\255\254"
+    .. content:gsub(utf8.charpattern, function(character)
+      return string.pack("<I2", utf8.codepoint(character))
+    end)
+end
+
+describe("a format", function()
+  for _, example in ipairs(require "support.formats") do
+    it(example.name .. " is recognised and read, however it was saved", function()
+      assert.same(example.holds, (read(example.text)))
+      assert.same(example.holds, (read("\u{feff}" .. example.text:gsub("\n", "\r\n"))))
+      assert.same(example.holds, (read(utf16(example.text))))
+      assert.same(example.holds, (read(example.text, "--from " .. example.name)))
+    end)
+  end
+
+  it("in text is read through colour codes and a log's other lines", function()
+    local log = "2026-01-01 starting\n\27[32mBenchmarkA-2\27[0m   10   5.0 ns/op\nuploading\n"
+    assert.same({ ["BenchmarkA-2"] = { wall_time = 5e-9 } }, (read(log)))
+  end)
+
+  it("can be added by one file", function()
+    local folder = support.folder { old = "SCORE 100", new = "SCORE 50" }
+    folder:recipe(
+      [[bench.format {
+        name = "score",
+        detect = function(input) return input.text:find "^SCORE" end,
+        read = function(input, out) out:add("game", "score", tonumber(input.text:match "%d+"), { better = "higher" }) end,
+      }]],
+      "score.lua"
+    )
+    assert.equal(-0.5, support.row(folder:json(1, "compare old new --load score.lua"), "game").change)
+  end)
+
+  it("that is broken or unknown is refused with file, place and cause", function()
+    contains(refusal '{"results": [\n  {"command": "a", "times": [1, 2', "input: not valid JSON: line 2, column")
+    contains(refusal "nothing of interest", "in no format that bench knows")
+    contains(refusal "", "the file is empty")
+    contains(refusal "\31\139\8\0", "the gzip data ends early")
+    contains(refusal("x", "--from jhm"), 'did you mean "jmh"')
+    local odd = '{"perf_metrics": [{"perf_metric_name": "m", "perf_metric_value": 1, "perf_metric_type": "SIZE"}]}'
+    contains(refusal(odd), 'input: m: the type "SIZE"')
+  end)
+end)
+
+describe("CSV", function()
+  local wanted = { a = { t = 1234.5 }, ["b, c"] = { t = 0.25 } }
+  for name, content in
+    tables.sorted {
+      clean = 'case,metric,value\na,t,1234.5\n"b, c",t,0.25\n',
+      ["semicolons and decimal commas"] = "case;metric;value\na;t;1.234,5\nb, c;t;0,25\n",
+      tabs = "case\tmetric\tvalue\na\tt\t1234.5\nb, c\tt\t0.25",
+      ["a title, a loose header and empty rows"] = 'Results,,\n\n Case , METRIC,Value \n,,\na,t,"1,234.5"\n\n"b, c",t,.25\n',
+    }
+  do
+    it("with " .. name .. " gives the same values", function()
+      assert.same(wanted, (read(content)))
+    end)
+  end
+
+  it("takes other spellings of a date", function()
+    for _, date in ipairs { "2026-03-14", "14.03.2026", "3/14/2026", "14 Mar 2026", '"March 14, 2026"', "46095" } do
+      local folder = support.folder { ["h.csv"] = "date,case,value\n" .. date .. ",a,1\n" }
+      folder:bench(0, "import h.csv")
+      assert.equal("2026-03-14T00:00:00Z", support.head(folder:json(0, "export")).date)
+    end
+  end)
+
+  it("is refused where it is ambiguous, until a flag settles it", function()
+    contains(refusal "case;value\na;1,234\n", 'input:2: "1,234" has either a decimal comma or a thousands separator')
+    assert.same({ a = { value = 1.234 } }, (read("case;value\na;1,234\n", "--decimal comma")))
+    contains(refusal "date,case,value\n01/02/2026,a,1\n", "input:2: in the date")
+    contains(refusal "case,value\na,1\nb,fast\n", 'input:3: the value "fast" is not a number')
+  end)
+
+  it("that bench writes keeps a formula as text, and reads back", function()
+    local folder = support.folder { ["in.json"] = '[{"name": "=1+1", "unit": "ms", "value": 2}]' }
+    folder:bench(0, "import in.json")
+    local written = folder:bench(0, "export --format csv")
+    contains(written, ",'=1+1,")
+    assert.same({ "=1+1" }, tables.keys((read(written))))
+  end)
+end)
+
+describe("compare", function()
+  local function bmf(value, unit)
+    return json.encode { { name = "a", unit = unit or "ms", value = value } }
+  end
+
+  it("takes two files whatever their names, packed or not, and in different units", function()
+    local folder = support.folder { before = bmf(900, "µs"), ["after.txt"] = bmf(1.1) }
+    folder:sh "gzip after.txt"
+    assert.near(2 / 9, support.row(folder:json(1, "compare before after.txt.gz"), "a").change, 1e-9)
+  end)
+
+  it("goes on past a broken file in a tree, and ends with 2", function()
+    local folder =
+      support.folder { ["a/x.json"] = bmf(1), ["b/x.json"] = bmf(2), ["a/y.json"] = bmf(1), ["b/y.json"] = "[{" }
+    local report, stderr = folder:json(2, "compare a b")
+    contains(stderr, "b/y.json")
+    assert.same({ "x.json:a" }, tables.pluck(report.comparisons[1].rows, "case"))
+  end)
+
+  it("takes as history only what came before, in version order", function()
+    local folder = support.folder()
+    for version, value in pairs {
+      ["1.2"] = 100,
+      ["1.3"] = 101,
+      ["1.8"] = 99,
+      ["1.9"] = 100,
+      ["1.10"] = 101,
+      ["1.11"] = 500,
+    } do
+      folder:write { ["logs/" .. version .. "/x.json"] = bmf(value) }
+    end
+    local history = "--history logs/1.10 logs/1.11 logs/1.2 logs/1.3 logs/1.8 logs/1.9"
+    contains(support.row(folder:json(0, "compare logs/1.9 logs/1.10 " .. history), "x.json:a").reason, "over 4 results")
+  end)
+
+  it("in Ray's format names what is missing, then every worsening", function()
+    local function log(metrics)
+      return json.encode {
+        perf_metrics = tables.map(tables.keys(metrics), function(name)
+          local kind = name:find "^t" and "THROUGHPUT" or "LATENCY"
+          return { perf_metric_name = name, perf_metric_value = metrics[name], perf_metric_type = kind }
+        end),
+      }
+    end
+    local folder = support.folder {
+      ["old/a.json"] = log { t1 = 10, t2 = 10.0, l1 = 4, l0 = 0, lost = 1 },
+      ["new/a.json"] = log { t1 = 9, t2 = 5.0, l1 = 5, l0 = 1, lucky = 1 },
+      ["old/gone.json"] = log { t = 1 },
+      ["new/fresh.json"] = "{}",
+    }
+    assert.equal(
+      [[
+new does not have gone.json
+old does not have fresh.json
+new/a.json does not have lost
+old/a.json does not have lucky
+REGRESSION 50.00%: t2 (THROUGHPUT) regresses from 10.0 to 5.0 (50.00%) in new/a.json
+REGRESSION 10.00%: t1 (THROUGHPUT) regresses from 10 to 9 (10.00%) in new/a.json
+REGRESSION from zero: l0 (LATENCY) regresses from 0 to 1 (from zero) in new/a.json
+REGRESSION 25.00%: l1 (LATENCY) regresses from 4 to 5 (25.00%) in new/a.json
+]],
+      (folder:bench(0, "compare old new --format ray"))
+    )
+  end)
+
+  it("gives a fallen hit rate with the misses that grew, and refuses a run that counted nothing", function()
+    local function counts(hit, miss)
+      local template =
+        "opcode[LOAD_ATTR].execution_count : 1000\n  opcode[LOAD_ATTR].specialization.hit : %d\n  opcode[LOAD_ATTR].specialization.miss : %d\n"
+      return template:format(hit, miss)
+    end
+    local folder = support.folder {
+      ["old/1.txt"] = counts(9000, 0),
+      ["old/2.txt"] = counts(9000, 0),
+      ["new/1.txt"] = counts(5000, 4000),
+      none = "Calls to PyEval_EvalDefault: 0\nopcode[NOP].specializable : 1\n",
+    }
+    local row = support.row(folder:json(1, "compare old new"), "pystats", "opcode[LOAD_ATTR].hit_rate")
+    assert.same({ 0.9, 0.5, true }, { row.base, row.head, row.interesting })
+    contains(folder:bench(1, "compare old new"), "with miss +4000")
+    contains(folder:bench(1, "compare old new --format markdown"), "Specialisation by family")
+    contains(select(2, folder:bench(2, "compare old none")), "no instruction was counted")
+  end)
+end)
+
+describe("export", function()
+  local repo
+  lazy_setup(function()
+    repo = support.counting_repo()
+    repo:commit { work = "200" }
+    repo:bench(1, "bench.lua")
+    repo:bench(0, "accept --note known")
+  end)
+
+  it("as JSON loses nothing, and importing it twice adds nothing", function()
+    local written = repo:bench(0, "export")
+    local other = support.folder { ["all.json"] = written }
+    assert.equal(2, #other:json(0, "import all.json").imported)
+    assert.same({}, other:json(0, "import all.json").imported)
+    assert.same(json.decode(written), other:json(0, "export"))
+  end)
+
+  it("in other tools' formats reads back with its values and directions", function()
+    for format, place in pairs {
+      csv = { "count", "work" },
+      bencher = { "count", "work" },
+      go = { "BenchmarkCount", "work-count" },
+      ray = { "input", "work" },
+    } do
+      local _, cases = read(repo:bench(0, "export HEAD --format " .. format))
+      local metric = assert(cases[place[1]], format).metrics[place[2]]
+      assert.equal(200, result.center(assert(metric, format)))
+      assert.is_not.equal("higher", metric.better)
+    end
+  end)
+end)

@@ -1,0 +1,137 @@
+-- A small file in each format, and what it holds.
+return {
+  {
+    name = "pyperf",
+    text = [[{"version": "1.0", "metadata": {"unit": "second"}, "benchmarks": [{"metadata": {"name": "a"},
+      "runs": [{"warmups": [ [1, 9.0] ]}, {"warmups": [ [1, 9.0] ], "values": [1.0, 2.0]}, {"values": [6.0]}]}]}]],
+    holds = { a = { wall_time = 3 } },
+  },
+  {
+    name = "pytest-benchmark",
+    text = [[{"machine_info": {}, "benchmarks": [
+      {"name": "test_a", "fullname": "x.py::test_a", "stats": {"median": 2, "rounds": 3, "data": [1, 2, 9]}},
+      {"name": "test_a", "fullname": "y.py::test_a", "stats": {"median": 0.5, "rounds": 3, "stddev": 0.1}}]}]],
+    holds = { ["x.py::test_a"] = { wall_time = 2 }, ["y.py::test_a"] = { wall_time = 0.5 } },
+  },
+  {
+    name = "asv",
+    text = [[{"commit_hash": "abc", "date": 1700000000000, "version": 2, "result_columns": ["result", "params"],
+      "results": {"m.time_a": [ [1.5, null, NaN], [ ["1", "2", "'x'"] ] ], "m.peakmem_b": [ [4096], [] ]}}]],
+    holds = {
+      ["m.time_a[param1=1]"] = { wall_time = 1.5 },
+      ["m.time_a[param1=2]"] = "failed",
+      ["m.time_a[param1=x]"] = "skipped",
+      ["m.peakmem_b"] = { peak_memory = 4096 },
+    },
+  },
+  {
+    name = "google-benchmark",
+    text = [[{"context": {}, "benchmarks": [
+      {"name": "A", "run_name": "A", "run_type": "iteration", "real_time": 2, "time_unit": "us"},
+      {"name": "A_mean", "run_name": "A", "run_type": "aggregate", "aggregate_name": "mean", "real_time": 9},
+      {"name": "B", "run_type": "iteration", "error_occurred": true, "real_time": 0}]}]],
+    holds = { A = { wall_time = 2e-6 }, B = "failed" },
+  },
+  {
+    name = "go",
+    text = "pkg: x\nBenchmarkA-2 \t 10\t 5.0 ns/op\t 16 B/op\npkg: y\nBenchmarkA-2 \t 10\t 7 ns/op\n--- FAIL: BenchmarkB\n",
+    holds = {
+      ["x.BenchmarkA-2"] = { wall_time = 5e-9, bytes_per_op = 16 },
+      ["y.BenchmarkA-2"] = { wall_time = 7e-9 },
+      ["y.BenchmarkB-2"] = "failed",
+    },
+  },
+  {
+    name = "hyperfine",
+    text = [[{"results": [{"command": "a", "mean": 4, "times": [1, 2, 9], "exit_codes": [0, 0, 0]},
+      {"command": "b", "mean": 1, "times": [1], "exit_codes": [2]}]}]],
+    holds = { a = { wall_time = 2 }, b = "failed" },
+  },
+  {
+    name = "jmh",
+    text = [[ [{"benchmark": "p.A", "mode": "thrpt", "threads": 1, "params": {"n": "1"},
+      "primaryMetric": {"score": 3, "scoreUnit": "ops/ms"}},
+      {"benchmark": "p.A", "mode": "avgt", "threads": 1, "primaryMetric": {"score": 3, "scoreUnit": "us/op"}}] ]],
+    holds = { ["p.A[mode=thrpt,n=1]"] = { throughput = 3000 }, ["p.A[mode=avgt]"] = { wall_time = 3e-6 } },
+  },
+  {
+    name = "libtest",
+    text = "running 3 tests\ntest a ... bench:       1,234 ns/iter (+/- 5)\ntest b ... FAILED\ntest c ... ignored\n",
+    holds = { a = { wall_time = 1.234e-6 }, b = "failed" },
+  },
+  {
+    name = "criterion",
+    text = "a                       time:   [1.0 µs 1.5 µs 2.0 µs]\n      change: [-1% +1% +2%]\nvery/long\n         time:   [1 ms 2 ms 3 ms]\n",
+    holds = { a = { wall_time = 1.5e-6 }, ["very/long"] = { wall_time = 0.002 } },
+  },
+  {
+    name = "catch2",
+    text = [[
+benchmark name      samples       iterations    est run time
+--------------------------------------------------------------
+sum                     100              208       7.1968 ms
+                     344 us           341 us          349 us
+                      19 us            11 us           29 us
+]],
+    holds = { sum = { wall_time = 344e-6 } },
+  },
+  {
+    name = "benchmarkdotnet",
+    text = [[{"HostEnvironmentInfo": {}, "Benchmarks": [
+      {"Namespace": null, "Type": "T", "Method": "A", "Parameters": "N=1", "Statistics": {"Mean": 20}},
+      {"Type": "T", "Method": "B", "Statistics": null}]}]],
+    holds = { ["T.A(N=1)"] = { wall_time = 2e-8 }, ["T.B"] = "failed" },
+  },
+  {
+    name = "bencher",
+    text = '{"a": {"latency": {"value": 88.0, "lower_value": 87}, "throughput": {"value": 5}}}\n',
+    holds = { a = { latency = 88e-9, throughput = 5 } },
+  },
+  {
+    name = "github-action-benchmark",
+    text = [[window.BENCHMARK_DATA = {"lastUpdate": 1, "entries": {"suite": [{"tool": "cargo", "date": 1700000000000,
+      "commit": {"id": "abc", "message": "m"}, "benches": [{"name": "a", "value": 3, "unit": "ns/iter"}]}]}}]],
+    holds = { a = { value = 3e-9 } },
+  },
+  {
+    name = "memray",
+    text = '{"total_bytes_allocated": 900, "total_num_allocations": 3, "metadata": {"peak_memory": 500}}',
+    holds = { input = { peak_memory = 500, total_bytes_allocated = 900, allocations = 3 } },
+  },
+  {
+    name = "callgrind",
+    text = "# callgrind format\ncmd: true\nevents: Ir Dr\nsummary: 1200 30\nfn=main\n1 1200 30\ntotals: 1200 30\n",
+    holds = { input = { instructions = 1200, Dr = 30 } },
+  },
+  {
+    name = "perf-stat",
+    text = "0.50,msec,task-clock,500000,100.00,0.4,CPUs utilized\n<not supported>,,cycles,0,100.00,,\n",
+    holds = { input = { cpu_time = 0.0005 } },
+  },
+  {
+    name = "fio",
+    text = '{"fio version": "fio-3", "jobs": [{"jobname": "j", "read": {"io_bytes": 8, "bw_bytes": 4, "iops": 2}, "write": {"io_bytes": 0}}]}',
+    holds = { j = { read_bandwidth = 4, read_iops = 2 } },
+  },
+  {
+    name = "ray",
+    text = '{"perf_metrics": [\n{"perf_metric_name": "m", "perf_metric_value": 2.5, "perf_metric_type": "LATENCY"}]}',
+    holds = { input = { m = 2.5 } },
+  },
+  {
+    name = "pystats",
+    text = "opcode[CALL].execution_count : 10\n    opcode[CALL].specialization.hit : 30\nopcode[NOP].execution_count : 50\n",
+    holds = {
+      pystats = {
+        ["opcode[CALL].execution_count"] = 10,
+        ["opcode[CALL].specialization.hit"] = 30,
+        ["opcode[NOP].execution_count"] = 50,
+        ["opcode[CALL].hit_rate"] = 0.75,
+        ["opcode[CALL].miss_rate"] = 0,
+        ["opcode[CALL].deopt_rate"] = 0,
+        specialized_rate = 0.5,
+      },
+    },
+  },
+  { name = "csv", text = "case,metric,value,unit\na,t,1,ms\na,t,3,ms\n", holds = { a = { t = 0.002 } } },
+}
