@@ -21,6 +21,34 @@ function git.run(arguments, options)
   return output, problem and text.redact(problem):gsub("^fatal: ", "")
 end
 
+---Credentials go to git through its environment, so that no command line or file holds them.
+---@param url string
+---@return table<string, string>?
+function git.credentials(url)
+  local origin, user, password, host = url:match "^(https?://)([^/:]*):?([^/]*)@([^/@]+)"
+  if not origin then
+    return nil
+  end
+  ---@param part string
+  ---@return string
+  local function unescaped(part)
+    return (part:gsub("%%(%x%x)", function(hex)
+      return string.char(tonumber(hex, 16))
+    end))
+  end
+  local first = tonumber(os.getenv "GIT_CONFIG_COUNT" or "") or 0
+  local key = ("credential.%s%s.helper"):format(origin, host)
+  return {
+    BENCH_GIT_USER = unescaped(user),
+    BENCH_GIT_PASSWORD = unescaped(password),
+    GIT_CONFIG_COUNT = tostring(first + 2),
+    ["GIT_CONFIG_KEY_" .. first] = key,
+    ["GIT_CONFIG_VALUE_" .. first] = "", -- no other helper may save them
+    ["GIT_CONFIG_KEY_" .. first + 1] = key,
+    ["GIT_CONFIG_VALUE_" .. first + 1] = [[!f() { printf 'username=%s\npassword=%s\n' "$BENCH_GIT_USER" "$BENCH_GIT_PASSWORD"; }; f]],
+  }
+end
+
 ---@param location string
 ---@return boolean
 function git.is_url(location)

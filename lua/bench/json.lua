@@ -43,6 +43,21 @@ function json.decode(content)
   return nil, ("line %d, column %d: %s"):format(line, column, cause:sub(1, 1):lower() .. cause:sub(2))
 end
 
+---Takes the fields that are null out of all objects. In lists they stay.
+---@param value table
+---@return table value
+function json.without_nulls(value)
+  local is_list = value[1] ~= nil
+  for key, item in pairs(value) do
+    if item == json.null and not is_list then
+      value[key] = nil
+    elseif type(item) == "table" then
+      json.without_nulls(item)
+    end
+  end
+  return value
+end
+
 local NO_RANKS = {}
 
 ---@class bench.JsonStyle

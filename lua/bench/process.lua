@@ -226,9 +226,16 @@ function Job:stop()
 end
 Job.__close = Job.stop
 
+---The coroutines that yield a job in place of waiting for it.
+---@type table<thread, boolean>
+process.giving_way = setmetatable({}, { __mode = "k" })
+
 ---@param seconds? number how long to wait; for ever by default
 ---@return bench.Outcome? outcome nil while the command runs
 function Job:wait(seconds)
+  if self.spawner and not seconds and process.giving_way[coroutine.running()] and coroutine.isyieldable() then
+    coroutine.yield(self)
+  end
   if self.spawner then
     if host.ready({ self.spawner }, seconds) then
       self:receive()

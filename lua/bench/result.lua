@@ -71,6 +71,11 @@ local result = {}
 ---@field label? string
 ---@field commit_info? bench.Commit
 ---@field position? integer the commit's number along its first parents
+---@field shard? bench.Shard it is only a part of a run
+---@field pull_request? integer
+---@field commit_url? string
+---@field build_log? string
+---@field machine_change? string how the machine differs from the environment's last result
 ---@field suites? table<string, string[]> the cases that each suite was found to have
 ---@field machine? table
 ---@field metadata? table

@@ -175,6 +175,47 @@ function support.counting_repo(project, more)
   return repo, repo:commit({ work = "100" }, "first")
 end
 
+-- Five commits with timed, untimed, skipped and discovered cases, all with exact metrics.
+function support.sharded_repo(project)
+  local repo = support.counting_repo(
+    project,
+    [[local report = 'echo "work $(($(cat work) * {n})) count lower exact" >> "$BENCH_METRICS"'
+      bench.workload { name = "once", params = { n = { 1, 2 } }, command = report, timing = false }
+      bench.workload { name = "never", command = "false", skip = true }
+      bench.workload { name = "suite", discover = "seq 3", command = report:gsub("{n}", "{benchmark}"), runs = 2, warmup = 0 }
+      bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
+  )
+  for _, work in ipairs { "100", "150", "150", "300" } do
+    repo:commit { work = work }
+  end
+  return repo
+end
+
+-- What must be the same however the work was spread: each commit's cases, exact values and verdicts.
+function support.essence(document)
+  local found, by_id = {}, tables.index(document.results, "id")
+  for _, result in ipairs(document.results) do
+    for _, case in ipairs(result.in_history and result.cases or {}) do
+      local key = result.commit .. case.name
+      assert(not found[key], key)
+      found[key] = { case.status, case.metrics.work and case.metrics.work.values, result.mode }
+    end
+  end
+  for _, comparison in ipairs(document.comparisons) do
+    for _, row in ipairs(comparison.rows) do
+      local key = by_id[comparison.head].commit .. row.case
+      tables.extend(found[key], row.metric == "work" and { by_id[comparison.base].commit, row.verdict, row.change } or nil)
+    end
+  end
+  return assert(next(found) and found)
+end
+
+-- Signals the bench that works in a folder's store.
+function support.kill(folder, signal)
+  local inode = fs.stat(folder.path .. "/.bench/lock").inode
+  folder:sh(("kill -%s %s"):format(signal, fs.read("/proc/locks"):match("FLOCK +%S+ +%S+ +(%d+) +%x+:%x+:" .. inode .. " ")))
+end
+
 -- A result made from plain values: { case = { metric = { 1, 2, unit = "s" } } }.
 function support.result(cases, fields)
   local result = require "bench.result"

@@ -1,4 +1,5 @@
 local Report = require "bench.report"
+local agenda = require "bench.plan.agenda"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
@@ -61,7 +62,7 @@ function bisect.run(options)
     if not job.source then
       errors.usage 'bisect needs a repository. Give the project a "repo"'
     end
-    local found = search.run(job, cases[1], plan.variants(job)[1], options.range)
+    local found = search.run(job, cases[1], agenda.variants(job)[1], options.range)
     local fields = tables.merge(report_json.fields(report), report_json.with_nulls(found, "commit"))
     output.write(
       options.format == "json" and report_json.document(fields)

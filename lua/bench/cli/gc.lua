@@ -1,9 +1,9 @@
 local Store = require "bench.store"
-local builds = require "bench.measure.build"
 local check = require "bench.recipe.check"
 local flags = require "bench.cli.flags"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
+local shelf = require "bench.measure.shelf"
 local text = require "bench.util.text"
 local tidy = require "bench.plan.tidy"
 local work = require "bench.plan.work"
@@ -24,7 +24,7 @@ end
 function gc.run(options)
   local store <close> = Store.existing(options.store)
   local _ <close> = work.take_turn(store.dir)
-  local removed = builds.prune(store.dir, options.max_build_size or builds.DEFAULT_SIZE)
+  local removed = shelf.prune(store.dir, options.max_build_size)
   local logs, artifacts = tidy.expire(store.dir, options)
   if log.level > 0 then
     output.write(

@@ -37,7 +37,7 @@ end
 function import.run(options)
   local outcome = importing.run(Store.locate(options.store), options)
   if options.format == "json" then
-    output.write(report_json.document { imported = outcome.added, already_stored = outcome.known })
+    output.write(report_json.document { imported = outcome.added, already_stored = outcome.known, missing_parts = outcome.missing })
   elseif log.level > 0 and #outcome.added + #outcome.known > 0 then
     local known = #outcome.known > 0 and ("; %d already stored"):format(#outcome.known) or ""
     output.write(("imported %s%s\n"):format(text.count(#outcome.added, "result"), known))

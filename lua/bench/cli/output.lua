@@ -1,6 +1,5 @@
 -- Writes to standard output, and to --output-dir.
 local errors = require "bench.util.errors"
-local fs = require "bench.fs"
 local log = require "bench.util.log"
 local system = require "bench.host.system"
 
@@ -40,8 +39,7 @@ function output.report(report, options)
     output.write(report:render(options.format, output.style(options)))
   end
   if options.output_dir then
-    errors.must(fs.write(options.output_dir .. "/report.json", report:render "json"))
-    errors.must(fs.write(options.output_dir .. "/report.md", report:render "markdown"))
+    require("bench.plan.records").write(options.output_dir, report)
   end
 end
 

@@ -1,17 +1,28 @@
 local Report = require "bench.report"
+local check = require "bench.recipe.check"
 local cli = require "bench.cli"
 local errors = require "bench.util.errors"
+local fields = require "bench.recipe.fields"
 local flags = require "bench.cli.flags"
+local fs = require "bench.fs"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local plan = require "bench.plan"
 local process = require "bench.process"
+local records = require "bench.plan.records"
 local system = require "bench.host.system"
 
 local run = {
   summary = "Build, measure, store, compare and report.",
   example = "bench recipes/weekly.lua -k 'compress*' --base v1.2",
 }
+
+---@type bench.Type
+local function shard_of(word)
+  local index, count = tostring(word):match "^(%d%d?%d?%d?)/(%d%d?%d?%d?)$"
+  local shard = index and { index = tonumber(index), count = tonumber(count) }
+  return shard and shard.index >= 1 and shard.index <= shard.count and shard or nil, "I/N, with I from 1 to N"
+end
 
 ---@param parser table
 function run.define(parser)
@@ -20,6 +31,12 @@ function run.define(parser)
   flags.option(parser, "--tag", "TAG", "Only the cases with this tag. May be repeated."):count "*"
   flags.option(parser, "--repo", "PATH|URL", "The repository, in place of the recipe's.")
   flags.option(parser, "--ref", "REF", "The commit to measure.")
+  flags.option(parser, "--pr", "N", "A pull request, against its merge base with the target branch.", check.whole(1))
+  flags.option(parser, "--date", "DAY", "The commits of a UTC day: YYYY-MM-DD, today or yesterday.", fields.day)
+  flags.option(parser, "--range", "A..B", "The commits after A, up to B.")
+  parser:flag("--new", "The commits since the last one that was measured.")
+  flags.option(parser, "--sample", "N", "Only this many of them, evenly spread.", check.whole(1))
+  parser:flag("--all-commits", "Also those of merged branches, not only first parents.")
   flags.option(parser, "--variant", "NAME", "The variant to build; several with commas, or all."):count "*"
   flags.set(parser)
   flags.option(parser, "--base", "REF|previous|none", "What to compare with. It is always measured.")
@@ -28,8 +45,18 @@ function run.define(parser)
   flags.rules(parser)
   flags.effort(parser)
   parser:flag("--force", "Measure what is measured already.")
+  parser:flag("--dry-run", "Only list the work.")
+  flags.option(parser, "-j --jobs", "N", "Build this many commits, and run untimed cases, at once.", check.whole(1))
+  parser:mutex(
+    flags.option(parser, "--shard", "I/N", "Do one part of the work; bench import joins the parts.", shard_of),
+    parser:flag("--slurm", "Run the parts as a Slurm job array.")
+  )
+  flags.option(parser, "--slurm-tasks", "N", "Into how many parts; by default up to 32.", check.whole(1))
+  flags.option(parser, "--slurm-max", "N", "How many of them may run at once.", check.whole(1))
+  flags.option(parser, "--sbatch", "OPTION", "For sbatch, as in --sbatch=--partition=quiet. May be repeated."):count "*"
+  parser:flag("--no-publish", "Leave out the recipe's publishers.")
   flags.format(parser)
-  flags.option(parser, "--output-dir", "DIR", "Also write the report there, as JSON and Markdown.")
+  flags.option(parser, "--output-dir", "DIR", "Also write each commit's JSON, Markdown, logs and artifacts there.")
   flags.store(parser)
 end
 
@@ -39,7 +66,10 @@ end
 ---@param report bench.Report
 local function run_recipe(recipe, cases, options, report)
   plan.execute(recipe, cases, options, report)
-  if recipe.plan.on_finish then
+  if recipe.plan.output_dir and not options.output_dir and not options.dry_run then
+    records.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
+  end
+  if recipe.plan.on_finish and not options.dry_run and not options.shard then
     errors.call(recipe.plan.on_finish, report)
   end
 end

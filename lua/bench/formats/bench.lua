@@ -45,7 +45,7 @@ local CASE = {
     failure = FAILURE,
     absent = { map = "string!" },
     artifacts = { list = "string!" },
-    pairing = { fields = { id = "string!", suite = "count!", most = "count", base_commit = "string" } },
+    pairing = { fields = { id = "string!", suite = "count!", most = "count", members = "count", base_commit = "string" } },
     storage = {
       fields = { file_system = "string!", medium = "string!", device = "string", limits = { map = "number!" } },
     },
@@ -64,11 +64,15 @@ local RESULT = {
     status = tables.merge(STATUS, { required = true }),
     role = one_of("head", "base"),
     label = "string",
+    commit_url = "string",
+    machine_change = "string",
+    pull_request = "count",
+    suites = { map = { list = "string!" } },
     in_history = "boolean",
     position = "integer",
     failure = FAILURE,
     machine = { fields = { memory = "number" } },
-    shard = { fields = { index = "count!", count = "count!", work = "string!" } },
+    shard = { fields = { index = "count!", count = "count!", work = "string!", by = one_of("commit", "case"), order = { list = "string!" } } },
     commit_info = { fields = { subject = "string!", author = "string!", date = "date!", message = "string" } },
     cases = { list = CASE, required = true },
   },
@@ -128,7 +132,7 @@ end
 
 ---@param input bench.Input
 ---@param value any
----@param shape string|table
+---@param shape any
 ---@param path string
 local function check(input, value, shape, path)
   local is_name = type(shape) == "string"

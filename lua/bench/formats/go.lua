@@ -27,7 +27,7 @@ local function lines_of(input)
   local joined = tables.map(tables.keys(by_package), function(package)
     return table.concat(by_package[package])
   end)
-  return input.lines { text = table.concat(joined) }
+  return input.from_text(input.path, table.concat(joined)):lines()
 end
 
 ---@param input bench.Input

@@ -26,6 +26,7 @@ end
 ---@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string }
 ---@return table result
 function Collection:result(about)
+  ---@type table
   local fields = { cases = {} }
   for name in ("commit project variant environment"):gmatch "%S+" do
     local value = about and about[name]
@@ -104,7 +105,7 @@ end
 ---Adds one value or a list. NaN and infinity, which tools write for "none", are left out.
 ---@param case_name string
 ---@param name string the metric's
----@param values number|number[]
+---@param values any a number or a list; the reader need not check them
 ---@param reading? bench.Reading
 function Collection:add(case_name, name, values, reading)
   reading = reading or {}

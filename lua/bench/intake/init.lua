@@ -16,6 +16,7 @@ local intake = {}
 ---@field is_tree boolean
 ---@field results table[] oldest first; intake.complete makes them whole
 ---@field extras table<string, table[]>
+---@field origins table<table, string> the folder of the file, for each result of bench's own
 ---@field files table<string, boolean> every file in the tree
 ---@field broken table<string, string> messages, by file
 ---@field strays string[] files in no known format
@@ -93,15 +94,23 @@ local function read_one(found, input, format)
     found.extras[key] = tables.extend(found.extras[key] or {}, list)
   end
   return tables.map(collection.results, function(one)
-    return { name = plain_name(input.name), result = one, is_history = #collection.results > 1 or one.id }
+    found.origins[one] = one.id and fs.parent(input.path)
+    return { name = plain_name(input.name), result = one, is_history = #collection.results > 1 or one.id or one.variant }
   end)
+end
+
+---What --output-dir wrote is all in its report. Its logs and artifacts only look like results.
+---@param folder string
+---@return boolean
+local function is_output_dir(folder)
+  return fs.exists(folder .. "/report.md") and (fs.read(folder .. "/report.json", 64) or ""):find '^{%s*"schema"' ~= nil
 end
 
 ---@param found bench.Intake
 ---@param options table
 ---@return table[] readings
 local function read_tree(found, options)
-  local readings, folders, root = {}, {}, found.path:gsub("(.)/+$", "%1")
+  local readings, folders, is_output, root = {}, {}, {}, found.path:gsub("(.)/+$", "%1")
   ---@param name string
   ---@param work fun()
   local function attempt(name, work)
@@ -110,7 +119,9 @@ local function read_tree(found, options)
   end
   fs.walk(root, function(path)
     local name, status = path:sub(#root + 2), fs.stat(path)
-    if fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks" then
+    local parent = fs.parent(path)
+    is_output[parent] = is_output[parent] == nil and is_output_dir(parent) or is_output[parent] or false
+    if fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks" or is_output[parent] and fs.name(path) ~= "report.json" then
       return false
     elseif not status or status.type ~= "file" then
       return true
@@ -189,10 +200,10 @@ end
 ---@return bench.Intake
 function intake.read(path, options, default_name)
   local found =
-    { path = path, is_tree = fs.is_folder(path), extras = {}, files = {}, broken = {}, strays = {}, warnings = {} }
+    { path = path, is_tree = fs.is_folder(path), extras = {}, origins = {}, files = {}, broken = {}, strays = {}, warnings = {} }
   local readings
   if options.from then
-    intake.format_of({}, options.from)
+    intake.format_of(Input.from_text(path, ""), options.from) -- a wrong name is said once, not for each file
   end
   if found.is_tree then
     readings = read_tree(found, options)

@@ -19,18 +19,6 @@ Input.__index = Input
 
 Input.MAX_BYTES = 256 << 20 -- also when unpacked
 
----@param value any
-local function drop_nulls(value)
-  local is_list = value[1] ~= nil
-  for key, item in pairs(value) do
-    if item == json.null and not is_list then
-      value[key] = nil
-    elseif type(item) == "table" then
-      drop_nulls(item)
-    end
-  end
-end
-
 ---A harness may print its own lines around the JSON.
 ---@param content string
 ---@return any value
@@ -52,7 +40,7 @@ local function find_json(content)
       or nil
   end
   if type(value) == "table" and has_null ~= false then
-    drop_nulls(value)
+    json.without_nulls(value)
   end
   return type(value) == "table" and value or nil, not value and problem or nil
 end

@@ -83,6 +83,7 @@ function tabular.rows(input, header)
   while at <= #content do
     local cells, following = read_row(content, at, header.delimiter)
     cells = cells or input:fail(line, "a quote is never closed")
+    ---@type table, integer, boolean
     local row, filled, repeats = { line = line }, 0, true
     for index, cell in ipairs(cells) do
       filled = filled + (cell ~= "" and 1 or 0)

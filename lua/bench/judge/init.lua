@@ -202,7 +202,7 @@ end
 
 ---@param all bench.Row[]
 ---@return number? change nil for fewer than two cases
-local function geometric_mean(all)
+function judge.geometric_mean(all)
   local sum, count, seen = 0, 0, {}
   for _, row in ipairs(all) do
     if judge.is_time(row) and row.change and row.change > -1 and not seen[row.case] then
@@ -254,7 +254,7 @@ function judge.compare(base, head, context)
     base = base and base.id,
     head = head.id,
     rows = all,
-    geometric_mean = geometric_mean(all),
+    geometric_mean = judge.geometric_mean(all),
     notes = notes[1] and notes,
   }
 end

@@ -1,8 +1,4 @@
--- Builds revisions in the store, reuses them, and clears out the least recently used.
---
--- A build is the folder builds/KEY. It counts only once builds/KEY.json is there, and it never
--- moves: a Python environment or an rpath would break. All keys have the same length, since the
--- length of a program's path can change its speed.
+-- Builds revisions in the store, unless it has them already.
 local cases = require "bench.recipe.cases"
 local checkout = require "bench.measure.checkout"
 local digest = require "bench.util.digest"
@@ -12,6 +8,7 @@ local json = require "bench.json"
 local lock = require "bench.measure.lock"
 local log = require "bench.util.log"
 local result = require "bench.result"
+local shelf = require "bench.measure.shelf"
 local step = require "bench.measure.step"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -20,7 +17,6 @@ local toolchain = require "bench.measure.toolchain"
 local builds = {}
 
 local DEFAULT_TIMEOUT = 3600
-builds.DEFAULT_SIZE = 10 << 30
 
 ---@class bench.Build
 ---@field dir string
@@ -137,19 +133,18 @@ local function overlay_of(order)
 end
 
 ---@param order bench.BuildOrder
----@param overlay? string
----@return string
-local function key_of(order, overlay)
+---@return string digest of all that goes into a build besides its files
+local function lineage_of(order)
   local variant, build_key = order.variant, order.variant.build_key
   local command = type(variant.build) ~= "function" and variant.build or {} --[[@as bench.Command]]
   return digest.of {
-    files = checkout.digest(order.source, order.revision),
-    overlay = overlay,
+    source = order.source.location,
     variant = { variant.name, variant.digest },
     build_key = type(build_key) == "function" and { errors.call(build_key) } or build_key,
     scripts = cases.recipe_files(order.recipe, command),
     toolchain = toolchain.identify(command, step.environment({}, variant.env)),
     place = order.source.store_dir, -- a store that was moved has builds that were moved
+    incremental = order.recipe.project.incremental or nil,
   }
 end
 
@@ -160,8 +155,8 @@ local function make(order, build, overlay)
   local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
   log.info("building %s%s", title, build.variant ~= "default" and ", " .. build.variant or "")
   local _ <close> = lock.machine(true)
-  local log_path = ("%s/logs/build-%s.log"):format(order.source.store_dir, fs.name(build.dir))
-  errors.must(fs.remove(build.dir))
+  local log_path = ("%s/logs/build-%s-%s.log"):format(order.source.store_dir, title:match "^%x+", fs.name(build.dir))
+  build.status, build.failure = nil, nil
   errors.must(fs.write(log_path, ""))
   local ok, raised = errors.catch(function()
     checkout.write(order.source, order.revision, build.dir)
@@ -192,63 +187,43 @@ local function make(order, build, overlay)
     fs.remove(build.dir)
   else
     os.rename(log_path, build.dir .. ".log")
-    errors.must(fs.write(build.dir .. ".json", json.encode { commit = build.commit, size = fs.size(build.dir) }))
   end
 end
+
+local failures = {} -- by key, so that a broken commit is tried once, and not again as a base
 
 ---@param order bench.BuildOrder
+---@param in_use table<string, boolean> folders that must stay as they are; gains the build's
 ---@return bench.Build build with a failure if it could not be made
-function builds.obtain(order)
-  local overlay = overlay_of(order)
-  local build = new_build(order.recipe, order.variant, order.source.store_dir .. "/builds/" .. key_of(order, overlay))
-  build.commit, build.dirty = order.revision.sha, order.revision.changes and true
-  if fs.is_folder(build.dir) and fs.touch(build.dir .. ".json") then
-    log.detail("reusing the build of %s in %s", result.short_commit(build.commit), build.dir)
+function builds.obtain(order, in_use)
+  local overlay, lineage, revision = overlay_of(order), lineage_of(order), order.revision
+  local key = digest.of { lineage, checkout.digest(order.source, revision), overlay }
+  if failures[key] then
+    return failures[key]
+  end
+  local may_inherit = order.recipe.project.incremental and not overlay and not revision.changes and lineage or nil
+  local dir, content = shelf.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
+  local build = new_build(order.recipe, order.variant, dir)
+  build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
+  if content == "built" then
+    log.detail("reusing the build of %s in %s", result.short_commit(build.commit), dir)
   else
-    errors.must(fs.remove(build.dir .. ".json"))
-    make(order, build, overlay)
+    if content == "stale" then
+      make(order, build)
+    end
+    -- What an older commit left may be the cause of a failure, so a clean build decides.
+    if not content or build.failure then
+      errors.must(fs.remove(dir))
+      make(order, build, overlay)
+    end
+    if build.failure then
+      failures[key] = build
+      return build
+    end
+    shelf.add(dir, { key = key, lineage = may_inherit, commit = build.commit })
   end
-  if not build.failure then
-    add_metadata(order.recipe, build)
-  end
+  add_metadata(order.recipe, build)
   return build
-end
-
----Removes half-made builds, then the least recently used until the rest fit. The caller holds the
----store's lock.
----@param store_dir string
----@param most number bytes
----@param spared? table<string, boolean> folders that are in use
----@return integer removed
-function builds.prune(store_dir, most, spared)
-  local kept, total, removed = {}, 0, 0
-  ---@param dir string
-  local function remove(dir)
-    for _, ending in ipairs { ".json", ".log", "" } do
-      fs.remove(dir .. ending)
-    end
-    removed = removed + 1
-  end
-  for _, name in ipairs(fs.list(store_dir .. "/builds") or {}) do
-    local dir = store_dir .. "/builds/" .. name
-    local record = fs.is_folder(dir) and (json.decode(fs.read(dir .. ".json") or "") or {})
-    if record and type(record.size) == "number" then
-      kept[#kept + 1], total =
-        { dir = dir, size = record.size, used = fs.stat(dir .. ".json").modified }, total + record.size
-    elseif record then
-      remove(dir)
-    end
-  end
-  table.sort(kept, function(a, b)
-    return a.used < b.used
-  end)
-  for _, build in ipairs(kept) do
-    if total > most and not (spared and spared[build.dir]) then
-      remove(build.dir)
-      total = total - build.size
-    end
-  end
-  return removed
 end
 
 return builds

@@ -1,6 +1,7 @@
 -- One case on one build: sets it up, runs it as often as asked, and keeps its record.
 local Members = require "bench.measure.members"
 local Service = require "bench.measure.service"
+local artifacts = require "bench.measure.artifacts"
 local cases = require "bench.recipe.cases"
 local child = require "bench.measure.child"
 local counters = require "bench.counters"
@@ -158,9 +159,9 @@ function Runner:prepare_command()
   self.command = workload.run and child.command(self.recipe, place.context)
     or placeholders.command(step.command(workload.command, place.context), place.values)
   local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
-  local is_read, codes = workload.parse or workload.format and not workload.output, nil
-  self.record.storage = storage
-  self.events, codes = counters.usable_events(workload.events)
+  local is_read = workload.parse or workload.format and not workload.output
+  local events, codes = counters.usable_events(workload.events)
+  self.record.storage, self.events = storage, events
   self.options = step.options(place, {
     counters = true,
     marks = true,
@@ -427,6 +428,9 @@ function Runner:tear_down()
   if self.is_set_up and self.case.workload.teardown then
     os.remove(self.place.log)
     self:fail(process.despite_interrupt(step.run, "teardown", self.case.workload.teardown, self.place))
+  end
+  if self.side == "head" and self.record.runs > 0 and self.case.workload.artifacts then
+    self.record.artifacts = artifacts.keep(self.case, self.place, self.store_dir)
   end
 end
 

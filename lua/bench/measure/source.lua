@@ -17,48 +17,24 @@ local text = require "bench.util.text"
 ---@field repository bench.Repository
 ---@field location string a path, or a URL without credentials
 ---@field store_dir string
+---@field is_mirror? boolean
 ---@field private url? string
+---@field private fork? string where else commits were fetched from
+---@field private web? string|false
 local Source = {}
 Source.__index = Source
 
----Credentials go to git through its environment, so that no command line or file holds them.
----@param url string
----@return table<string, string>?
-local function credentials_of(url)
-  local origin, user, password, host = url:match "^(https?://)([^/:]*):?([^/]*)@([^/@]+)"
-  if not origin then
-    return nil
-  end
-  ---@param part string
-  ---@return string
-  local function unescaped(part)
-    return (part:gsub("%%(%x%x)", function(hex)
-      return string.char(tonumber(hex, 16))
-    end))
-  end
-  local first = tonumber(os.getenv "GIT_CONFIG_COUNT" or "") or 0
-  local key = ("credential.%s%s.helper"):format(origin, host)
-  return {
-    BENCH_GIT_USER = unescaped(user),
-    BENCH_GIT_PASSWORD = unescaped(password),
-    GIT_CONFIG_COUNT = tostring(first + 2),
-    ["GIT_CONFIG_KEY_" .. first] = key,
-    ["GIT_CONFIG_VALUE_" .. first] = "", -- no other helper may save them
-    ["GIT_CONFIG_KEY_" .. first + 1] = key,
-    ["GIT_CONFIG_VALUE_" .. first + 1] = [[!f() { printf 'username=%s\npassword=%s\n' "$BENCH_GIT_USER" "$BENCH_GIT_PASSWORD"; }; f]],
-  }
-end
-
 ---@param refspecs string[]
 ---@param flags? string[]
+---@param from? string another repository than the source's own remote
 ---@return string? output
 ---@return string? problem
-function Source:fetch(refspecs, flags)
+function Source:fetch(refspecs, flags, from)
   local arguments =
     text.words "-c gc.auto=0 -c maintenance.auto=false fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head"
-  tables.extend(tables.extend(arguments, flags), { "--", self.url and self.location or self:remote() })
-  local output, problem =
-    self.repository:run(tables.extend(arguments, refspecs), { env = self.url and credentials_of(self.url) })
+  from = from or self.url or self:remote()
+  tables.extend(tables.extend(arguments, flags), { "--", text.redact(from) })
+  local output, problem = self.repository:run(tables.extend(arguments, refspecs), { env = git.credentials(from) })
   self.repository:refresh()
   return output, problem
 end
@@ -77,13 +53,13 @@ local function mirror(url, store_dir)
   local location = text.redact(url)
   local folder = ("%s/repos/%s.git"):format(store_dir, digest.of(location))
   log.info("fetching %s", location)
-  local listing, problem = git.run({ "ls-remote", "--", location, "HEAD" }, { env = credentials_of(url) })
+  local listing, problem = git.run({ "ls-remote", "--", location, "HEAD" }, { env = git.credentials(url) })
   if not listing then
     return nil, ("cannot fetch %s: %s"):format(location, problem)
   end
   local format = #(listing:match "^%x+" or "") == 64 and "sha256" or "sha1"
   errors.must(git.run { "init", "--quiet", "--bare", "--template=", "--object-format=" .. format, folder })
-  local source = { repository = errors.must(git.open(folder)), location = location, url = url, store_dir = store_dir }
+  local source = { repository = errors.must(git.open(folder)), location = location, url = url, is_mirror = true, store_dir = store_dir }
   setmetatable(source, Source)
   -- A fetch that was killed leaves locks behind, and the store's own lock says that none is live.
   fs.walk(folder, function(path)
@@ -135,6 +111,9 @@ function Source:with_history(tips, question)
     log.info("deepening the shallow clone %s", self.location)
     -- The remote refuses a commit that was only made here.
     local fetched, problem = self:fetch(tips, { flag })
+    for _, tip in ipairs(not fetched and self.fork and tips or {}) do
+      fetched = self:fetch({ tip }, { flag }) or self:fetch({ tip }, { flag }, self.fork) or fetched
+    end
     if not fetched and not self:fetch({}, { flag }) then
       log.warn("cannot deepen %s: %s. Clone it with more history", self.location, problem)
       break
@@ -142,6 +121,18 @@ function Source:with_history(tips, question)
     answer = question()
   end
   return answer
+end
+
+---@param ref string
+---@param from? string another repository than the source's own remote
+---@return string? sha
+---@return string? problem
+function Source:fetch_ref(ref, from)
+  local private = "refs/bench/fetched/" .. digest.of(ref) -- a name that no user's ref has
+  local flags = self.repository:is_shallow() and { "--depth=1" } or nil
+  local ok, problem = self:fetch({ "+" .. ref .. ":" .. private }, flags, from)
+  self.fork = ok and from or self.fork
+  return ok and self.repository:resolve(private), problem
 end
 
 ---@param ref string
@@ -159,9 +150,7 @@ function Source:find(ref)
       return repository:resolve(tip .. steps)
     end)
   elseif ref ~= "HEAD" and not ref:find "[:*%s]" then
-    local private = "refs/bench/fetched/" .. digest.of(ref) -- a name that no user's ref has
-    local flags = repository:is_shallow() and { "--depth=1" } or nil
-    return self:fetch({ "+" .. ref .. ":" .. private }, flags) and repository:resolve(private)
+    return (self:fetch_ref(ref))
   end
 end
 
@@ -176,6 +165,37 @@ function Source:resolve(ref)
     errors.usage('%s has no commit "%s"%s', self.location, ref, text.suggest(ref, names))
   end
   return self:revision(sha or "") --[[@as bench.Revision]]
+end
+
+---Like resolve, but a remote's branch, such as origin/main, is fetched first.
+---@param ref string
+---@return bench.Revision
+function Source:latest(ref)
+  local name = not self.is_mirror and ref ~= "HEAD" and ref:match "^[^~^]+"
+  local full = name and self.repository:run { "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", name }
+  local remote, branch = (full or name and "refs/remotes/" .. self:remote() .. "/" .. name or ""):match "^refs/remotes/([^/]+)/(.+)$"
+  local tracking = remote and ("refs/remotes/%s/%s"):format(remote, branch)
+  if tracking and self.repository:resolve(tracking) then
+    local ok, problem = self:fetch({ ("+refs/heads/%s:%s"):format(branch, tracking) }, nil, remote)
+    if not ok then
+      log.alert("cannot fetch %s, so it may be out of date: %s", ref, problem)
+    end
+  end
+  return self:resolve(ref)
+end
+
+---@param template? string the recipe's, with {commit} in it
+---@param sha string
+---@return string? url of the commit's page on its forge
+function Source:commit_url(template, sha)
+  if self.web == nil then
+    local url = self.url and self.location or self.repository:run { "config", "remote." .. self:remote() .. ".url" } or ""
+    local host, path = text.redact(url):gsub("^ssh://([^/:]+):?%d*/", "%1:"):match "^[%w_-]+@([^:/]+):(.*)$"
+    url = host and ("https://%s/%s"):format(host, path) or text.redact(url)
+    self.web = url:find "^https?://" and url:gsub("/+$", ""):gsub("%.git$", "") .. "/commit/{commit}" or false
+  end
+  template = template or self.web or nil
+  return template and (template:gsub("{commit}", sha))
 end
 
 ---@param own string[] absolute paths, such as the recipe's, that leave a tree clean while untracked

@@ -73,7 +73,7 @@ function step.failure(message, log)
     end),
     "\n"
   )
-  return { message = text.redact(message), output = output ~= "" and output or nil, log = log }
+  return { message = text.redact(message), output = output ~= "" and output or nil, log = log and fs.absolute(log) }
 end
 
 ---@param place bench.Place

@@ -92,18 +92,25 @@ function suite.discover(case, build, store_dir)
     return nil, step.failure(problem or "", fs.exists(log_path) and log_path or nil)
   end
   fs.remove(log_path)
-  return tables.map(
-    tables.group(entries, function(entry)
-      return entry.name
-    end),
-    function(same)
-      local name = same[1].name
-      local values =
-        tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
-      values.name = nil
-      return tables.merge(case, { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values })
-    end
-  )
+  local found = {}
+  for number, same in ipairs(tables.group(entries, function(entry)
+    return entry.name
+  end)) do
+    local name = same[1].name
+    local values = tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
+    values.name = nil
+    found[number] = tables.merge(case, { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values, number = number })
+  end
+  return found
+end
+
+---@param members bench.Case[]
+---@param globs? string[]
+---@return bench.Case[]
+function suite.pick(members, globs)
+  return tables.filter(members, function(member)
+    return cases.is_picked(globs or {}, member.name) or cases.is_picked(globs or {}, member.suite)
+  end)
 end
 
 return suite

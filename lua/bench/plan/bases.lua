@@ -12,6 +12,7 @@ local bases = {}
 ---@field cases bench.Case[]
 ---@field revision? bench.Revision nil when there is no base
 ---@field variant? bench.Variant of the base, if it is not the head's
+---@field instead? fun(case: bench.Case, is_built: boolean): bench.Group? the base to try if this one is broken
 
 ---The nearest first-parent ancestor at which each case has a good result.
 ---@param job bench.Work
@@ -104,16 +105,45 @@ function bases.fixed(job, head)
   return source:revision(sha or "")
 end
 
+-- A case that is new fails on every base, so the search for one that runs it is short.
+local MOST_TRIES = 3
+
+---The commit before, and after a broken one the last good one.
 ---@param job bench.Work
 ---@param scope bench.Scope
----@param head bench.Revision
+---@param earlier string[]
+---@param cases bench.Case[]
+---@return bench.Group
+local function chain(job, scope, earlier, cases)
+  local groups, tries = {}, {}
+  ---@param place integer
+  ---@return bench.Group
+  local function group_at(place)
+    groups[place] = groups[place] or { cases = cases, revision = earlier[place] and job.source:revision(earlier[place]) }
+    groups[place].instead = function(case, is_built)
+      tries[case] = (tries[case] or 0) + (is_built and 1 or 0)
+      for later = place + 1, tries[case] <= MOST_TRIES and #earlier or 0 do
+        if not results.has_failed(job.store, scope, earlier[later], case.name) then
+          return group_at(later)
+        end
+      end
+    end
+    return groups[place]
+  end
+  return group_at(1)
+end
+
+---@param job bench.Work
+---@param task bench.Task
 ---@param cases bench.Case[]
 ---@return bench.Group[]
-function bases.assign(job, scope, head, cases)
-  if job.choice.base == "previous" then
-    return previous(job, scope, head, cases)
+function bases.assign(job, task, cases)
+  local head = task.revision --[[@as bench.Revision]]
+  local scope = { project = job.project, variant = task.variant.name, environment = job.environment }
+  if job.choice.base ~= "previous" then
+    return { { cases = cases, revision = bases.fixed(job, head) } }
   end
-  return { { cases = cases, revision = bases.fixed(job, head) } }
+  return task.earlier and { chain(job, scope, task.earlier, cases) } or previous(job, scope, head, cases)
 end
 
 return bases

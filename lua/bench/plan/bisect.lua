@@ -3,7 +3,6 @@
 -- Each commit in the middle runs beside both ends. The change lies in the half whose ends differ
 -- more. The answer is then checked against its parent, and a wrong turn starts the search anew.
 local Sitting = require "bench.plan.sitting"
-local builds = require "bench.measure.build"
 local cases = require "bench.recipe.cases"
 local contest = require "bench.plan.contest"
 local errors = require "bench.util.errors"
@@ -16,6 +15,7 @@ local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
+local work = require "bench.plan.work"
 
 local bisect = {}
 
@@ -119,13 +119,11 @@ local function is_like_bad(hunt, places, direction)
   local job, rivals = hunt.job, {}
   job.builds_in_use = {}
   for side, index in ipairs(places) do
-    local order =
-      { recipe = job.recipe, source = job.source, variant = hunt.variant, revision = revision_at(hunt, index) }
-    local build = builds.obtain(tables.merge(order, { overlay_from = revision_at(hunt, #hunt.commits) }))
+    local build = work.build(job, revision_at(hunt, index), hunt.variant, revision_at(hunt, #hunt.commits))
     if build.failure then
       return nil
     end
-    rivals[side], job.builds_in_use[build.dir] = { case = hunt.case, build = build, side = "head" }, true
+    rivals[side] = { case = hunt.case, build = build, side = "head" }
   end
   local runners = contest.run(job, rivals, { suite = 1 }, function(running, most)
     local values = leanings(hunt, running)
@@ -134,11 +132,7 @@ local function is_like_bad(hunt, places, direction)
     local decided = not evidence or is_exact or evidence.low ~= nil and (evidence.low > 0 or evidence.high < 0)
     return { decided = decided, fewest = (is_exact or not evidence) and 1 or paired.fewest(ALPHA, most), undecided = {} }
   end)
-  builds.prune(
-    job.store_dir,
-    job.recipe.project.max_build_size --[[@as number]] or builds.DEFAULT_SIZE,
-    job.builds_in_use
-  )
+  work.prune_builds(job)
   local values = leanings(hunt, runners)
   if values and #values > 0 then
     return stats.median(values) * direction > 0
@@ -226,12 +220,7 @@ end
 ---@param hunt bench.Hunt
 local function pick_benchmark(hunt)
   local job = hunt.job
-  local build = builds.obtain {
-    recipe = job.recipe,
-    source = job.source,
-    variant = hunt.variant,
-    revision = revision_at(hunt, #hunt.commits),
-  }
+  local build = work.build(job, revision_at(hunt, #hunt.commits), hunt.variant)
   local found = not build.failure and suite.discover(hunt.case, build, job.store_dir)
   if found then
     hunt.name = one_of(tables.pluck(found, "name"), job.options.k)

@@ -1,5 +1,6 @@
 -- Measures rivals side by side until the judge has seen enough. The first is what the others are
 -- compared with: a base against a head, or one command or parameter against the others.
+local Progress = require "bench.plan.progress"
 local Runner = require "bench.measure.runner"
 local datasets = require "bench.measure.dataset"
 local judge = require "bench.judge"
@@ -20,6 +21,12 @@ local contest = {}
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
 local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak"
+
+---@param rival { build: bench.Build, case: bench.Case }
+---@return string key in job.done_ahead
+function contest.key(rival)
+  return table.concat({ rival.build.dir, rival.build.variant, rival.case.name }, "\0")
+end
 
 ---A flag beats the workload, which beats the plan.
 ---@param job bench.Work
@@ -166,7 +173,7 @@ function contest.run(job, rivals, known, referee)
   local pairing = is_paired
     and tables.merge(known, { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil })
   local runners = tables.map(rivals, function(rival)
-    local runner = new_runner(job, rival, last.build)
+    local runner = rival.side == "head" and job.done_ahead[contest.key(rival)] or new_runner(job, rival, last.build)
     runner.record.pairing = pairing or nil
     return runner
   end)
@@ -181,7 +188,10 @@ function contest.run(job, rivals, known, referee)
     )
   end
   job.progress:begin(table.concat(tables.keys(tables.index(tables.pluck(rivals, "case"), "name")), ", "))
-  rounds.run(runners, {
+  local to_run = tables.filter(runners, function(runner)
+    return runner ~= job.done_ahead[contest.key(runner)]
+  end)
+  rounds.run(to_run, {
     warmup = effort.warmup or 1,
     timed = workload.timing ~= false,
     duet = duet,
@@ -201,7 +211,7 @@ function contest.run(job, rivals, known, referee)
       if breaks_tie and not workload.simulate and simulate.unavailable() then
         breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
       end
-      for _, runner in ipairs((workload.simulate or breaks_tie) and tables.filter(runners, Runner.is_ok) or {}) do
+      for _, runner in ipairs((workload.simulate or breaks_tie) and tables.filter(to_run, Runner.is_ok) or {}) do
         add_metrics(runner, runner:simulate(), { explains = not workload.simulate or nil })
       end
     end,
@@ -217,6 +227,14 @@ function contest.run(job, rivals, known, referee)
     end
   end
   return runners
+end
+
+---Runs an untimed case, and keeps it for the contest that will need it.
+---@param job bench.Work
+---@param rival bench.Rival
+function contest.run_ahead(job, rival)
+  job.progress = Progress.new(1)
+  job.done_ahead[contest.key(rival)] = contest.run(job, { rival }, {})[1]
 end
 
 return contest

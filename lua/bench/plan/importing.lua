@@ -7,9 +7,13 @@ local fs = require "bench.fs"
 local intake = require "bench.intake"
 local log = require "bench.util.log"
 local lookup = require "bench.plan.lookup"
+local parts = require "bench.plan.parts"
+local records = require "bench.plan.records"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local stored_parts = require "bench.store.parts"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 local versions = require "bench.intake.versions"
 
 local importing = {}
@@ -37,6 +41,8 @@ end
 ---@field added string[] ids
 ---@field known string[]
 ---@field status integer
+---@field works table<string, bench.Shard> a shard of each run that parts came from
+---@field missing? integer[] shards
 
 ---@param store bench.Store
 ---@param found bench.Intake
@@ -51,11 +57,22 @@ function importing.store(store, found, given, outcome)
       #found.results
     )
   end
+  for _, one in ipairs(found.results) do
+    if found.origins[one] then
+      records.take_artifacts(one, found.origins[one], store.dir)
+    end
+  end
   store:transaction(function()
     for _, one in ipairs(found.results) do
-      local subject = intake.complete(one, given, { label = is_alone and intake.label(found.path) or nil })
-      added[subject.id] = results.insert(store, subject)
-      table.insert(added[subject.id] and outcome.added or outcome.known, subject.id)
+      if not one.shard then
+        local subject = intake.complete(one, given, { label = is_alone and intake.label(found.path) or nil })
+        added[subject.id] = results.insert(store, subject)
+        table.insert(added[subject.id] and outcome.added or outcome.known, subject.id)
+      end
+    end
+    for _, part in ipairs(parts.of(found.results, found.extras.comparisons or {})) do
+      outcome.works[part.shard.work] = part.shard
+      tables.extend(outcome.known, not stored_parts.add(store, part) and tables.pluck(part.results, "id") or nil)
     end
     for _, comparison in ipairs(found.extras.comparisons or {}) do
       if added[comparison.head] then
@@ -68,11 +85,43 @@ function importing.store(store, found, given, outcome)
   end)
 end
 
+---Whole commits are stored as they come. The cases of one commit wait for all the other parts.
+---@param store bench.Store
+---@param shard bench.Shard
+---@param outcome bench.Imported
+local function join_parts(store, shard, outcome)
+  local known, waiting, missing = stored_parts.of(store, shard.work), {}, {}
+  for index = 1, shard.count do
+    waiting[#waiting + 1] = known[index] ~= true and known[index] or nil
+  end
+  for index = 1, shard.count do
+    local is_stale = known[index] == true and shard.by == "case" and #waiting > 0
+    missing[#missing + 1] = (is_stale or not known[index]) and index or nil
+  end
+  if #missing == 0 or shard.by ~= "case" then
+    local joined, comparisons = parts.join(waiting)
+    for _, subject in ipairs(joined) do
+      table.insert(results.insert(store, subject) and outcome.added or outcome.known, subject.id)
+    end
+    for _, comparison in ipairs(comparisons) do
+      results.insert_comparison(store, comparison)
+    end
+    stored_parts.mark_joined(store, shard.work)
+  end
+  if #missing > 0 then
+    local names = tables.map(missing, function(index)
+      return ("%d/%d"):format(index, shard.count)
+    end)
+    log.error("missing from a sharded run: part %s. The other parts are kept until it is imported", text.some(names, 20))
+    outcome.status, outcome.missing = errors.USAGE, tables.extend(outcome.missing or {}, missing)
+  end
+end
+
 ---@param store_dir string
 ---@param options table
 ---@return bench.Imported
 function importing.run(store_dir, options)
-  local outcome, paths = { added = {}, known = {}, status = 0 }, versions.order(options.path)
+  local outcome, paths = { added = {}, known = {}, works = {}, status = 0 }, versions.order(options.path)
   local store <close> = Store.open(store_dir)
   local given = given_fields(store, options)
   -- Files that are named after their runs, and hold no names, are runs of one case.
@@ -91,6 +140,11 @@ function importing.run(store_dir, options)
       log.error("%s", raised.message)
       outcome.status = errors.USAGE
     end
+  end
+  for _, shard in tables.sorted(outcome.works) do
+    store:transaction(function()
+      join_parts(store, shard, outcome)
+    end)
   end
   return outcome
 end

@@ -1,15 +1,17 @@
--- Carries out a recipe: decides what is left to measure, and holds a sitting for it.
+-- Carries out a recipe: holds a sitting for each task that is left, and sums up.
+local Report = require "bench.report"
 local Sitting = require "bench.plan.sitting"
 local Store = require "bench.store"
-local across = require "bench.plan.across"
+local agenda = require "bench.plan.agenda"
+local ahead = require "bench.plan.ahead"
 local bases = require "bench.plan.bases"
 local builds = require "bench.measure.build"
-local case_list = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
-local fs = require "bench.fs"
 local log = require "bench.util.log"
+local publishing = require "bench.plan.publishing"
+local records = require "bench.plan.records"
 local result = require "bench.result"
-local results = require "bench.store.results"
+local shards = require "bench.plan.shards"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local tidy = require "bench.plan.tidy"
@@ -17,132 +19,99 @@ local work = require "bench.plan.work"
 
 local plan = {}
 
----@param job bench.Work
----@return bench.Revision? revision nil for a recipe without a repository
-function plan.head(job)
-  local ref = job.options.ref or job.recipe.project.ref
-  if not job.source then
-    return nil
-  elseif ref then
-    return job.source:resolve(ref)
-  end
-  local own = { job.recipe.path, job.store_dir, job.options.output_dir and fs.absolute(job.options.output_dir) }
-  local revision = job.source:working_tree(own)
-  if revision.changes then
-    log.info(
-      "the working tree has uncommitted changes (%s), so this result stays out of the history",
-      text.some(revision.changes)
-    )
-  end
-  return revision
+---@param task bench.Task
+---@return boolean
+local function is_left(task)
+  return #task.cases > 0
 end
 
 ---@param job bench.Work
----@return bench.Variant[] variants to measure
----@return bench.Variant? reference the one that they are compared with, for --across variant=NAME
-function plan.variants(job)
-  local project, names = job.recipe.project, {}
-  for _, list in
-    ipairs(job.options.variant and job.options.variant[1] and job.options.variant or job.recipe.plan.variants or {})
-  do
-    tables.extend(
-      names,
-      list == "all" and tables.keys(tables.merge({ default = true }, project.variants)) or text.split(list, ",")
-    )
-  end
-  local reference
-  if job.choice.across and job.choice.across:find "^variant=" and not job.recipe.cases[1].params.variant then
-    reference, job.choice.across = builds.variant(project, select(2, across.parse(job.choice.across))), nil
-    names = tables.filter(
-      names[1] and names or tables.keys(tables.merge({ default = true }, project.variants)),
-      function(name)
-        return name ~= reference.name
+---@param task bench.Task
+local function sit(job, task)
+  -- Before anything is built, so that a wrong ref costs no time.
+  local fixed = task.revision and bases.fixed(job, task.revision)
+  local whole = job.report
+  job.report, job.narrow = Report.new(), task.narrow
+  local _ <close> = errors.finally(function()
+    local own = job.report
+    job.report = whole
+    whole:absorb(own)
+    records.write_commits(job, own)
+  end)
+  task.head = Sitting.run(job, task.revision, task.variant, task.cases, function(runnable)
+    if task.reference or fixed or not task.revision then
+      return { { cases = runnable, revision = task.reference and task.revision or fixed, variant = task.reference } }
+    end
+    return bases.assign(job, task, runnable)
+  end)
+end
+
+---Holds the sittings on this machine, as many commits at a time as there are jobs.
+---@param job bench.Work
+---@param tasks bench.Task[]
+function plan.hold(job, tasks)
+  local jobs = job.options.jobs or job.recipe.plan.jobs or 1
+  for first = 1, #tasks, jobs do
+    local batch = tables.slice(tasks, first, first + jobs - 1)
+    job.builds_in_use = {}
+    if jobs > 1 then
+      ahead.run(job, batch, jobs)
+    end
+    for offset, task in ipairs(batch) do
+      if #tasks > 1 and task.revision then
+        log.info("[%d/%d] %s", first + offset - 1, #tasks, agenda.title(task))
       end
-    )
-    if #names == 0 then
-      errors.usage("across variant=%s: there is no other variant to compare with it", reference.name)
+      sit(job, task)
+    end
+    if first + jobs <= #tasks then
+      work.prune_builds(job)
     end
   end
-  return tables.map(tables.group(names[1] and names or { "default" }, tostring), function(same)
-    return builds.variant(project, same[1])
-  end),
-    reference
 end
 
----Returns a filter for the cases that the history lacks at this commit.
 ---@param job bench.Work
----@param scope bench.Scope
----@param revision? bench.Revision
----@param variant bench.Variant
----@return fun(cases: bench.Case[]): bench.Case[]
-local function pending(job, scope, revision, variant)
-  local options = job.options
-  local is_forced = not revision
-    or revision.changes
-    or not job.in_history
-    or options.force
-    or options.base
-    or options.across
-  local measured = revision and not is_forced and results.measured(job.store, scope, revision.sha) or {}
-  local base = revision and next(measured) and bases.fixed(job, revision)
-  local suites = revision and next(measured) and results.suites(job.store, scope, revision.sha) or {}
-  ---@param case bench.Case
-  ---@return boolean
-  local function is_measured(case)
-    local members = not case.suite and suites[case.name]
-    local names = members
-        and tables.filter(members, function(name)
-          return case_list.is_picked(options.k or {}, name) or case_list.is_picked(options.k, case.name)
-        end)
-      or { case.name }
-    for _, name in ipairs(names) do
-      local known = measured[name]
-      if
-        not known
-        or known.fingerprint ~= Sitting.fingerprint(job, case, variant)
-        or base and known.base_commit ~= base.sha
-      then
-        return false
+---@param tasks bench.Task[]
+local function list_work(job, tasks)
+  for _, task in ipairs(tasks) do
+    local names = tables.pluck(task.cases, "name")
+    job.report:say("%s: %s", agenda.title(task), is_left(task) and text.some(names, 10) or "already measured")
+    job.report.work = tables.extend(
+      job.report.work or {},
+      { { commit = task.revision and task.revision.sha, variant = task.variant.name, cases = names } }
+    )
+  end
+end
+
+---@param job bench.Work
+---@param list bench.Agenda
+local function sum_up(job, list)
+  if not list.commits then
+    for _, task in ipairs(job.options.dry_run and {} or list.tasks) do
+      if task.revision and not is_left(task) then
+        local about = task.variant.name ~= "default" and " in the variant " .. task.variant.name or ""
+        local message = "%s: no new commit; %s is already measured%s (--force measures it again)"
+        job.report:say(message, job.project, result.short_commit(task.revision.sha), about)
       end
     end
-    return #names > 0
+    return
   end
-  return function(cases)
-    local left = tables.filter(cases, function(case)
-      return not is_measured(case)
-    end)
-    return (#tables.pluck(left, "skip") < #left or not next(measured)) and left or {}
+  local counts = { found = 0, measured = 0, skipped = 0, failed = 0 }
+  for _, tasks in ipairs(agenda.by_commit(list.tasks)) do
+    local heads = tables.pluck(tasks, "head")
+    local has_failed = #tables.filter(heads, result.has_failed) > 0 or #heads < #tables.filter(tasks, is_left)
+    local outcome = #tables.filter(tasks, is_left) == 0 and "skipped" or has_failed and "failed" or "measured"
+    counts.found, counts[outcome] = counts.found + 1, counts[outcome] + 1
   end
-end
-
----@param job bench.Work
----@param cases bench.Case[]
-local function measure(job, cases)
-  local variants, reference = plan.variants(job)
-  local revision = plan.head(job)
-  for _, variant in ipairs(variants) do
-    local scope = { project = job.project, variant = variant.name, environment = job.environment }
-    job.narrow = pending(job, scope, revision, variant)
-    local left = job.narrow(cases)
-    if revision and #left == 0 then
-      local about = variant.name ~= "default" and " in the variant " .. variant.name or ""
-      job.report:say(
-        "%s: no new commit; %s is already measured%s (--force measures it again)",
-        job.project,
-        result.short_commit(revision.sha),
-        about
-      )
-    else
-      -- Before anything is built, so that a wrong ref costs no time.
-      local fixed = revision and bases.fixed(job, revision)
-      Sitting.run(job, revision, variant, left, function(runnable)
-        if reference or fixed or not revision then
-          return { { cases = runnable, revision = reference and revision or fixed, variant = reference } }
-        end
-        return bases.assign(job, scope, revision, runnable)
-      end)
-    end
+  local found = ("%s: %s found %s"):format(job.project, text.count(counts.found, "commit"), list.commits)
+  if counts.found == 0 then
+    job.report:say("%s: no commits %s", job.project, list.commits)
+  elseif job.options.dry_run then
+    job.report:say("%s: %d to measure, %d skipped", found, counts.found - counts.skipped, counts.skipped)
+    return
+  else
+    job.report:say("%s: %d measured, %d skipped, %d failed", found, counts.measured, counts.skipped, counts.failed)
   end
+  job.report.summary = counts
 end
 
 ---@param recipe bench.Recipe
@@ -150,13 +119,15 @@ end
 ---@param report bench.Report
 ---@param task fun(job: bench.Work) called with the store locked and the source open
 function plan.within(recipe, options, report, task)
-  local job = work.new(recipe, options, report)
-  local store <close> = Store.open(Store.locate(options.store, recipe.dir))
+  local job, dir = work.new(recipe, options, report), Store.locate(options.store, recipe.dir)
+  local store <close> = Store.open(dir, options.in_memory or options.dry_run and not Store.exists(dir))
   job.store, job.store_dir = store, store.dir
   local _ <close> = work.take_turn(store.dir)
   local _ <close> = errors.finally(function()
-    builds.prune(store.dir, recipe.project.max_build_size --[[@as number]] or builds.DEFAULT_SIZE, job.builds_in_use)
-    tidy.expire(store.dir, recipe.plan)
+    if not options.dry_run then
+      work.prune_builds(job)
+      tidy.expire(store.dir, recipe.plan)
+    end
   end)
   work.open_source(job)
   task(job)
@@ -168,9 +139,27 @@ end
 ---@param report bench.Report
 function plan.execute(recipe, cases, options, report)
   plan.within(recipe, options, report, function(job)
-    measure(job, cases)
-    if #cases == #recipe.cases and #report.comparisons > 0 and report:status() < errors.FAILED then
+    publishing.restore(job)
+    local list = agenda.make(job, cases)
+    if options.shard then
+      list.tasks = shards.take(job, list.tasks, cases, options.shard)
+    end
+    local left = tables.filter(list.tasks, is_left)
+    if options.dry_run then
+      list_work(job, list.tasks)
+    elseif options.slurm then
+      require("bench.plan.slurm").run(job, left)
+    else
+      plan.hold(job, left)
+    end
+    sum_up(job, list)
+    if job.shard then
+      shards.close(job)
+    elseif #cases == #recipe.cases and job.rules_used[job.rules[1]] and report:status() < errors.FAILED then
       work.warn_of_unused(job.rules, job.rules_used)
+    end
+    if not job.shard and not options.dry_run then
+      publishing.publish(job)
     end
   end)
 end

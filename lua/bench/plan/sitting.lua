@@ -9,12 +9,14 @@ local devices = require "bench.store.devices"
 local digest = require "bench.util.digest"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
+local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local result = require "bench.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
+local work = require "bench.plan.work"
 
 ---The cases that one base, or none, is to be compared on.
 ---@class bench.Match
@@ -51,15 +53,7 @@ end
 ---@param variant bench.Variant
 ---@return bench.Build
 function Sitting:obtain(revision, variant)
-  local job = self.job
-  if not revision then
-    return builds.in_place(job.recipe, variant)
-  end
-  local order = { recipe = job.recipe, source = job.source, variant = variant, revision = revision }
-  order.overlay_from = revision ~= self.revision and self.revision or nil
-  local build = builds.obtain(order)
-  job.builds_in_use[build.dir] = true
-  return build
+  return work.build(self.job, revision, variant, revision ~= self.revision and self.revision or nil)
 end
 
 ---@private
@@ -69,6 +63,7 @@ end
 ---@return bench.Result
 function Sitting:new_result(role, revision, build)
   local job = self.job
+  local in_history = role == "head" and job.in_history and not build.dirty
   return result.new {
     project = job.project,
     variant = build.variant,
@@ -78,7 +73,11 @@ function Sitting:new_result(role, revision, build)
     commit_info = revision and revision.commit,
     position = revision and job.source.repository:position(revision.sha),
     dirty = build.dirty,
-    in_history = role == "head" and job.in_history and not build.dirty,
+    in_history = in_history and not job.shard,
+    shard = job.shard and tables.merge(job.shard, { in_history = in_history }),
+    pull_request = job.pull_request,
+    commit_url = revision and job.source:commit_url(job.recipe.project.commit_url, revision.sha),
+    build_log = revision and not build.failure and build.dir .. ".log" or nil,
     machine = machine.describe(),
     metadata = build.metadata,
     failure = build.failure,
@@ -149,6 +148,9 @@ function Sitting:stored_base(case, group)
     id = results.last_good(job.store, self.head, wanted)
   elseif group.revision and not group.variant and case.workload.timing == false then
     local measured = results.measured(job.store, self.head, group.revision.sha)[case.name]
+    local recent = job.heads[self.variant.name .. group.revision.sha] -- a shard's are not in the history
+    local record = recent and tables.index(recent.cases, "name")[case.name]
+    measured = record and record.status == "ok" and { id = recent.id, fingerprint = record.fingerprint } or measured
     id = measured and measured.fingerprint == wanted.fingerprint and measured.id or nil
   end
   job.loaded[id or ""] = id and (job.loaded[id] or results.load(job.store, id))
@@ -192,12 +194,22 @@ end
 function Sitting:measure_case(case, group)
   local job, stored = self.job, self:stored_base(case, group)
   local base = group.revision and not stored and self:base_of(group) or nil
+  local instead = base and base.build.failure and group.instead and group.instead(case, false)
+  if instead then
+    return self:measure_case(case, instead)
+  end
   local rivals = { self:rival(case, "head", self.revision, self.build) }
   if base and not base.build.failure then
     table.insert(rivals, 1, self:rival(case, "base", group.revision, base.build))
   end
   local base_commit = base and not group.variant and base.result.commit or nil
   local runners = contest.run(job, rivals, { suite = self.suite, base_commit = base_commit })
+  local only_head_runs = #runners == 2 and runners[2]:is_ok() and not runners[1]:is_ok() and runners[1].record.runs == 0
+  instead = only_head_runs and group.instead and group.instead(case, true)
+  if instead then
+    return self:measure_case(case, instead)
+  end
+  job.done_ahead[contest.key(rivals[#rivals])] = nil
   local match = self:match_for(stored or base and base.result)
   self:keep(self.head, runners[#runners], match)
   if base and #runners == 2 then
@@ -228,9 +240,7 @@ function Sitting:expand(case)
   end
   table.insert(self.listings, { case = case, names = tables.index(found, "name") })
   self.head.suites = tables.merge(self.head.suites, { [case.name] = tables.pluck(found, "name") })
-  return tables.filter(found, function(member)
-    return case_list.is_picked(job.options.k or {}, member.name) or case_list.is_picked(job.options.k, case.name)
-  end)
+  return suite.pick(found, job.options.k)
 end
 
 ---@private
@@ -265,9 +275,13 @@ function Sitting:measure(cases, groups)
   if #runnable + #self.head.cases == 0 then
     errors.usage('no benchmark matches "%s"', table.concat(job.options.k or {}, ", "))
   end
+  -- A shard is as careful as the whole run, whose chance of a false alarm is what counts.
+  self.suite = #runnable
+  if self.head.shard then
+    self.head.shard.order = tables.extend(tables.pluck(runnable, "name"), tables.pluck(self.head.cases, "name"))
+  end
   runnable = job.narrow and job.narrow(runnable) or runnable
   job.progress = Progress.new(#runnable)
-  self.suite = #runnable
   if job.choice.contests then
     self:measure_across(job.choice.contests(runnable))
   elseif job.choice.across then
@@ -285,7 +299,16 @@ end
 ---@private
 function Sitting:conclude()
   local job, head = self.job, self.head
-  local measured = tables.extend(tables.slice(self.bases, 1), { head })
+  local matched = tables.index(tables.pluck(self.matches, "base"), "id")
+  local measured = tables.filter(self.bases, function(base)
+    return matched[base.id] -- not one that was broken, and passed over
+  end)
+  measured[#measured + 1] = head
+  head.machine_change = job.store and machine.change(results.last_machine(job.store, head.environment), head.machine)
+  if head.machine_change then
+    log.alert("the environment %s has changed: %s", head.environment, head.machine_change)
+  end
+  job.heads[head.variant .. (head.commit or "")] = not head.dirty and head or nil
   for _, subject in ipairs(measured) do
     result.settle(subject)
     if job.store then

@@ -1,4 +1,5 @@
 -- What a command knows while it works through one recipe.
+local builds = require "bench.measure.build"
 local check = require "bench.recipe.check"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
@@ -7,6 +8,7 @@ local lock = require "bench.measure.lock"
 local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local recipes = require "bench.recipe"
+local shelf = require "bench.measure.shelf"
 local tables = require "bench.util.tables"
 
 local work = {}
@@ -33,6 +35,14 @@ local work = {}
 ---@field source bench.Source
 ---@field progress bench.Progress
 ---@field narrow? fun(cases: bench.Case[]): bench.Case[] leaves out some, once suites are expanded
+---@field output_dir? string
+---@field tip? string the commit that a list of commits ends at
+---@field shard? bench.Shard
+---@field is_request? boolean it measures a proposed change against its merge base
+---@field pull_request? integer
+---@field fork? string the repository that has the proposed change, if that is not the recipe's
+---@field done_ahead table<string, bench.Runner> untimed runs, by build and case
+---@field heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field builds_in_use table<string, boolean>
 ---@field loaded table<string, bench.Result> stored results, by id
 
@@ -121,6 +131,10 @@ function work.new(recipe, options, report)
     in_history = not choice.merge_base,
     rules = work.rules(recipe, options),
     rules_used = {},
+    output_dir = options.output_dir or recipe.plan.output_dir and fs.absolute(recipe.plan.output_dir, recipe.dir),
+    is_request = options.pr ~= nil or recipe.plan.pull_request,
+    done_ahead = {},
+    heads = {},
     builds_in_use = {},
     loaded = {},
   }
@@ -141,6 +155,11 @@ end
 function work.open_source(job)
   local project, location = job.recipe.project, work.repo(job.recipe, job.options)
   local where = project.where or { path = job.recipe.path, line = 1 }
+  local own = work.repo(job.recipe, {})
+  -- A fork's branch is fetched into the recipe's repository, which has the target as it is now.
+  if job.is_request and job.options.ref and own and location ~= own then
+    job.fork, location = location, own
+  end
   if location then
     local source, problem = require("bench.measure.source").open(location, job.store_dir)
     if not source and git.is_url(location) then
@@ -158,12 +177,31 @@ function work.open_source(job)
       base = base,
       merge_base = job.choice.merge_base,
       build = project.build,
+      pr = job.options.pr,
     }
   do
     if value then
       check.fail(where, field, '"%s" needs a repository. Give the project a "repo", such as "."', field)
     end
   end
+end
+
+---@param job bench.Work
+---@param revision? bench.Revision nil for a recipe without a repository
+---@param variant bench.Variant
+---@param overlay_from? bench.Revision
+---@return bench.Build
+function work.build(job, revision, variant, overlay_from)
+  if not revision then
+    return builds.in_place(job.recipe, variant)
+  end
+  local order = { recipe = job.recipe, source = job.source, variant = variant, revision = revision, overlay_from = overlay_from }
+  return builds.obtain(order, job.builds_in_use)
+end
+
+---@param job bench.Work
+function work.prune_builds(job)
+  shelf.prune(job.store_dir, job.recipe.project.max_build_size --[[@as number]], job.builds_in_use)
 end
 
 return work

@@ -19,6 +19,7 @@ local cases = {}
 ---@field dataset_digest? string
 ---@field fingerprint string
 ---@field suite? string the name of the case that discovered it
+---@field number? integer its place in the suite
 ---@field values? table<string, string> more placeholders, from discovery
 
 ---What a recipe's functions are given. Parameters can also be read from it directly.
@@ -232,7 +233,7 @@ function cases.select(all, globs, tags)
       tagged = tagged or tables.contains(workload.tags or {}, tag)
     end
     for _, glob in ipairs(workload.discover and globs or workload.format and unmatched or {}) do
-      picked = picked or glob:find "^[*?]" or tables.contains(unmatched, glob)
+      picked = picked or glob:find "^[*?]" ~= nil or tables.contains(unmatched, glob)
     end
     return tagged and picked
   end)

@@ -2,6 +2,7 @@
 -- docs/recipes.md says what they mean.
 local check = require "bench.recipe.check"
 local counters = require "bench.counters"
+local dates = require "bench.util.dates"
 local json = require "bench.json"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
@@ -59,6 +60,8 @@ fields.project = tables.merge(variant, {
   build_timeout = check.seconds,
   max_build_size = check.bytes,
   overlay = check.list(inner_path),
+  incremental = check.boolean,
+  commit_url = check.name,
   metadata = check.either(check.callback, data),
 })
 
@@ -116,6 +119,7 @@ fields.workload = tables.merge(effort, {
   output = check.name,
   discover = command,
   events = check.list(check.one_of(table.unpack(tables.keys(counters.EVENTS)))),
+  artifacts = names,
   simulate = check.boolean,
   timing = check.boolean,
 })
@@ -166,7 +170,23 @@ fields.rule = {
   end),
 }
 
+fields.day = check.type('YYYY-MM-DD, "today" or "yesterday"', function(value)
+  return type(value) == "string" and dates.named_day(value)
+end)
+
 fields.plan = tables.merge(effort, {
+  date = fields.day,
+  range = check.name,
+  new = check.boolean,
+  sample = check.whole(1),
+  all_commits = check.boolean,
+  pull_request = check.boolean,
+  jobs = check.whole(1),
+  slurm = check.record("slurm", { tasks = check.whole(1), max_running = check.whole(1), options = names }),
+  output_dir = check.name,
+  publish = check.list(function(value, where)
+    return require("bench.publish").check(value, where)
+  end),
   base = check.name,
   merge_base = check.name,
   across = check.name,

@@ -19,6 +19,8 @@
 ---@field build_timeout? number|string
 ---@field max_build_size? number|string
 ---@field overlay? string[]
+---@field incremental? boolean a commit may be built on top of another
+---@field commit_url? string a link to a commit, with {commit} in it; by default made from the remote
 ---@field metadata? table|fun(build: bench.Build): table
 ---@field where? bench.Where
 
@@ -76,6 +78,7 @@
 ---@field output? string where; standard output by default
 ---@field discover? bench.Command|fun(case: bench.Context): (string|table)[]
 ---@field events? string[]
+---@field artifacts? string|string[] files to keep; the name may be a glob
 ---@field simulate? boolean
 ---@field timing? boolean
 ---@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
@@ -104,7 +107,22 @@
 ---@field default? boolean it is one of bench's own
 ---@field where? bench.Where
 
+---@class bench.SlurmSettings
+---@field tasks? integer
+---@field max_running? integer
+---@field options? string[] for sbatch
+
 ---@class bench.Plan: bench.Effort
+---@field date? string YYYY-MM-DD, "today" or "yesterday"
+---@field range? string
+---@field new? boolean
+---@field sample? integer
+---@field all_commits? boolean
+---@field pull_request? boolean
+---@field jobs? integer
+---@field slurm? bench.SlurmSettings
+---@field output_dir? string
+---@field publish? bench.Publication[]
 ---@field base? string a ref, "previous" or "none"
 ---@field merge_base? string
 ---@field across? string

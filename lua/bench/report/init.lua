@@ -7,6 +7,8 @@ local tables = require "bench.util.tables"
 ---@field results bench.Result[]
 ---@field comparisons bench.Comparison[]
 ---@field messages string[] what there is to say besides
+---@field summary? table<string, integer> commits found, measured, skipped and failed
+---@field work? table[] what a dry run would measure
 ---@field failed? boolean something failed that no result shows
 local Report = {}
 Report.__index = Report
@@ -32,6 +34,25 @@ function Report:absorb(other)
   tables.extend(self.comparisons, other.comparisons)
   tables.extend(self.messages, other.messages)
   self.failed = self.failed or other.failed
+  self.work = other.work and tables.extend(self.work or {}, other.work) or self.work
+  for name, count in pairs(other.summary or {}) do
+    self.summary = self.summary or {}
+    self.summary[name] = (self.summary[name] or 0) + count
+  end
+end
+
+---@param head bench.Result
+---@return bench.Report report with only that result, its comparisons and their bases
+function Report:about(head)
+  local own, by_id = Report.new(), tables.index(self.results, "id")
+  for _, comparison in ipairs(self.comparisons) do
+    if comparison.head == head.id then
+      own:add_results { by_id[comparison.base or ""] }
+      table.insert(own.comparisons, comparison)
+    end
+  end
+  own:add_results { head }
+  return own
 end
 
 ---@param format string

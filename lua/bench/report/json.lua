@@ -58,6 +58,8 @@ function report_json.fields(report)
     results = tables.map(report.results, report_json.result),
     comparisons = tables.map(report.comparisons, report_json.comparison),
     messages = report.messages[1] and report.messages,
+    summary = report.summary,
+    work = report.work,
   }
 end
 

@@ -101,6 +101,7 @@ local function new_part(head, base, comparison)
     local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
     part.notes[#part.notes + 1] = share and ("%s: %s"):format(case.name, share) or nil
   end
+  part.notes[#part.notes + 1] = head.machine_change and "the machine has changed: " .. head.machine_change
   part.notes[#part.notes + 1] = head.interrupted and "measuring was cut short; only the finished cases are here" or nil
   return part
 end

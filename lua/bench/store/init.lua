@@ -53,13 +53,14 @@ end
 
 ---Opens a store, and makes it if need be.
 ---@param dir string
+---@param in_memory? boolean the folder gets no database
 ---@return bench.Store
-function Store.open(dir)
+function Store.open(dir, in_memory)
   if not Store.exists(dir) then
     make(dir)
   end
   dir = fs.absolute(dir)
-  local path = dir .. "/results.db"
+  local path = in_memory and ":memory:" or dir .. "/results.db"
   local store = setmetatable({ dir = dir, path = path, database = errors.must(db.open(path)) }, Store)
   schema.migrate(store)
   return store

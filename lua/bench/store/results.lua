@@ -146,6 +146,15 @@ end
 
 results.IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
 
+---@param store bench.Store
+---@param scope bench.Scope
+---@param statement string with %s for the scope's condition; its own values start at ?4
+---@param ... any
+---@return table[] rows
+function results.in_scope(store, scope, statement, ...)
+  return store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, ...)
+end
+
 ---@class bench.Listing
 ---@field id string
 ---@field project string
@@ -247,7 +256,7 @@ function results.measured(store, scope, sha)
   local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
     WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR json_extract(c.details, '$.suite') IS NOT NULL AND c.status = 'skipped') AND %s ORDER BY date, key]]
   return tables.index(
-    store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha),
+    results.in_scope(store, scope, statement, sha),
     "name"
   )
 end
@@ -260,7 +269,7 @@ function results.suites(store, scope, sha)
   local statement = "SELECT details FROM results WHERE commit_sha = ?4 AND in_history AND %s ORDER BY date, key"
   local suites = {}
   for _, row in
-    ipairs(store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, sha))
+    ipairs(results.in_scope(store, scope, statement, sha))
   do
     suites = tables.merge(suites, json.decode(row.details).suites)
   end
@@ -275,10 +284,45 @@ function results.commits(store, scope)
     [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
     FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
   local commits = {}
-  for _, row in ipairs(store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment)) do
+  for _, row in ipairs(results.in_scope(store, scope, statement)) do
     commits[row.commit_sha] = row.good == 1
   end
   return commits
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table<string, boolean> commits those in the history; false if measuring was only interrupted
+function results.visited(store, scope)
+  local statement = [[SELECT commit_sha, max(json_extract(details, '$.interrupted') IS NULL) whole
+    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
+  local commits = {}
+  for _, row in ipairs(results.in_scope(store, scope, statement)) do
+    commits[row.commit_sha] = row.whole == 1
+  end
+  return commits
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha string
+---@param case_name string
+---@return boolean failed the last time that it was tried, the build or the case failed
+function results.has_failed(store, scope, sha, case_name)
+  local statement = [[SELECT coalesce(c.status, r.status) IN ('failed', 'timeout') failed
+    FROM results r LEFT JOIN cases c ON c.result = key AND name = ?5
+    WHERE commit_sha = ?4 AND role = 'head' AND %s AND (c.status IS NOT NULL OR json_extract(r.details, '$.failure') IS NOT NULL)
+    ORDER BY key DESC LIMIT 1]]
+  return (results.in_scope(store, scope, statement, sha, case_name)[1] or {}).failed == 1
+end
+
+---@param store bench.Store
+---@param environment string
+---@return table? machine of the last result that was measured there
+function results.last_machine(store, environment)
+  local statement = [[SELECT json_extract(details, '$.machine') machine FROM results
+    WHERE environment = ? AND machine IS NOT NULL ORDER BY key DESC LIMIT 1]]
+  return json.decode(store:value(statement, environment) or "")
 end
 
 ---For a project without commits.

@@ -79,6 +79,14 @@ schema.migrations = {
     PRIMARY KEY (series, point)
   );
 
+  CREATE TABLE parts (
+    work TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    ids TEXT NOT NULL,
+    details TEXT,
+    PRIMARY KEY (work, number)
+  );
+
   CREATE TABLE device_limits (
     environment TEXT NOT NULL,
     device TEXT NOT NULL,

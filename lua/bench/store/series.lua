@@ -32,7 +32,7 @@ local series = {}
 ---@return bench.Series[]
 function series.list(store, scope)
   local statement = "SELECT * FROM series WHERE %s ORDER BY project, variant, environment, case_name, metric"
-  return store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment)
+  return results.in_scope(store, scope, statement)
 end
 
 ---@param store bench.Store
@@ -145,7 +145,7 @@ function series.all_acceptances(store, scope)
   local statement = [[SELECT project, variant, environment, case_name "case", metric, details
     FROM acceptances JOIN series ON key = series WHERE %s ORDER BY key, point]]
   return tables.map(
-    store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment),
+    results.in_scope(store, scope, statement),
     function(row)
       local acceptance = tables.merge(json.decode(row.details), row)
       acceptance.details = nil

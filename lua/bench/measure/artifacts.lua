@@ -1,0 +1,61 @@
+-- Files that a workload leaves for people, such as a flame graph. Each is artifacts/FOLDER/NAME in the store.
+local datasets = require "bench.measure.dataset"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local log = require "bench.util.log"
+local placeholders = require "bench.recipe.placeholders"
+local result = require "bench.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local artifacts = {}
+
+---A result may come from anywhere, so its paths are not trusted, and no link is followed.
+---@param folder string a store, or an output folder
+---@param path string as a result has it
+---@return string? file
+function artifacts.find(folder, path)
+  local is_plain = path:find "^artifacts/[^/.%z][^/%z]*/[^/%z]+$"
+  local parent, file = is_plain and fs.lstat(fs.parent(folder .. "/" .. path)), is_plain and fs.lstat(folder .. "/" .. path)
+  return parent and parent.type == "folder" and file and file.type == "file" and folder .. "/" .. path or nil
+end
+
+---@param subject bench.Result
+---@param from string
+---@param to string
+function artifacts.copy(subject, from, to)
+  for _, case in ipairs(subject.cases) do
+    for _, path in ipairs(case.artifacts or {}) do
+      if artifacts.find(from, path) and not fs.exists(to .. "/" .. path) then
+        errors.must(fs.copy(from .. "/" .. path, to .. "/" .. path))
+      end
+    end
+  end
+end
+
+---@param case bench.Case
+---@param place bench.Place
+---@param store_dir string
+---@return string[]? paths within the store
+function artifacts.keep(case, place, store_dir)
+  local kept, folder = {}, ("artifacts/%s-%s"):format(datasets.file_name(case.name), result.new_id():sub(1, 12))
+  for _, template in ipairs(case.workload.artifacts or {}) do
+    local pattern = placeholders.fill(template, place.values)
+    local parent, count = fs.absolute(fs.parent(pattern), place.cwd), #kept
+    for _, name in ipairs(fs.list(parent) or {}) do
+      local status = text.matches(fs.name(pattern), name) and fs.stat(parent .. "/" .. name)
+      if status and status.type == "file" then
+        local path = folder .. "/" .. text.one_line(name)
+        path = tables.contains(kept, path) and ("%s/%d-%s"):format(folder, #kept + 1, text.one_line(name)) or path
+        errors.must(fs.copy(fs.absolute(name, parent), store_dir .. "/" .. path))
+        kept[#kept + 1] = path
+      end
+    end
+    if #kept == count then
+      log.warn("%s left no artifact %s", case.name, template)
+    end
+  end
+  return kept[1] and kept or nil
+end
+
+return artifacts

@@ -1,0 +1,1 @@
+return { restore = function() end, publish = function() end }
