@@ -10,7 +10,7 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 BENCH_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes)
 if(BENCH_WERROR)
   add_compile_options(-Werror)
@@ -27,9 +27,21 @@ pkg_check_modules(libraries REQUIRED IMPORTED_TARGET lua5.4 libgit2 sqlite3 libm
 # The build folder has the shape of an installation: bench finds the rest relative to itself.
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_executable(bench ${host_sources})
-target_compile_definitions(bench PRIVATE BENCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bench PRIVATE PkgConfig::libraries m)
 set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+set_target_properties(bench PROPERTIES ENABLE_EXPORTS ON)
+
+# Loaded on first use, since their libraries would double every command's start-up.
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
+pkg_check_modules(http REQUIRED IMPORTED_TARGET libcurl>=7.85)
+pkg_check_modules(server REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
+foreach(module http server)
+  add_library(${module} MODULE host/modules/${module}.c)
+  target_link_libraries(${module} PRIVATE PkgConfig::lua PkgConfig::${module} m)
+  set_target_properties(${module} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY libexec/bench)
+  install(TARGETS ${module} DESTINATION libexec/bench)
+endforeach()
 
 file(GLOB spawn_sources CONFIGURE_DEPENDS host/spawn/*.c)
 add_executable(bench-spawn ${spawn_sources})

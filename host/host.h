@@ -19,6 +19,9 @@ int open_stats(lua_State *L);
 int open_system(lua_State *L);
 int open_text(lua_State *L);
 
+/* What each library in modules/ exports. */
+int open_module(lua_State *L);
+
 int drive_disk(lua_State *L);
 int json_decode(lua_State *L);
 int json_encode(lua_State *L);

@@ -9,7 +9,24 @@
 
 enum { EXIT_CANNOT_GO_ON = 4, HEAP_HEADROOM = 16 << 20 };
 
+/* bench.host.NAME from libexec/bench/NAME.so. */
+static int load_module(lua_State *L) {
+    const char *name = luaL_gsub(L, luaL_checkstring(L, 1), "bench.host.", "");
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "loadlib");
+    lua_pushfstring(L, "%s/libexec/bench/%s.so", host_prefix(), name);
+    lua_pushliteral(L, "open_module");
+    lua_call(L, 2, 2);
+    if (lua_isnil(L, -2))
+        return lua_error(L);
+    lua_pop(L, 1);
+    lua_call(L, 0, 1);
+    return 1;
+}
+
 static const luaL_Reg primitives[] = {
+    {"bench.host.http", load_module},
+    {"bench.host.server", load_module},
     {"bench.host.counters", open_counters},
     {"bench.host.db", open_db},
     {"bench.host.fs", open_fs},

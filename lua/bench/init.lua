@@ -11,6 +11,7 @@ local text = require "bench.util.text"
 ---@field json table
 ---@field db table
 ---@field fs table
+---@field http table
 ---@field stats table
 ---@field pytest_benchmark fun(workload: table)
 ---@field google_benchmark fun(workload: table)
@@ -39,13 +40,19 @@ function bench.format(format)
   require("bench.formats").register(format)
 end
 
+---Adds a publisher that a plan can list.
+---@param publisher bench.Publisher
+function bench.publisher(publisher)
+  require("bench.publish").register(publisher)
+end
+
 for name, make in pairs(suites) do
   bench[name] = function(given)
     declare.workload(make(given))
   end
 end
 
-local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "stats" }
+local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "http", "stats" }
 
 return setmetatable(bench, {
   __index = function(_, name)

@@ -73,6 +73,7 @@ local result = {}
 ---@field position? integer the commit's number along its first parents
 ---@field shard? bench.Shard it is only a part of a run
 ---@field pull_request? integer
+---@field invocation? string the command that measured it, less the commits
 ---@field commit_url? string
 ---@field build_log? string
 ---@field machine_change? string how the machine differs from the environment's last result

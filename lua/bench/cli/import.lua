@@ -7,6 +7,7 @@ local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local report_json = require "bench.report.json"
 local text = require "bench.util.text"
+local versions = require "bench.intake.versions"
 
 local import = { summary = "Store results from files or folder trees.", example = "bench import logs/* --project ray" }
 
@@ -35,9 +36,10 @@ end
 ---@param options table
 ---@return integer
 function import.run(options)
-  local outcome = importing.run(Store.locate(options.store), options)
+  local store <close> = Store.open(Store.locate(options.store))
+  local outcome = importing.paths(store, versions.order(options.path), options)
   if options.format == "json" then
-    output.write(report_json.document { imported = outcome.added, already_stored = outcome.known, missing_parts = outcome.missing })
+    output.write(report_json.document { imported = outcome.added, already_stored = outcome.known })
   elseif log.level > 0 and #outcome.added + #outcome.known > 0 then
     local known = #outcome.known > 0 and ("; %d already stored"):format(#outcome.known) or ""
     output.write(("imported %s%s\n"):format(text.count(#outcome.added, "result"), known))

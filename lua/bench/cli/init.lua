@@ -15,7 +15,7 @@ local cli = {}
 ---@field parse? fun(arguments: string[]): table? in place of the usual parser
 ---@field run fun(options: table): integer?
 
-cli.COMMANDS = text.words "run time compare import export list show history accept bisect init doctor gc exec"
+cli.COMMANDS = text.words "run time compare import export list show history accept bisect publish init doctor gc exec"
 
 ---@param name string
 ---@return bench.CliCommand

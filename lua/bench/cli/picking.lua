@@ -26,7 +26,9 @@ end
 ---@return { recipe: bench.Recipe, cases: bench.Case[] }[] picked
 ---@return integer status
 function picking.recipes(paths, options)
-  local files, picked, names, read, status = {}, {}, {}, {}, 0
+  local files, picked, names, read, status = {}, {}, {}, { fast = options.fast }, 0
+  -- A recipe can shorten its own work too.
+  options.set = tables.merge({ fast = options.fast and "true" }, options.set)
   for _, path in ipairs(paths) do
     tables.extend(files, fs.is_folder(path) and recipes.discover(path) or { path })
   end

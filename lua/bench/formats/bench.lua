@@ -37,6 +37,7 @@ local CASE = {
     metrics = { map = METRIC, required = true },
     runs = "integer",
     params = "table",
+    metadata = "table",
     tags = { list = "string!" },
     fingerprint = "string",
     numbering = "string",
@@ -65,6 +66,9 @@ local RESULT = {
     role = one_of("head", "base"),
     label = "string",
     commit_url = "string",
+    invocation = "string",
+    metadata = "table",
+    build_log = "string",
     machine_change = "string",
     pull_request = "count",
     suites = { map = { list = "string!" } },
@@ -189,7 +193,7 @@ bench.format {
     end
     for _, comparison in ipairs(document.comparisons or {}) do
       for _, row in ipairs(comparison.rows) do
-        row.unit = row.unit or ""
+        row.unit, row.interesting = row.unit or "", row.interesting == true
       end
     end
     tables.extend(out.results, document.results)

@@ -1,8 +1,6 @@
--- The registry of outside formats. Each other file in this folder registers one, with the same call
--- that a user's file makes.
+-- The registry of outside formats. Each other file in this folder is one.
+local Registry = require "bench.recipe.registry"
 local check = require "bench.recipe.check"
-local errors = require "bench.util.errors"
-local fs = require "bench.fs"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -21,38 +19,18 @@ for name in ("detect read write per_folder summary"):gmatch "%S+" do
   FIELDS[name] = check.callback
 end
 
-local registered, loaded = {}, false
+local registry = Registry.new("format", "formats", FIELDS, { "name" })
 
-local function load_built_in()
-  if not loaded then
-    loaded = true
-    for _, file in ipairs(fs.list(fs.parent(debug.getinfo(1, "S").source:sub(2))) or {}) do
-      if file:find "%.lua$" and file ~= "init.lua" then
-        require("bench.formats." .. file:sub(1, -5))
-      end
-    end
-  end
-end
-
----A later format is tried first, and replaces an earlier one of its name.
+---A later format is tried first.
 ---@param given bench.Format
 function formats.register(given)
-  load_built_in()
-  local path, line = errors.user_position()
-  local format = check.fields("format", given, FIELDS, { path = path or "?", line = line or 0 }, { "name" })
-  registered = tables.extend(
-    { format },
-    tables.filter(registered, function(other)
-      return other.name ~= format.name
-    end)
-  )
+  registry:add(given)
 end
 
 ---@param ability string a function that they must have
 ---@return bench.Format[]
 function formats.with(ability)
-  load_built_in()
-  return tables.filter(registered, function(format)
+  return tables.filter(registry:all(), function(format)
     return format[ability]
   end)
 end

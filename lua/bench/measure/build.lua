@@ -186,7 +186,8 @@ local function make(order, build, overlay)
     build.failure = step.failure(problem .. (overlay and " (with the head's overlay)" or ""), log_path)
     fs.remove(build.dir)
   else
-    os.rename(log_path, build.dir .. ".log")
+    errors.must(fs.write(build.dir .. ".log", text.redact(fs.read(log_path) or "")))
+    fs.remove(log_path)
   end
 end
 

@@ -4,14 +4,12 @@ local fields = require "bench.recipe.fields"
 local fs = require "bench.fs"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
+local secrets = require "bench.util.secrets"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local step = {}
-
----Variables that builds and workloads get only if the recipe passes them on.
-step.secrets = { "GITHUB_TOKEN", "GITLAB_TOKEN", "MEMORY_TRACKER_TOKEN", "BENCH_TOKEN" }
 
 step.MARKERS = system.prefix .. "/share/bench/markers"
 step.LOG_LIMIT = 16 << 20
@@ -32,7 +30,7 @@ function step.environment(values, ...)
   local env = process.environment()
   -- The marks and metrics of a bench that is measuring this one are not for its commands.
   for _, name in
-    ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, step.secrets))
+    ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, tables.keys(secrets.names)))
   do
     env[name] = nil
   end
@@ -66,6 +64,10 @@ end
 ---@param log? string
 ---@return bench.Failure
 function step.failure(message, log)
+  local whole = log and fs.read(log)
+  if log and whole and text.redact(whole) ~= whole then -- a recipe may pass a token on
+    errors.must(fs.write(log, text.redact(whole)))
+  end
   local lines = text.split(text.harmless((fs.tail(log or "", 4096):gsub("%s+$", ""))), "\n")
   local output = table.concat(
     tables.map(tables.slice(lines, #lines - 14), function(line)

@@ -1,5 +1,4 @@
 -- `bench import`: each path is stored as a whole, or not at all.
-local Store = require "bench.store"
 local comparing = require "bench.plan.comparing"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
@@ -13,8 +12,6 @@ local results = require "bench.store.results"
 local series = require "bench.store.series"
 local stored_parts = require "bench.store.parts"
 local tables = require "bench.util.tables"
-local text = require "bench.util.text"
-local versions = require "bench.intake.versions"
 
 local importing = {}
 
@@ -42,7 +39,6 @@ end
 ---@field known string[]
 ---@field status integer
 ---@field works table<string, bench.Shard> a shard of each run that parts came from
----@field missing? integer[] shards
 
 ---@param store bench.Store
 ---@param found bench.Intake
@@ -90,15 +86,12 @@ end
 ---@param shard bench.Shard
 ---@param outcome bench.Imported
 local function join_parts(store, shard, outcome)
-  local known, waiting, missing = stored_parts.of(store, shard.work), {}, {}
-  for index = 1, shard.count do
-    waiting[#waiting + 1] = known[index] ~= true and known[index] or nil
+  local known, waiting, present = stored_parts.of(store, shard.work), {}, {}
+  for index, part in tables.sorted(known) do
+    waiting[#waiting + 1], present[index] = part ~= true and part or nil, part ~= true or nil
   end
-  for index = 1, shard.count do
-    local is_stale = known[index] == true and shard.by == "case" and #waiting > 0
-    missing[#missing + 1] = (is_stale or not known[index]) and index or nil
-  end
-  if #missing == 0 or shard.by ~= "case" then
+  local missing = parts.missing(shard.by == "case" and #waiting > 0 and present or known, shard.count)
+  if not missing or shard.by ~= "case" then
     local joined, comparisons = parts.join(waiting)
     for _, subject in ipairs(joined) do
       table.insert(results.insert(store, subject) and outcome.added or outcome.known, subject.id)
@@ -108,28 +101,27 @@ local function join_parts(store, shard, outcome)
     end
     stored_parts.mark_joined(store, shard.work)
   end
-  if #missing > 0 then
-    local names = tables.map(missing, function(index)
-      return ("%d/%d"):format(index, shard.count)
-    end)
-    log.error("missing from a sharded run: part %s. The other parts are kept until it is imported", text.some(names, 20))
-    outcome.status, outcome.missing = errors.USAGE, tables.extend(outcome.missing or {}, missing)
+  if missing then
+    log.error("%s. The others are kept until that is imported", missing)
+    outcome.status = errors.USAGE
   end
 end
 
----@param store_dir string
+---@param store bench.Store
+---@param paths string[]
 ---@param options table
 ---@return bench.Imported
-function importing.run(store_dir, options)
-  local outcome, paths = { added = {}, known = {}, works = {}, status = 0 }, versions.order(options.path)
-  local store <close> = Store.open(store_dir)
+function importing.paths(store, paths, options)
+  local outcome = { added = {}, known = {}, works = {}, status = 0 }
   local given = given_fields(store, options)
   -- Files that are named after their runs, and hold no names, are runs of one case.
   local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
   for _, path in ipairs(paths) do
     local ok, raised = errors.catch(function()
       local found = intake.read(path, options, are_runs and "results" or nil)
-      intake.insist(found)
+      if not found.extras.acceptances then
+        intake.insist(found)
+      end
       comparing.tell(found)
       outcome.status = next(found.broken) and errors.USAGE or outcome.status
       importing.store(store, found, given, outcome)

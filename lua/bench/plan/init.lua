@@ -37,6 +37,9 @@ local function sit(job, task)
     job.report = whole
     whole:absorb(own)
     records.write_commits(job, own)
+    for _, head in ipairs(own:heads()) do
+      publishing.enqueue(job, head)
+    end
   end)
   task.head = Sitting.run(job, task.revision, task.variant, task.cases, function(runnable)
     if task.reference or fixed or not task.revision then

@@ -31,6 +31,17 @@ function parts.of(subjects, comparisons)
   end)
 end
 
+---@param present table<integer, any> by shard
+---@param count integer
+---@return string? words on the parts that are missing
+function parts.missing(present, count)
+  local names = {}
+  for index = 1, math.min(count, 10000) do
+    names[#names + 1] = not present[index] and ("%d/%d"):format(index, count) or nil
+  end
+  return names[1] and "a sharded run lacks part " .. text.some(names, 20)
+end
+
 ---Sorts cases or rows into the order in which the recipe has them, and drops those that come twice.
 ---@param items table[]
 ---@param name_of fun(item: table): string, string? the case's name, and what else tells it apart

@@ -11,7 +11,7 @@ local records = {}
 ---@param report bench.Report
 function records.write(folder, report)
   errors.must(fs.write(folder .. "/report.json", report:render "json"))
-  errors.must(fs.write(folder .. "/report.md", report:render "markdown"))
+  errors.must(fs.write(folder .. "/report.md", report:render("markdown", { limit = math.huge })))
 end
 
 ---@param head bench.Result
@@ -24,8 +24,7 @@ end
 ---@param job bench.Work
 ---@param report bench.Report
 function records.write_commits(job, report)
-  for _, head in ipairs(job.output_dir and report.results or {}) do
-    if head.role == "head" and not job.loaded[head.id] then -- not one that only served as a stored base
+  for _, head in ipairs(job.output_dir and report:heads() or {}) do
       local own, folder = report:about(head), job.output_dir .. "/" .. folder_of(head)
       records.write(folder, own)
       local logs = { head.failure and head.failure.log or head.build_log }
@@ -35,7 +34,6 @@ function records.write_commits(job, report)
         end
       end
       artifacts.copy(head, job.store_dir, folder)
-    end
   end
 end
 

@@ -76,6 +76,7 @@ function Sitting:new_result(role, revision, build)
     in_history = in_history and not job.shard,
     shard = job.shard and tables.merge(job.shard, { in_history = in_history }),
     pull_request = job.pull_request,
+    invocation = revision and role == "head" and work.invocation(job) or nil,
     commit_url = revision and job.source:commit_url(job.recipe.project.commit_url, revision.sha),
     build_log = revision and not build.failure and build.dir .. ".log" or nil,
     machine = machine.describe(),

@@ -9,6 +9,7 @@ local json = require "bench.json"
 local log = require "bench.util.log"
 local parts = require "bench.plan.parts"
 local process = require "bench.process"
+local publishing = require "bench.plan.publishing"
 local records = require "bench.plan.records"
 local results = require "bench.store.results"
 local step = require "bench.measure.step"
@@ -42,6 +43,7 @@ local function order_of(job, tasks)
     environment = job.options.environment or job.recipe.plan.environment,
     rules = tables.map(job.options.rules, fs.absolute),
     in_memory = true,
+    no_publish = true,
   })
   local listed = tables.map(tasks, function(task)
     local fixed = task.revision and bases.fixed(job, task.revision)
@@ -176,9 +178,10 @@ local function gather(array, tasks)
   job.report:absorb(report)
   records.write_commits(job, report)
   local elsewhere
-  for _, head in ipairs(report.results) do
+  for _, head in ipairs(report:heads()) do
+    publishing.enqueue(job, head)
     elsewhere = head.environment ~= job.environment and head.environment or elsewhere
-    for _, task in ipairs(head.role == "head" and tasks or {}) do
+    for _, task in ipairs(tasks) do
       task.head = head.commit == (task.revision or {}).sha and head.variant == task.variant.name and head or task.head
     end
   end

@@ -8,8 +8,10 @@ local lock = require "bench.measure.lock"
 local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local recipes = require "bench.recipe"
+local result = require "bench.result"
 local shelf = require "bench.measure.shelf"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local work = {}
 
@@ -21,6 +23,7 @@ local work = {}
 ---@field contests? fun(cases: bench.Case[]): bench.Case[][]
 
 ---@class bench.Work
+---@field id string
 ---@field recipe bench.Recipe
 ---@field options table the command line's
 ---@field report bench.Report
@@ -122,6 +125,7 @@ end
 function work.new(recipe, options, report)
   local choice = choice_of(recipe.plan, options)
   return {
+    id = result.new_id(),
     recipe = recipe,
     options = options,
     report = report,
@@ -197,6 +201,22 @@ function work.build(job, revision, variant, overlay_from)
   end
   local order = { recipe = job.recipe, source = job.source, variant = variant, revision = revision, overlay_from = overlay_from }
   return builds.obtain(order, job.builds_in_use)
+end
+
+---@param job bench.Work
+---@return string command that measures the same cases, less the commits
+function work.invocation(job)
+  local options, top = job.options, git.top(job.recipe.dir)
+  local words = { "bench", top and job.recipe.path:sub(#top + 2) or fs.name(job.recipe.path) }
+  tables.extend(words, options.repo and git.is_url(options.repo) and { "--repo", options.repo } or nil)
+  for _, glob in ipairs(options.k or {}) do
+    tables.extend(words, { "-k", glob })
+  end
+  for key, value in tables.sorted(job.recipe.options) do
+    tables.extend(words, { "--set", key .. "=" .. value })
+  end
+  tables.extend(words, { options.duet and "--duet" or nil })
+  return table.concat(tables.map(tables.map(words, text.redact), text.shell_quote), " ")
 end
 
 ---@param job bench.Work

@@ -122,7 +122,7 @@
 ---@field jobs? integer
 ---@field slurm? bench.SlurmSettings
 ---@field output_dir? string
----@field publish? bench.Publication[]
+---@field publish? bench.Publication[]|bench.Outlet[]
 ---@field base? string a ref, "previous" or "none"
 ---@field merge_base? string
 ---@field across? string

@@ -41,6 +41,27 @@ function Report:absorb(other)
   end
 end
 
+---@return bench.Result[] heads without the results that are only there as a base
+function Report:heads()
+  local as_head, as_base = tables.index(self.comparisons, "head"), {}
+  for _, comparison in ipairs(self.comparisons) do
+    as_base[comparison.base or ""] = true
+  end
+  return tables.filter(self.results, function(subject)
+    return as_head[subject.id] or subject.role ~= "base" and not as_base[subject.id]
+  end)
+end
+
+---@return boolean news something failed, or changed in a way that is interesting
+function Report:has_news()
+  for _, comparison in ipairs(self.comparisons) do
+    if tables.index(comparison.rows, "interesting")[true] then
+      return true
+    end
+  end
+  return self:status() > 0
+end
+
 ---@param head bench.Result
 ---@return bench.Report report with only that result, its comparisons and their bases
 function Report:about(head)
@@ -90,6 +111,7 @@ Report.FORMATS = { "text", "json", "markdown", "csv" }
 ---@class bench.Style
 ---@field colour? boolean
 ---@field verbose? boolean
+---@field limit? number the most bytes of Markdown
 
 ---@param format string
 ---@param style? bench.Style

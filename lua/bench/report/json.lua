@@ -55,6 +55,7 @@ end
 ---@return table fields
 function report_json.fields(report)
   return {
+    schema = report_json.SCHEMA,
     results = tables.map(report.results, report_json.result),
     comparisons = tables.map(report.comparisons, report_json.comparison),
     messages = report.messages[1] and report.messages,

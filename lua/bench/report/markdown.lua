@@ -9,6 +9,8 @@ local units = require "bench.util.units"
 local markdown = {}
 
 local SHOWN = 20 -- rows above the fold
+-- GitHub refuses a comment of more than 65,536 characters. This leaves room for a marker.
+local COMMENT_LIMIT = 65400
 
 ---A code span, in which no markup, HTML, mention or link is live. Only a table's pipes are read
 ---before it is.
@@ -16,7 +18,7 @@ local SHOWN = 20 -- rows above the fold
 ---@param in_table? boolean
 ---@return string
 function markdown.code(words, in_table)
-  words = text.shorten(words, 300)
+  words = text.shorten(words, in_table and 300 or 1000)
   if not words:find "%S" then
     return ""
   end
@@ -40,6 +42,13 @@ function markdown.plain(words)
     :gsub("[<>&]", { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" })
   -- A zero-width space keeps a mention, a reference or an address from becoming a link.
   return (words:gsub("[@#]", "%0&#8203;"):gsub("://", ":&#8203;//"):gsub("([Ww][Ww][Ww])%.", "%1&#8203;."))
+end
+
+---A paragraph. At the start of a line, a slash would be a command to GitLab, and a dash a list.
+---@param words string
+---@return string
+function markdown.line(words)
+  return (words:find "^%w" and "" or "&#8203;") .. markdown.plain(words) .. "\n"
 end
 
 ---@param header string[]
@@ -104,57 +113,109 @@ local function failure_block(failed)
 end
 
 ---@param part bench.Summary
+---@return string? line with the command that measures the same again
+local function repeat_line(part)
+  local head, base = part.head, part.base
+  local flags = { "--ref", head.commit, "--base", base and base.commit or "none" }
+  if base and base.variant ~= head.variant then
+    flags[3], flags[4] = "--across", "variant=" .. base.variant
+  end
+  tables.extend(flags, head.variant ~= "default" and { "--variant", head.variant } or nil)
+  return head.invocation and head.commit and not head.dirty and base ~= head
+    and ("To repeat it: %s\n"):format(markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " ")))
+    or nil
+end
+
+---How much of each part is shown.
+---@class bench.Room
+---@field summaries boolean those of formats
+---@field rest integer rows with nothing to tell
+---@field news integer other rows, and failures
+---@field parts integer
+
+---@param part bench.Summary
+---@param room bench.Room
 ---@return string
-local function render_part(part)
+local function render_part(part, room)
   local head, base = part.head, part.base
   local against = base and base ~= head and " against " .. title_of(base) or ""
-  local blocks = {
-    ("%s: %s%s, variant %s, on %s\n"):format(
-      markdown.code(head.project),
-      title_of(head),
-      against,
-      markdown.code(head.variant),
-      markdown.code(head.environment)
-    ),
-  }
-  local news = {}
+  local names = tables.map({ head.project, head.variant, head.environment }, markdown.code)
+  local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
+  local all = {}
   for list in ("regressed improved removed added"):gmatch "%S+" do
-    tables.extend(news, part[list])
+    tables.extend(all, part[list])
   end
+  local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
   blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
-  tables.extend(blocks, tables.map(part.failures, failure_block))
-  for _, note in ipairs(tables.extend(tables.slice(part.notes, 1), { summary.tally(part) })) do
-    blocks[#blocks + 1] = note ~= "" and markdown.plain(note) .. "\n" or nil
+  tables.extend(blocks, tables.map(failures, failure_block))
+  for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
+    blocks[#blocks + 1] = note ~= "" and markdown.line(note) or nil
   end
-  local folded = tables.extend(tables.slice(news, SHOWN + 1), part.rest)
+  local folded = tables.extend(tables.slice(news, SHOWN + 1), tables.slice(part.rest, 1, room.rest))
   if #folded > 0 then
-    blocks[#blocks + 1] = ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(
-      text.count(#folded, "more row"),
-      rows_table(part, folded)
-    )
+    local count = text.count(#folded, "more row")
+    blocks[#blocks + 1] = ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(count, rows_table(part, folded))
   end
+  local dropped = #all + #part.rest + #part.failures - math.min(#news, SHOWN) - #folded - #failures
+  local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
+  blocks[#blocks + 1] = dropped > 0 and notice:format(text.count(dropped, "row")) or nil
   for _, case in ipairs(head.cases) do
-    local format = case.format
-      and case.status == "ok"
-      and part.by_case[case.name]
-      and formats.find(case.format, "summary")
-    if format then
+    local format = case.format and case.status == "ok" and part.by_case[case.name] and formats.find(case.format, "summary")
+    if format and not room.summaries then
+      blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
+      break
+    elseif format then
       local before = base and tables.index(base.cases, "name")[case.name]
       blocks[#blocks + 1] = ("#### %s\n\n%s"):format(markdown.code(case.name), format.summary(case, before))
     end
   end
+  blocks[#blocks + 1] = repeat_line(part)
   return table.concat(blocks, "\n")
 end
 
 ---@param report bench.Report
+---@param parts bench.Summary[]
+---@param room bench.Room
 ---@return string
-function markdown.render(report)
-  local parts = summary.parts(report)
-  local blocks = tables.extend({ ("### bench: %s\n"):format(summary.verdict(parts)) }, tables.map(parts, render_part))
-  for _, message in ipairs(report.messages) do
-    blocks[#blocks + 1] = markdown.plain(message) .. "\n"
+local function render_within(report, parts, room)
+  local blocks, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}
+  local function is_alarming(part)
+    return #part.regressed + #part.failures > 0
   end
-  return table.concat(blocks, "\n")
+  for _, part in ipairs(tables.extend(tables.filter(parts, is_alarming), parts)) do
+    shown[#shown + 1] = #shown < room.parts and not shown[part] and part or nil
+    shown[part] = shown[#shown] == part or shown[part]
+  end
+  for _, part in ipairs(parts) do
+    blocks[#blocks + 1] = shown[part] and render_part(part, room) or nil
+  end
+  local notice = "Left out to fit the size limit: %s.\n"
+  blocks[#blocks + 1] = #shown < #parts and notice:format(text.count(#parts - #shown, "comparison")) or nil
+  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markdown.line)), "\n")
+end
+
+---@param report bench.Report
+---@param style bench.Style
+---@return string
+function markdown.render(report, style)
+  local parts, all = summary.parts(report), 1 << 30
+  local room, limit = { summaries = true, rest = all, news = all, parts = all }, style.limit or COMMENT_LIMIT
+  local whole = render_within(report, parts, room)
+  -- What goes first, and the least that is kept of it before the next goes.
+  for _, cut in ipairs { { "summaries" }, { "rest", 0 }, { "news", SHOWN }, { "parts", 1 }, { "news", 0 } } do
+    if #whole <= limit then
+      break
+    end
+    local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]], limit // 20) + 1
+    while fits and too_many - fits > 1 do
+      room[name] = (fits + too_many) // 2
+      local is_short = #render_within(report, parts, room) <= limit
+      fits, too_many = is_short and room[name] or fits, is_short and too_many or room[name]
+    end
+    room[name] = fits or false
+    whole = render_within(report, parts, room)
+  end
+  return whole
 end
 
 return markdown

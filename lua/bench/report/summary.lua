@@ -109,14 +109,13 @@ end
 ---@param report bench.Report
 ---@return bench.Summary[]
 function summary.parts(report)
-  local by_id, parts, covered = tables.index(report.results, "id"), {}, {}
+  local by_id, parts, compared = tables.index(report.results, "id"), {}, {}
   for _, comparison in ipairs(report.comparisons) do
-    parts[#parts + 1] = new_part(by_id[comparison.head], by_id[comparison.base], comparison)
-    covered[comparison.head], covered[comparison.base or ""] = true, true
+    compared[comparison.head] = tables.extend(compared[comparison.head] or {}, { comparison })
   end
-  for _, subject in ipairs(report.results) do
-    if not covered[subject.id] and subject.role ~= "base" then
-      parts[#parts + 1] = new_part(subject, nil, { rows = {} })
+  for _, head in ipairs(report:heads()) do
+    for _, comparison in ipairs(compared[head.id] or { { rows = {} } }) do
+      parts[#parts + 1] = new_part(head, by_id[comparison.base], comparison)
     end
   end
   return parts

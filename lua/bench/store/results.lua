@@ -107,6 +107,13 @@ end
 
 ---@param store bench.Store
 ---@param id string
+---@return boolean
+function results.has(store, id)
+  return store:value("SELECT 1 FROM results WHERE id = ?", id) ~= nil
+end
+
+---@param store bench.Store
+---@param id string
 ---@return bench.Result?
 function results.load(store, id)
   local row = store:query("SELECT key, details FROM results WHERE id = ?", id)[1]

@@ -87,6 +87,19 @@ schema.migrations = {
     PRIMARY KEY (work, number)
   );
 
+  CREATE TABLE outbox (
+    key INTEGER PRIMARY KEY,
+    problem TEXT,
+    details TEXT NOT NULL
+  );
+
+  CREATE TABLE tokens (
+    name TEXT PRIMARY KEY,
+    hash TEXT NOT NULL,
+    may_write INTEGER NOT NULL,
+    created TEXT NOT NULL
+  );
+
   CREATE TABLE device_limits (
     environment TEXT NOT NULL,
     device TEXT NOT NULL,

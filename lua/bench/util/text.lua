@@ -1,5 +1,6 @@
 -- Text as people write, save and read it.
 local host = require "bench.host.text"
+local secrets = require "bench.util.secrets"
 
 local text = {}
 
@@ -96,11 +97,11 @@ function text.shorten(value, width)
   return value:sub(1, utf8.offset(value, width) - 1) .. "…"
 end
 
----Hides the credentials inside URLs.
+---Hides tokens, and the credentials inside URLs.
 ---@param value string
 ---@return string
 function text.redact(value)
-  return (value:gsub("(https?://)[^/%s]+@", "%1"))
+  return (secrets.hide(value):gsub("(https?://)[^/%s]+@", "%1"))
 end
 
 ---@param word string

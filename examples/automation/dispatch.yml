@@ -1,0 +1,61 @@
+# Measures any fork's branch on request. Only the second job can write, and it runs none of the fork's code.
+name: Benchmark a fork
+on:
+  workflow_dispatch:
+    inputs:
+      fork:
+        description: OWNER/NAME
+        required: true
+      ref:
+        description: A branch, tag or commit
+        required: true
+      request:
+        description: The number of a pull request to comment on
+        required: false
+permissions:
+  contents: read
+jobs:
+  measure:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup-bench
+        with:
+          url: ${{ vars.BENCH_URL }}
+      - run: >-
+          bench recipes/pull-request.lua --repo="$GITHUB_SERVER_URL/$FORK" --ref="$REF"
+          --no-publish --output-dir out || test $? = 1
+        env:
+          FORK: ${{ inputs.fork }}
+          REF: ${{ inputs.ref }}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: out/report.json
+  report:
+    needs: measure
+    if: ${{ !cancelled() }}
+    permissions:
+      contents: read
+      pull-requests: write
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup-bench
+        with:
+          url: ${{ vars.BENCH_URL }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: report
+          path: /tmp/report
+      - run: bench publish /tmp/report/report.json --to github ${NUMBER:+--pr "$NUMBER"}
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          NUMBER: ${{ inputs.request }}

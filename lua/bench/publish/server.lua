@@ -1,0 +1,33 @@
+-- Uploads results and their artifacts to `bench serve`.
+local artifacts = require "bench.measure.artifacts"
+local bench = require "bench"
+
+bench.publisher {
+  name = "server",
+  token_env = "BENCH_TOKEN",
+  options = { url = "string" },
+  required = { "url" },
+  each = true,
+  send = function(report, options, occasion)
+    ---@param method string
+    ---@param path string
+    ---@param body? string
+    ---@return string? problem
+    local function send(method, path, body)
+      local headers = { Authorization = "Bearer " .. occasion.token, ["Content-Type"] = method == "POST" and "application/json" or "application/octet-stream" }
+      local url = options.url:gsub("/+$", "") .. "/api/" .. path
+      return (select(2, bench.http.send { method = method, url = url, headers = headers, body = body, timeout = 300 }))
+    end
+    if not occasion.token then
+      return options.token_env .. " is not set"
+    end
+    local problem = send("POST", "results", report:render "json")
+    for _, case in ipairs(report.results[#report.results].cases) do
+      for _, path in ipairs(case.artifacts or {}) do
+        local file = artifacts.find(occasion.store_dir, path)
+        problem = problem or file and send("PUT", path:gsub("[^/]+", bench.http.escape), bench.fs.read(file))
+      end
+    end
+    return problem
+  end,
+}

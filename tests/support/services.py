@@ -1,0 +1,112 @@
+"""Stands in on loopback for GitHub, GitLab, the memory tracker and a webhook.
+
+It prints its port, and appends each request to requests.jsonl. The first line of the file `faults`
+that names a request's method is used up on it: METHOD STATUS|drop|hang [after] [NAME:VALUE...].
+With `after`, the request takes effect and only its answer goes wrong.
+"""
+
+import json
+import re
+import ssl
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+TOKEN = "s3cret-token"
+COMMENTS = r"/repos/o/r/issues/7/comments|/projects/g%2Fp/merge_requests/7/notes"
+COMMENT = r"/repos/o/r/issues/comments/(\d+)|/projects/g%2Fp/merge_requests/7/notes/(\d+)"
+uploads = set()
+
+
+def take_fault(method):
+    file = Path("faults")
+    lines = file.read_text().splitlines() if file.exists() else []
+    for line in lines:
+        if line.startswith(method + " "):
+            lines.remove(line)
+            file.write_text("\n".join(lines))
+            return line.split()[1:]
+    return []
+
+
+class Handler(BaseHTTPRequestHandler):
+    def comments(self, path, query, body):
+        file, is_github = Path("comments.json"), path.startswith("/repos")
+        comments = json.loads(file.read_text()) if file.exists() else []
+        if self.command == "GET":
+            size = min(int(query.get("per_page", [30])[0]), 100)
+            page, headers = int(query.get("page", [1])[0]), {}
+            if page * size < len(comments) and is_github:
+                url = f"http://{self.headers['Host']}{path}?per_page={size}&page={page + 1}"
+                headers["Link"] = f'<{url}>; rel="next"'
+            elif page * size < len(comments):
+                headers["X-Next-Page"] = str(page + 1)
+            return 200, comments[(page - 1) * size : page * size], headers
+        if len(body["body"]) > 65536:
+            errors = [{"message": "body is too long (maximum is 65536 characters)"}]
+            return 422, {"message": "Validation Failed", "errors": errors}, {}
+        if match := re.fullmatch(COMMENT, path):
+            if self.command != ("PATCH" if is_github else "PUT"):
+                return 404, {"message": "Not Found"}, {}
+            comments[int(match[1] or match[2]) - 1].update(body)
+        else:
+            who = {"user": {"login": "ci[bot]", "type": "Bot"}, "author": {"username": "ci"}}
+            comments.append({"id": len(comments) + 1, **who, **body})
+        file.write_text(json.dumps(comments))
+        return 201 if self.command == "POST" else 200, {}, {}
+
+    def route(self, body):
+        url = urlsplit(self.path)
+        is_gitlab = self.headers["PRIVATE-TOKEN"] == TOKEN
+        if url.path.startswith("/hook"):
+            return 200, "ok", {}
+        if not is_gitlab and self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"message": f"Bad credentials {self.headers['Authorization']}"}, {}
+        if url.path == "/user" and is_gitlab:
+            return 200, {"username": "ci"}, {}
+        if url.path == "/user":
+            return 403, {"message": "Resource not accessible by integration"}, {}
+        if re.fullmatch(f"{COMMENTS}|{COMMENT}", url.path):
+            return self.comments(url.path, parse_qs(url.query), body)
+        if url.path != "/api/upload-run":
+            return 404, {"message": "Not Found"}, {}
+        if body["binary_id"] != "default":
+            return 400, {"detail": f"Binary '{body['binary_id']}' not found."}, {}
+        if body["metadata"]["commit"]["hexsha"] in uploads:
+            return 409, {"detail": "A run already exists"}, {}
+        uploads.add(body["metadata"]["commit"]["hexsha"])
+        return 200, {"run_id": "run"}, {}
+
+    def handle_any(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+        record = {"method": self.command, "path": self.path, "headers": dict(self.headers)}
+        with open("requests.jsonl", "a") as log:
+            print(json.dumps({**record, "body": body, "time": time.monotonic()}), file=log)
+        fault = take_fault(self.command)
+        if not fault or "after" in fault:
+            status, answer, headers = self.route(body)
+        if fault and not fault[0].isdigit():
+            time.sleep(600 if fault[0] == "hang" else 0)
+            return
+        if fault:
+            status, answer = int(fault[0]), {"message": f"fault {fault[0]}"}
+            headers = dict(word.split(":", 1) for word in fault if ":" in word)
+        content = json.dumps(answer).encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PATCH = do_PUT = handle_any
+
+
+server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+if len(sys.argv) > 1:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[1], sys.argv[2])
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()
