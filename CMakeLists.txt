@@ -57,9 +57,36 @@ if(HAVE_STATIC_LIBC AND NOT BENCH_SANITIZE)
 endif()
 
 file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/share/bench")
-foreach(folder lua markers recipes)
+foreach(folder lua markers recipes web)
   file(CREATE_LINK "${CMAKE_SOURCE_DIR}/${folder}" "${CMAKE_BINARY_DIR}/share/bench/${folder}" SYMBOLIC)
-  install(DIRECTORY ${folder} DESTINATION share/bench PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY ${folder} DESTINATION share/bench PATTERN __pycache__ EXCLUDE PATTERN .bench EXCLUDE)
 endforeach()
 install(TARGETS bench DESTINATION bin)
 install(TARGETS bench-spawn DESTINATION libexec/bench)
+
+# The man page and the completions are made from the commands' own definitions.
+file(GLOB commands CONFIGURE_DEPENDS lua/bench/cli/*.lua)
+set(generated share/man/man1/bench.1 share/bash-completion/completions/bench
+    share/zsh/vendor-completions/_bench share/fish/vendor_completions.d/bench.fish)
+add_custom_command(OUTPUT ${generated}
+  COMMAND bench exec "${CMAKE_SOURCE_DIR}/packaging/generate.lua" ${generated}
+  DEPENDS bench packaging/generate.lua ${commands} VERBATIM)
+add_custom_target(manual ALL DEPENDS ${generated})
+foreach(file ${generated})
+  get_filename_component(folder ${file} DIRECTORY)
+  install(FILES "${CMAKE_BINARY_DIR}/${file}" DESTINATION ${folder})
+endforeach()
+install(FILES README.md DESTINATION share/doc/bench)
+install(FILES LICENSE DESTINATION share/doc/bench RENAME copyright)
+install(DIRECTORY docs examples DESTINATION share/doc/bench PATTERN __pycache__ EXCLUDE PATTERN .bench EXCLUDE)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The bench authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds the commit that made a project slower or larger")
+set(CPACK_PACKAGE_DESCRIPTION "Builds commits, measures them side by side, keeps the results, and stays silent about noise.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "git, ca-certificates, lua-cjson, lua-argparse, lua-yaml, libjs-dygraphs")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS valgrind)
+include(CPack)

@@ -76,7 +76,7 @@ describe("the commits", function()
 
   for kind, breakage in pairs { build = { broken = "x" }, workload = { crash = "x" } } do
     it("go on past a broken " .. kind .. ", and compare with the last good one", function()
-      local repo, first = support.counting_repo('build = "test ! -e broken"')
+      local repo, first = support.counting_repo 'build = "test ! -e broken"'
       repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("'echo", "'test ! -e crash && echo") }
       local good = repo:commit()
       repo:commit(breakage)
@@ -91,7 +91,8 @@ describe("the commits", function()
   end
 
   it("that were measured before a kill are not measured again", function()
-    local repo, first = support.counting_repo 'build = "test ! -e slow || test -e {recipe_dir}/.git/hurry || { touch {recipe_dir}/.git/building; sleep 600; }"'
+    local repo, first =
+      support.counting_repo 'build = "test ! -e slow || test -e {recipe_dir}/.git/hurry || { touch {recipe_dir}/.git/building; sleep 600; }"'
     local shas = { repo:commit(), repo:commit { slow = "" }, repo:commit() }
     local command = "bench.lua --range " .. first .. "..HEAD"
     local job <close> = repo:start(command)
@@ -117,7 +118,8 @@ describe("variants", function()
   end)
 
   it("are built incrementally in folders that never move", function()
-    local build = 'incremental = true, build = "echo $PWD >> history; test $(sort -u history | wc -l) = 1 && cp source work"'
+    local build =
+      'incremental = true, build = "echo $PWD >> history; test $(sort -u history | wc -l) = 1 && cp source work"'
     local repo = support.counting_repo(build)
     repo:sh "git rm -q work"
     for number = 1, 6 do
@@ -151,7 +153,10 @@ describe("a run", function()
     local last = repo:commit { work = "7" }
     local head = support.head(repo:json(3, "bench.lua --range HEAD~1..HEAD --output-dir .git/out"))
     local folder, artifact = repo:sub(".git/out/" .. last), support.case({ results = { head } }, "profile").artifacts[1]
-    assert.same({ "7", "compiling\n", "oops" }, { folder:read(artifact), folder:read "logs/build.log", folder:sh "cat logs/*bad*head*" })
+    assert.same(
+      { "7", "compiling\n", "oops" },
+      { folder:read(artifact), folder:read "logs/build.log", folder:sh "cat logs/*bad*head*" }
+    )
     contains(folder:read "report.md", "oops")
     contains(folder:read "report.json", head.id)
     repo:bench(0, "import .git/out --store .git/other")

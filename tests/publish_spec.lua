@@ -36,7 +36,9 @@ describe("a results repository", function()
   it("takes the results of jobs that push at once", function()
     local remote, publication = bare()
     -- Each push is held until the others are under way too.
-    remote:write { ["hooks/pre-receive"] = "#!/bin/sh\necho >> pushes\nuntil [ $(wc -l < pushes) -ge 3 ]; do sleep 0.05; done\n" }
+    remote:write {
+      ["hooks/pre-receive"] = "#!/bin/sh\necho >> pushes\nuntil [ $(wc -l < pushes) -ge 3 ]; do sleep 0.05; done\n",
+    }
     remote:sh "chmod +x hooks/pre-receive"
     local repo = publishing(publication)
     local jobs = tables.map({ "a", "b", "c" }, function(name)
@@ -51,7 +53,9 @@ describe("a results repository", function()
 
   it("that refuses a push gives its reason", function()
     local remote, publication = bare()
-    remote:write({ ["hooks/pre-receive"] = "#!/bin/sh\necho protected branch\nexit 1\n" }):sh "chmod +x hooks/pre-receive"
+    remote
+      :write({ ["hooks/pre-receive"] = "#!/bin/sh\necho protected branch\nexit 1\n" })
+      :sh "chmod +x hooks/pre-receive"
     local repo = publishing(publication)
     contains(select(2, repo:bench(3, "bench.lua")), "protected branch")
     remote:sh "rm hooks/pre-receive"
@@ -75,14 +79,22 @@ describe("the memory tracker", function()
   it("gets its own protocol, and keeps the first upload", function()
     local service <close> = services()
     local repo, sha = support.repo { ["s.json"] = '{"total_bytes_allocated": 9, "metadata": {"peak_memory": 5}}' }
-    repo:recipe(([[bench.project { repo = ".", metadata = { version = { major = 3, minor = 15, micro = 0 } }, variants = { jit = {} } }
+    repo:recipe(
+      ([[bench.project { repo = ".", metadata = { version = { major = 3, minor = 15, micro = 0 } }, variants = { jit = {} } }
       bench.workload { name = "w", command = "echo flames > {scratch}/g.html; cat s.json", format = "memray", artifacts = "{scratch}/g.html", timing = false }
-      bench.plan { publish = { { "memory_tracker", url = %q, environment = "gcc" } } }]]):format(service.url))
+      bench.plan { publish = { { "memory_tracker", url = %q, environment = "gcc" } } }]]):format(service.url)
+    )
     local options = { env = { MEMORY_TRACKER_TOKEN = service.token } }
     repo:bench(0, "bench.lua", options)
     local sent = service.requests()[1].body
-    assert.same({ "default", "gcc", sha, 15 }, { sent.binary_id, sent.environment_id, sent.metadata.commit.hexsha, sent.metadata.version.minor })
-    assert.same({ { benchmark_name = "w", flamegraph_html = "flames\n", stats_json = json.decode(repo:read "s.json") } }, sent.benchmark_results)
+    assert.same(
+      { "default", "gcc", sha, 15 },
+      { sent.binary_id, sent.environment_id, sent.metadata.commit.hexsha, sent.metadata.version.minor }
+    )
+    assert.same(
+      { { benchmark_name = "w", flamegraph_html = "flames\n", stats_json = json.decode(repo:read "s.json") } },
+      sent.benchmark_results
+    )
     contains(select(2, repo:bench(0, "bench.lua --force -q", options)), "kept its old values")
     contains(select(2, repo:bench(3, "bench.lua --variant jit", options)), "HTTP 400: Binary 'jit' not found.")
   end)
@@ -92,7 +104,10 @@ describe("a webhook", function()
   it("gets the example's Slack message, with names as text", function()
     local service <close> = services()
     local repo = publishing '(require "slack")'
-    repo:sh('echo slack.lua >> .git/info/exclude && cp "$ROOT/examples/automation/slack.lua" .', { ROOT = support.root })
+    repo:sh(
+      'echo slack.lua >> .git/info/exclude && cp "$ROOT/examples/automation/slack.lua" .',
+      { ROOT = support.root }
+    )
     local options = { env = { SLACK_WEBHOOK_URL = service.url .. "/hook/secret-path" } }
     repo:bench(0, "bench.lua", options)
     repo:commit({ work = "200" }, "<!channel> & co")
@@ -134,7 +149,10 @@ describe("a token", function()
     local service <close> = services()
     local publication = ('{ "webhook", url = "%s/elsewhere", token_env = "MY_KEY" }'):format(service.url)
     local repo = publishing(publication, 'build = "env | tee seen"')
-    repo:write { ["bench.lua"] = repo:read "bench.lua" .. 'bench.workload { name = "w", command = "env; false", env = { PASSED = os.getenv "GITHUB_TOKEN" } }' }
+    repo:write {
+      ["bench.lua"] = repo:read "bench.lua"
+        .. 'bench.workload { name = "w", command = "env; false", env = { PASSED = os.getenv "GITHUB_TOKEN" } }',
+    }
     local env = { MY_KEY = "wrong-hunter2", GITHUB_TOKEN = "gh-hunter2" }
     local stdout, stderr = repo:bench(3, "bench.lua -vv --output-dir .git/out", { env = env })
     contains(stderr, "HTTP 401: Bad credentials Bearer ***")

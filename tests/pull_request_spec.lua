@@ -46,16 +46,23 @@ describe("a pull request is measured against its merge base", function()
     local fork = support.folder()
     fork:sh('git clone -q --bare --single-branch -b topic "$FROM" .', { FROM = origin.path })
     origin:sh "git branch -qD topic"
-    assert_sides(shas, recipe(support.folder(), origin.path):json(1, { "bench.lua", "--repo", fork.path, "--ref", "topic" }))
+    assert_sides(
+      shas,
+      recipe(support.folder(), origin.path):json(1, { "bench.lua", "--repo", fork.path, "--ref", "topic" })
+    )
   end)
 
   it("in a shallow checkout of the merge commit, although the branch has moved on", function()
     local origin, shas = forge()
     local checkout = recipe(support.folder(), ".")
-    local script = 'git init -q && git remote add origin "file://$FROM" && git fetch -q --depth 1 origin refs/pull/7/merge && git checkout -q FETCH_HEAD'
+    local script =
+      'git init -q && git remote add origin "file://$FROM" && git fetch -q --depth 1 origin refs/pull/7/merge && git checkout -q FETCH_HEAD'
     checkout:sh(script, { FROM = origin.path })
     origin:sh "git update-ref refs/pull/7/head $(git commit-tree -p topic -m later topic^{tree})"
-    assert_sides(shas, checkout:json(1, "bench.lua", { env = { GITHUB_REF = "refs/pull/7/merge", GITHUB_BASE_REF = "main" } }))
+    assert_sides(
+      shas,
+      checkout:json(1, "bench.lua", { env = { GITHUB_REF = "refs/pull/7/merge", GITHUB_BASE_REF = "main" } })
+    )
   end)
 end)
 
@@ -126,8 +133,10 @@ describe("the comment", function()
 
   it("is posted by a second job from a file, which cannot say where it goes", function()
     local service <close> = services()
-    local measured = recipe(support.folder(), forge().path, '"github"'):bench(1, "bench.lua --pr 7 --no-publish --format json")
-    local second = support.folder { ["report.json"] = measured, ["bad.json"] = measured:gsub('"regressed"', '"<script>"') }
+    local measured =
+      recipe(support.folder(), forge().path, '"github"'):bench(1, "bench.lua --pr 7 --no-publish --format json")
+    local second =
+      support.folder { ["report.json"] = measured, ["bad.json"] = measured:gsub('"regressed"', '"<script>"') }
     contains(select(2, second:bench(2, "publish report.json --to github", environment(service))), "--pr")
     contains(select(2, second:bench(2, "publish bad.json --to github --pr 7", environment(service))), "verdict")
     second:bench(0, "publish report.json --to github --pr 7", environment(service))
@@ -137,7 +146,8 @@ describe("the comment", function()
   local function render(count, name, with_base)
     local before, after = {}, {}
     for index = 1, count do
-      before[name .. index], after[name .. index] = { m = { 100, exact = true } }, { m = { index % 2 == 0 and 100 or 110 + index, exact = true } }
+      before[name .. index], after[name .. index] =
+        { m = { 100, exact = true } }, { m = { index % 2 == 0 and 100 or 110 + index, exact = true } }
     end
     local report, base, head = Report.new(), support.result(before, { role = "base" }), support.result(after)
     report:add_results { head, with_base and base or nil }

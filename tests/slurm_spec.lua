@@ -7,7 +7,13 @@ local CAN_START = "command -v slurmctld munged ip && unshare --net --pid --fork 
 
 local function on_cluster(repo, script)
   local command = { "unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc", "sh" }
-  table.move({ support.root .. "/tests/support/cluster.sh", support.folder({}, "slurm").path, "sh", "-c", script }, 1, 5, 8, command)
+  table.move(
+    { support.root .. "/tests/support/cluster.sh", support.folder({}, "slurm").path, "sh", "-c", script },
+    1,
+    5,
+    8,
+    command
+  )
   local outcome = process.run(command, { cwd = repo.path, env = { BENCH = process.bench }, timeout = 600 })
   assert(outcome.ok, (outcome.problem or "") .. outcome.stderr)
   return outcome.stdout, outcome.stderr
@@ -17,7 +23,8 @@ describe("--slurm", function()
   for name, flags in pairs { commit = "--range HEAD~4..HEAD", case = "--ref HEAD" } do
     it_with(CAN_START, "by " .. name .. " gives what a plain run does, although a task is lost", function()
       -- The first build on the cluster takes its own task down.
-      local repo = support.sharded_repo [[build = '[ -z "$SLURM_JOB_ID" ] || ! mkdir {recipe_dir}/.git/lost || { scancel -s KILL -f $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 600; }']]
+      local repo =
+        support.sharded_repo [[build = '[ -z "$SLURM_JOB_ID" ] || ! mkdir {recipe_dir}/.git/lost || { scancel -s KILL -f $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 600; }']]
       local plain = repo:json(1, "bench.lua --store .git/plain " .. flags)
       local stdout, stderr = on_cluster(
         repo,

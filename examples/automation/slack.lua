@@ -8,6 +8,7 @@ return {
   url_env = "SLACK_WEBHOOK_URL", -- the URL is the secret
   only_interesting = true,
   ---@param report bench.Report
+  ---@return table
   body = function(report)
     return { text = "```" .. report:render("text"):sub(1, 3000):gsub("[&<>`]", ESCAPES) .. "```" }
   end,

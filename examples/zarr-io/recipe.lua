@@ -4,7 +4,7 @@ local bench = require "bench"
 local python = bench.option("python", "python3")
 local rows = bench.option("rows", 16384) -- of 4096 floats: 256 MiB
 local grid = { store = { "local", "zip" }, layout = { "rows", "tiles", "shards" }, compressor = { "none", "zstd" } }
-local dir = bench.option("dir", "") -- a folder on the disk to measure; the store by default
+local dir = bench.option "dir" -- a folder on the disk to measure; the store by default
 
 bench.project {
   name = "zarr-io",
@@ -21,7 +21,6 @@ local function command(operation, folder)
   return { python, "{recipe_dir}/workload.py", operation, folder, "{store}", "{layout}", "{compressor}", rows }
 end
 
-dir = dir ~= "" and dir or nil
 local array = bench.dataset { name = "array", params = grid, dir = dir, prepare = command("write", "{dataset}") }
 
 bench.workload { name = "write", params = grid, dir = dir, command = command("write", "{scratch}"), sync = true }

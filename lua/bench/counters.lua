@@ -4,6 +4,7 @@ local host = require "bench.host.counters"
 local process = require "bench.process"
 local tables = require "bench.util.tables"
 
+---@class bench.counters
 local counters = {}
 
 ---@type fun(path: string): boolean?, string? drops a file from the page cache

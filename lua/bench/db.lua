@@ -1,6 +1,7 @@
 -- bench.db: SQLite.
 local host = require "bench.host.db"
 
+---@class bench.db
 local db = {}
 
 ---@class bench.Database

@@ -2,6 +2,7 @@
 local host = require "bench.host.fs"
 local system = require "bench.host.system"
 
+---@class bench.fs
 local fs = {}
 
 ---@class bench.FileStatus

@@ -7,6 +7,7 @@ local process = require "bench.process"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
+---@class bench.git
 local git = {}
 
 ---Runs the git program. It never prompts, and never refreshes the index on the side.
@@ -25,7 +26,7 @@ end
 ---@param url string
 ---@return table<string, string>?
 function git.credentials(url)
-  local origin, user, password, host = url:match "^(https?://)([^/:]*):?([^/]*)@([^/@]+)"
+  local origin, user, password, server = url:match "^(https?://)([^/:]*):?([^/]*)@([^/@]+)"
   if not origin then
     return nil
   end
@@ -37,7 +38,7 @@ function git.credentials(url)
     end))
   end
   local first = tonumber(os.getenv "GIT_CONFIG_COUNT" or "") or 0
-  local key = ("credential.%s%s.helper"):format(origin, host)
+  local key = ("credential.%s%s.helper"):format(origin, server)
   return {
     BENCH_GIT_USER = unescaped(user),
     BENCH_GIT_PASSWORD = unescaped(password),

@@ -7,6 +7,7 @@ local process = require "bench.process"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
+---@class bench.http
 local http = {}
 
 local TIMEOUT, REDIRECTS, ATTEMPTS, LONGEST_PAUSE = 60, 5, 5, 300
@@ -49,7 +50,11 @@ end
 ---@return string[]
 local function header_lines(request)
   local lines = {}
-  for name, value in tables.sorted(tables.merge({ ["Content-Type"] = request.json ~= nil and "application/json" or nil }, request.headers)) do
+  for name, value in
+    tables.sorted(
+      tables.merge({ ["Content-Type"] = request.json ~= nil and "application/json" or nil }, request.headers)
+    )
+  do
     if not name:find "^[%w_-]+$" or tostring(value):find "%c" then
       error(("the header %q has a line break or another control character"):format(text.one_line(name)), 0)
     end
@@ -70,7 +75,8 @@ function http.request(request)
     error("a request needs a url, and a method in capitals", 0)
   end
   for _ = 0, REDIRECTS do
-    local response, problem, fault = host.request(method, url, lines, body, request.timeout or TIMEOUT, os.getenv "SSL_CERT_FILE")
+    local response, problem, fault =
+      host.request(method, url, lines, body, request.timeout or TIMEOUT, os.getenv "SSL_CERT_FILE")
     process.check_interrupt()
     if not response then
       return nil, ("%s: %s"):format(http.origin(url), problem), fault
@@ -84,7 +90,9 @@ function http.request(request)
     if not response.location or method ~= "GET" and response.status ~= 307 and response.status ~= 308 then
       return response
     elseif http.origin(response.location) ~= http.origin(url) then
-      return nil, ("%s redirects to %s, where bench does not follow"):format(http.origin(url), http.origin(response.location)), "refused"
+      return nil,
+        ("%s redirects to %s, where bench does not follow"):format(http.origin(url), http.origin(response.location)),
+        "refused"
     end
     url = response.location
   end
@@ -96,7 +104,8 @@ end
 function http.reason(response)
   local said = type(response.json) == "table" and response.json or {}
   local words = said.message or said.detail or said.error or response.body
-  words = (type(words) == "string" and words or json.encode(words)) .. (said.errors and " " .. json.encode(said.errors) or "")
+  words = (type(words) == "string" and words or json.encode(words))
+    .. (said.errors and " " .. json.encode(said.errors) or "")
   return ("HTTP %d: %s"):format(response.status, text.shorten(text.redact(text.trim(words)), 500))
 end
 
@@ -106,11 +115,15 @@ local function wanted_pause(response)
   local headers, status = response.headers, response.status
   -- GitHub tells of its rate limits with 403 too.
   local reset = headers["x-ratelimit-remaining"] == "0" and tonumber(headers["x-ratelimit-reset"] or "")
-  local is_limit = status == 429 or status == 403 and (headers["retry-after"] or reset or response.body:find "rate limit")
+  local is_limit = status == 429
+    or status == 403 and (headers["retry-after"] or reset or response.body:find "rate limit")
   if not is_limit and (status < 500 or status == 501) then
     return nil
   end
-  return headers["retry-after"] and response.retry_after or is_limit and reset and reset - os.time() or status == 403 and 60 or 0
+  return headers["retry-after"] and response.retry_after
+    or is_limit and reset and reset - os.time()
+    or status == 403 and 60
+    or 0
 end
 
 ---Tries again, ever more slowly, after a 5xx, a rate limit or a lost connection.

@@ -5,14 +5,14 @@ local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 ---@class bench
----@field process table
----@field counters table
----@field git table
----@field json table
----@field db table
----@field fs table
----@field http table
----@field stats table
+---@field process bench.process
+---@field counters bench.counters
+---@field git bench.git
+---@field json bench.json
+---@field db bench.db
+---@field fs bench.fs
+---@field http bench.http
+---@field stats bench.stats
 ---@field pytest_benchmark fun(workload: table)
 ---@field google_benchmark fun(workload: table)
 ---@field go_benchmarks fun(workload: table)

@@ -5,6 +5,7 @@ local text = require "bench.util.text"
 local cjson = require("cjson").new()
 cjson.decode_max_depth(host.max_depth)
 
+---@class bench.json
 local json = {}
 
 ---What JSON's null reads as, and a way to write one.

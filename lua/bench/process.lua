@@ -7,6 +7,7 @@ local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
+---@class bench.process
 local process = {}
 
 ---@type fun(): number seconds on a clock that never jumps

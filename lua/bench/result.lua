@@ -16,6 +16,7 @@ local result = {}
 ---@field error? number the standard error of a summary whose samples are not known
 ---@field events? number how many events a ratio is taken over
 ---@field explains? boolean by default never interesting
+---@field rule? table the settings that the recipe's rules gave it
 ---@field paired? number[] the change against the base that it was paired with, then its interval
 
 ---@class bench.Pairing

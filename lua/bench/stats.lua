@@ -1,6 +1,7 @@
 -- bench.stats: plain statistics over lists of numbers.
 local host = require "bench.host.stats"
 
+---@class bench.stats
 local stats = {}
 
 ---@type fun(values: number[], ...: integer): number ... the value of each rank; 1 is the smallest

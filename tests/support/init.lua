@@ -204,7 +204,10 @@ function support.essence(document)
   for _, comparison in ipairs(document.comparisons) do
     for _, row in ipairs(comparison.rows) do
       local key = by_id[comparison.head].commit .. row.case
-      tables.extend(found[key], row.metric == "work" and { by_id[comparison.base].commit, row.verdict, row.change } or nil)
+      tables.extend(
+        found[key],
+        row.metric == "work" and { by_id[comparison.base].commit, row.verdict, row.change } or nil
+      )
     end
   end
   return assert(next(found) and found)
@@ -213,7 +216,9 @@ end
 -- Signals the bench that works in a folder's store.
 function support.kill(folder, signal)
   local inode = fs.stat(folder.path .. "/.bench/lock").inode
-  folder:sh(("kill -%s %s"):format(signal, fs.read("/proc/locks"):match("FLOCK +%S+ +%S+ +(%d+) +%x+:%x+:" .. inode .. " ")))
+  folder:sh(
+    ("kill -%s %s"):format(signal, fs.read("/proc/locks"):match("FLOCK +%S+ +%S+ +(%d+) +%x+:%x+:" .. inode .. " "))
+  )
 end
 
 -- A result made from plain values: { case = { metric = { 1, 2, unit = "s" } } }.

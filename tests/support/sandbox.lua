@@ -4,7 +4,9 @@ local fs = require "bench.fs"
 local system = require "bench.host.system"
 
 local sandbox = assert(fs.temporary_folder(os.getenv "TMPDIR" or "/var/tmp"))
-for name in ("BENCH_STORE BENCH_INSIDE NO_COLOR GIT_CONFIG_COUNT GITHUB_REF GITHUB_SHA GITHUB_BASE_REF GITHUB_STEP_SUMMARY GITHUB_REPOSITORY CI_MERGE_REQUEST_IID CI_PROJECT_ID"):gmatch "%S+" do
+for name in
+  ("BENCH_STORE BENCH_INSIDE NO_COLOR GIT_CONFIG_COUNT GITHUB_REF GITHUB_SHA GITHUB_BASE_REF GITHUB_STEP_SUMMARY GITHUB_REPOSITORY CI_MERGE_REQUEST_IID CI_PROJECT_ID"):gmatch "%S+"
+do
   system.setenv(name, nil)
 end
 system.setenv("TMPDIR", sandbox)

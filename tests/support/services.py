@@ -16,7 +16,9 @@ from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "s3cret-token"
 COMMENTS = r"/repos/o/r/issues/7/comments|/projects/g%2Fp/merge_requests/7/notes"
-COMMENT = r"/repos/o/r/issues/comments/(\d+)|/projects/g%2Fp/merge_requests/7/notes/(\d+)"
+COMMENT = (
+    r"/repos/o/r/issues/comments/(\d+)|/projects/g%2Fp/merge_requests/7/notes/(\d+)"
+)
 uploads = set()
 
 
@@ -52,7 +54,10 @@ class Handler(BaseHTTPRequestHandler):
                 return 404, {"message": "Not Found"}, {}
             comments[int(match[1] or match[2]) - 1].update(body)
         else:
-            who = {"user": {"login": "ci[bot]", "type": "Bot"}, "author": {"username": "ci"}}
+            who = {
+                "user": {"login": "ci[bot]", "type": "Bot"},
+                "author": {"username": "ci"},
+            }
             comments.append({"id": len(comments) + 1, **who, **body})
         file.write_text(json.dumps(comments))
         return 201 if self.command == "POST" else 200, {}, {}
@@ -63,7 +68,11 @@ class Handler(BaseHTTPRequestHandler):
         if url.path.startswith("/hook"):
             return 200, "ok", {}
         if not is_gitlab and self.headers["Authorization"] != f"Bearer {TOKEN}":
-            return 401, {"message": f"Bad credentials {self.headers['Authorization']}"}, {}
+            return (
+                401,
+                {"message": f"Bad credentials {self.headers['Authorization']}"},
+                {},
+            )
         if url.path == "/user" and is_gitlab:
             return 200, {"username": "ci"}, {}
         if url.path == "/user":
@@ -80,10 +89,18 @@ class Handler(BaseHTTPRequestHandler):
         return 200, {"run_id": "run"}, {}
 
     def handle_any(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
-        record = {"method": self.command, "path": self.path, "headers": dict(self.headers)}
+        body = json.loads(
+            self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null"
+        )
+        record = {
+            "method": self.command,
+            "path": self.path,
+            "headers": dict(self.headers),
+        }
         with open("requests.jsonl", "a") as log:
-            print(json.dumps({**record, "body": body, "time": time.monotonic()}), file=log)
+            print(
+                json.dumps({**record, "body": body, "time": time.monotonic()}), file=log
+            )
         fault = take_fault(self.command)
         if not fault or "after" in fault:
             status, answer, headers = self.route(body)

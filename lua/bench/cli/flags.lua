@@ -73,6 +73,16 @@ function flags.rules(parser)
   flags.option(parser, "--threshold", "AMOUNT", "The smallest change that counts, such as 2%.", fields.threshold)
 end
 
+---For the commands that show a store's series.
+---@param parser table
+function flags.viewing(parser)
+  parser:argument("recipe", "A recipe whose store and rules to use."):args "?"
+  parser:flag("--all", "Every metric, not only the watched ones.")
+  flags.rules(parser)
+  flags.set(parser)
+  flags.store(parser)
+end
+
 ---@param parser table
 function flags.load(parser)
   flags

@@ -17,21 +17,17 @@ local history =
 
 ---@param parser table
 function history.define(parser)
-  parser:argument("recipe", "A recipe whose store and rules to use."):args "?"
+  flags.viewing(parser)
   flags.cases(parser)
   flags.option(parser, "--metric", "GLOB", "These metrics, in place of the watched ones. May be repeated."):count "*"
-  parser:flag("--all", "Every metric.")
   flags.scope(parser)
-  flags.rules(parser)
-  flags.set(parser)
   flags.format(parser)
-  flags.store(parser)
 end
 
 ---@param options table
 function history.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
-  local store <close> = Store.existing(recipe and Store.locate(options.store, recipe.dir) or options.store)
+  local store <close> = Store.existing(options.store, recipe and recipe.dir)
   local format, style, count, heading = options.format, output.style(options), 0, nil
   -- Written series by series: all points of a large store do not fit in memory.
   local function write(one)

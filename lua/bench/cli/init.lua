@@ -15,11 +15,14 @@ local cli = {}
 ---@field parse? fun(arguments: string[]): table? in place of the usual parser
 ---@field run fun(options: table): integer?
 
-cli.COMMANDS = text.words "run time compare import export list show history accept bisect publish init doctor gc exec"
+cli.COMMANDS =
+  text.words "run time compare import export list show history accept bisect report serve token publish init doctor gc exec"
+
+cli.PURPOSE = "tells a project which commit made it slower, larger or less efficient"
 
 ---@param name string
 ---@return bench.CliCommand
-local function command_of(name)
+function cli.command(name)
   return (require("bench.cli." .. (name == "init" and "init_recipe" or name)))
 end
 
@@ -29,11 +32,11 @@ local function help()
     "Usage: bench RECIPE [flags]",
     "       bench COMMAND [arguments] [flags]",
     "",
-    "Tells a project which commit made it slower, larger or less efficient.",
+    "bench " .. cli.PURPOSE .. ".",
     "",
   }
   for _, name in ipairs(cli.COMMANDS) do
-    lines[#lines + 1] = ("   %-9s %s"):format(name, command_of(name).summary)
+    lines[#lines + 1] = ("   %-9s %s"):format(name, cli.command(name).summary)
   end
   return table.concat(lines, "\n")
     .. "\n\nbench COMMAND --help lists a command's flags.\nExample: bench init && bench bench.lua\n"
@@ -54,10 +57,12 @@ local function mend_environment()
 end
 
 ---@param name string
+---@param parent? table a parser to make it a command of
 ---@return table parser
-function cli.parser(name)
-  local command = command_of(name)
-  local parser = require "argparse"("bench " .. name, command.summary, "Example:\n   " .. command.example)
+function cli.parser(name, parent)
+  local command = cli.command(name)
+  local parser = parent and parent:command(name, command.summary)
+    or require "argparse"("bench " .. name, command.summary, "Example:\n   " .. command.example)
   parser:help_max_width(100):usage_max_width(100)
   command.define(parser)
   parser:flag("-q --quiet", "Print nothing unless something regressed or failed.")
@@ -100,7 +105,7 @@ local function dispatch(arguments)
   end
   mend_environment()
   local name = take_command(arguments)
-  local command = command_of(name)
+  local command = cli.command(name)
   local options = command.parse and command.parse(arguments)
   if not options then
     local ok, parsed = cli.parser(name):pparse(arguments)

@@ -11,7 +11,12 @@ local publish = {
 
 ---@param parser table
 function publish.define(parser)
-  parser:argument("what", "A recipe, whose publishers are used; then files, folders or stored results. Without results, what waits in the store."):args "*"
+  parser
+    :argument(
+      "what",
+      "A recipe, whose publishers are used; then files, folders or stored results. Without results, what waits in the store."
+    )
+    :args "*"
   flags.option(parser, "--to", "PUBLISHER", "Only this one. Without a recipe, --set gives its options."):count "*"
   flags.option(parser, "--pr", "N", "The pull request to comment on.", check.whole(1))
   parser:flag("--drop", "Forget what waits, in place of sending it.")

@@ -1,8 +1,12 @@
 -- CSV with one row for each value. Only the columns `case` and `value` are required.
+local Days = require "bench.intake.days"
+local Numbers = require "bench.intake.numbers"
+local Spool = require "bench.store.spool"
 local bench = require "bench"
 local counters = require "bench.counters"
 local tables = require "bench.util.tables"
 local tabular = require "bench.intake.table"
+local text = require "bench.util.text"
 
 local REQUIRED = { "case", "value" }
 
@@ -30,25 +34,12 @@ local function direction_of(input, row, has_column, out)
     or false
 end
 
----A commit's rows are one result, until a metric comes again with another date.
----@param out bench.Collection
----@param open table<string, table>
----@param row table
-local function enter_result(out, open, row)
-  local key =
-    table.concat({ row.commit or row.date or "", row.project or "", row.variant or "", row.environment or "" }, "\0")
-  local sitting, metric = open[key], row.case .. "\0" .. row.metric
-  if not sitting or (sitting.dates[metric] or row.date) ~= row.date then
-    sitting = { result = out:result(row), dates = {} }
-  end
-  open[key], sitting.dates[metric] = sitting, row.date
-  out:resume(sitting.result)
-end
+local TEXTS = { "commit", "case", "metric", "unit", "project", "variant", "environment" }
 
 ---bench's own counters only explain its times, as they did before they were exported.
----@param out bench.Collection
-local function mark_counters(out)
-  for _, result in ipairs(out.results) do
+---@param results table[]
+local function mark_counters(results)
+  for _, result in ipairs(results) do
     for _, case in ipairs(result.cases) do
       for _, name in ipairs(case.metrics.wall_time and case.metrics.page_faults and counters.names() or {}) do
         (case.metrics[name] or {}).reported = nil
@@ -57,8 +48,36 @@ local function mark_counters(out)
   end
 end
 
+---A commit's rows are one result, until a metric comes again with another date.
+---@param input bench.Input
+---@param out bench.Collection
+---@param rows table[] of one commit, with their values and dates read
+---@param has_better boolean
+local function add_rows(input, out, rows, has_better)
+  local started, dates, directions = {}, nil, {}
+  for _, row in ipairs(rows) do
+    for _, column in ipairs(TEXTS) do
+      row[column] = unguarded(row[column])
+    end
+    if row.suffix and row.unit and row.suffix ~= row.unit then
+      input:fail(row.line, 'the value is in "%s", but its unit is "%s"', row.suffix, row.unit)
+    elseif not row.case then
+      input:fail(row.line, "the case is missing")
+    end
+    row.unit, row.metric = row.unit or row.suffix, row.metric or "value"
+    local name, kind = row.case .. "\0" .. row.metric, row.better or row.metric .. "\0" .. (row.unit or "")
+    if not dates or (dates[name] or row.date) ~= row.date then
+      started[#started + 1], dates = out:result(row), {}
+    end
+    dates[name], directions[kind] = row.date, directions[kind] or direction_of(input, row, has_better, out)
+    out:add(row.case, row.metric, row.value, { unit = row.unit, better = directions[kind] })
+  end
+  mark_counters(started)
+end
+
 bench.format {
   name = "csv",
+  streams = true,
   detect = function(input)
     return not input.json and tabular.header(input.text, REQUIRED)
   end,
@@ -68,33 +87,32 @@ bench.format {
     if header.twice then
       input:fail(header.line, 'two columns are called "%s"', header.twice)
     end
-    local rows, open, empty = tabular.rows(input, header), {}, {}
-    tabular.numbers(input, rows, "value")
-    tabular.dates(input, rows, "date")
-    for _, row in ipairs(rows) do
-      for _, column in ipairs { "commit", "case", "metric", "unit", "project", "variant", "environment" } do
-        row[column] = unguarded(row[column])
-      end
-      if row.suffix and row.unit and row.suffix ~= row.unit then
-        input:fail(row.line, 'the value is in "%s", but its unit is "%s"', row.suffix, row.unit)
-      elseif row.value and not row.case then
-        input:fail(row.line, "the case is missing")
-      elseif row.value then
-        row.unit, row.metric = row.unit or row.suffix, row.metric or "value"
-        enter_result(out, open, row)
-        out:add(
-          row.case,
-          row.metric,
-          row.value,
-          { unit = row.unit, better = direction_of(input, row, header.columns.better ~= nil, out) }
-        )
-      else
-        empty[#empty + 1] = row.line
-      end
-    end
+    local numbers, days, empty = Numbers.new(input), Days.new(input), {}
+    local spool <close> = Spool.new()
+    tabular.each_row(input, header, function(row)
+      numbers:observe(row.value or "", row.line)
+      days:observe(row.date or "", row.line)
+      spool:add(
+        table.concat(
+          { row.commit or row.date or "", row.project or "", row.variant or "", row.environment or "" },
+          "\0"
+        ),
+        row
+      )
+    end)
+    spool:each(function(rows)
+      rows = tables.filter(rows, function(row)
+        row.line = math.tointeger(row.line)
+        row.value, row.suffix = numbers:read(tostring(row.value or ""), row.line)
+        row.date = row.date and days:read(tostring(row.date), row.line)
+        empty[#empty + 1] = not row.value and #empty < 1000 and tostring(row.line) or nil
+        return row.value
+      end)
+      add_rows(input, out, rows, header.columns.better ~= nil)
+      out:flush()
+    end)
     if #empty > 0 then
-      out:warn("left out for lack of a value: line %s", require("bench.util.text").some(tables.map(empty, tostring), 5))
+      out:warn("left out for lack of a value: line %s", text.some(empty, 5))
     end
-    mark_counters(out)
   end,
 }

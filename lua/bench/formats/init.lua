@@ -11,10 +11,11 @@ local formats = {}
 ---@field detect? fun(input: bench.Input): any whether the content is in this format
 ---@field read? fun(input: bench.Input, out: bench.Collection)
 ---@field write? fun(result: bench.Result): string for `bench export`
+---@field streams? boolean it reads input:pieces() and calls out:flush(), so import takes files of any size
 ---@field per_folder? fun(input: bench.Input): any whether a folder's files add up to one reading
 ---@field summary? fun(head: bench.CaseResult, base?: bench.CaseResult): string more Markdown
 
-local FIELDS = { name = check.name }
+local FIELDS = { name = check.name, streams = check.boolean }
 for name in ("detect read write per_folder summary"):gmatch "%S+" do
   FIELDS[name] = check.callback
 end

@@ -10,7 +10,7 @@ local WATCHED = { cpu_time = true, wall_time = true, instructions = true }
 ---@return string unit
 ---@return string event
 local function fields_of(line)
-  for separator in (#line < 1000 and ";\t|:," or ""):gmatch "." do
+  for separator in (#line > 10 and #line < 1000 and ";\t|:," or ""):gmatch "." do
     local other = "[^" .. separator .. "]"
     -- With -I or -A, a time or a CPU comes first. A locale may put a comma into the value.
     local rest = line:gsub("^%s+%d+%.%d%d%d%d%d%d%d%d%d" .. separator, ""):gsub("^CPU%d+" .. separator, "")

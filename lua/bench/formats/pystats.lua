@@ -1,6 +1,7 @@
 -- CPython's statistics (--enable-pystats): a text file from each process, or the JSON of their sum.
 local bench = require "bench"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 ---@param input bench.Input
 ---@param counts table<string, integer> gains the file's
@@ -10,8 +11,9 @@ local function add_counts(input, counts)
     counts[key] = type(value) == "number" and not key:find "^_" and (counts[key] or 0) + value or counts[key]
   end
   for number, line in input.lines(input.json and { text = "" } or input) do
-    local key, value = line:match "^%s*(%a[^:]-)%s*:%s*(%d+)%s*$"
+    local key, value = line:match "^%s*(%a[^:]*):%s*(%d+)%s*$"
     if key then
+      key = text.trim(key)
       counts[key] = (counts[key] or 0) + tonumber(value)
     elseif line:find "^%s*opcode%[" then
       input:fail(number, 'expected "key : count". Was the process killed while it wrote?')

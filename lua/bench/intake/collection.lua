@@ -11,7 +11,8 @@ local units = require "bench.util.units"
 ---@field extras table<string, table[]> what bench's own JSON holds besides results
 ---@field warnings string[]
 ---@field private input bench.Input
----@field private current table
+---@field sink? fun(finished: bench.Collection)
+---@field private current? table
 ---@field private cases table<table, table<string, bench.CaseResult>> by result
 local Collection = {}
 Collection.__index = Collection
@@ -26,7 +27,7 @@ end
 ---@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string }
 ---@return table result
 function Collection:result(about)
-  ---@type table
+  ---@type table<string, any>
   local fields = { cases = {} }
   for name in ("commit project variant environment"):gmatch "%S+" do
     local value = about and about[name]
@@ -49,10 +50,12 @@ function Collection:result(about)
   return fields
 end
 
----Goes back to a result that was started before.
----@param earlier table
-function Collection:resume(earlier)
-  self.current = earlier
+---Says that the results so far are finished. An import of a large file stores them, and forgets them.
+function Collection:flush()
+  if self.sink and (self.results[1] or next(self.extras)) then
+    self.sink(self)
+    self.results, self.extras, self.cases, self.current = {}, {}, {}, nil
+  end
 end
 
 ---The case of that name, made if need be. "" names it after its file.
@@ -62,10 +65,11 @@ function Collection:case(name)
   if type(name) ~= "string" then
     self.input:fail(nil, "a benchmark has no name")
   end
-  local by_name = self.cases[self.current or self:result()]
+  local current = self.current or self:result()
+  local by_name = self.cases[current]
   if not by_name[name] then
     by_name[name] = result.new_case(name)
-    table.insert(self.current.cases, by_name[name])
+    table.insert(current.cases, by_name[name])
   end
   return by_name[name]
 end
@@ -74,7 +78,7 @@ end
 ---@param name string
 ---@return string
 function Collection:unique(name)
-  local by_name, candidate, count = self.cases[self.current] or {}, name, 1
+  local by_name, candidate, count = self.cases[self.current or self] or {}, name, 1
   while by_name[candidate] do
     count = count + 1
     candidate = ("%s (%d)"):format(name, count)

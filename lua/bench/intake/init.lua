@@ -38,13 +38,30 @@ function intake.format_of(input, name)
   end
 end
 
+---@param collection bench.Collection
+---@param format bench.Format
+local function finish(collection, format)
+  for _, one in ipairs(collection.results) do
+    for _, case in ipairs(one.id and {} or one.cases) do
+      case.format = format.summary and format.name or nil
+      case.metrics = case.status == "ok" and case.metrics or json.object()
+    end
+    one.format = not one.id and format.name or one.format
+  end
+end
+
 ---@param input bench.Input
 ---@param format bench.Format
+---@param sink? fun(finished: bench.Collection) takes results as they are finished
 ---@return bench.Collection
-function intake.read_input(input, format)
+function intake.read_input(input, format, sink)
   local collection = Collection.new(input)
+  collection.sink = sink and function()
+    finish(collection, format)
+    sink(collection)
+  end
   local ok, raised = errors.try(format.read, input, collection)
-  if not ok and raised.message:sub(1, #input.path) ~= input.path then
+  if not ok and raised.status == errors.USAGE and raised.message:sub(1, #input.path) ~= input.path then
     local cause = input.json_problem
       or not input.json and raised.message:find "a nil value" and "it is not JSON"
       or raised.message
@@ -53,13 +70,7 @@ function intake.read_input(input, format)
   elseif not ok then
     error(raised)
   end
-  for _, one in ipairs(collection.results) do
-    for _, case in ipairs(one.id and {} or one.cases) do
-      case.format = format.summary and format.name or nil
-      case.metrics = case.status == "ok" and case.metrics or json.object()
-    end
-    one.format = not one.id and format.name or one.format
-  end
+  finish(collection, format)
   return collection
 end
 
@@ -121,7 +132,10 @@ local function read_tree(found, options)
     local name, status = path:sub(#root + 2), fs.stat(path)
     local parent = fs.parent(path)
     is_output[parent] = is_output[parent] == nil and is_output_dir(parent) or is_output[parent] or false
-    if fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks" or is_output[parent] and fs.name(path) ~= "report.json" then
+    if
+      fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks"
+      or is_output[parent] and fs.name(path) ~= "report.json"
+    then
       return false
     elseif not status or status.type ~= "file" then
       return true
@@ -199,8 +213,16 @@ end
 ---@param default_name? string for the case of a lone file whose format has no names
 ---@return bench.Intake
 function intake.read(path, options, default_name)
-  local found =
-    { path = path, is_tree = fs.is_folder(path), extras = {}, origins = {}, files = {}, broken = {}, strays = {}, warnings = {} }
+  local found = {
+    path = path,
+    is_tree = fs.is_folder(path),
+    extras = {},
+    origins = {},
+    files = {},
+    broken = {},
+    strays = {},
+    warnings = {},
+  }
   local readings
   if options.from then
     intake.format_of(Input.from_text(path, ""), options.from) -- a wrong name is said once, not for each file
@@ -227,6 +249,22 @@ function intake.read(path, options, default_name)
     end
   end
   return found
+end
+
+---Reads a large file piece by piece, if its format can.
+---@param path string
+---@param options table
+---@param sink fun(finished: bench.Collection)
+---@return string[]? warnings nil if it has to be read whole
+function intake.stream(path, options, sink)
+  local input = Input.peek(path, options)
+  local format = input and intake.format_of(input)
+  return input
+      and format
+      and format.streams
+      and (options.from or format.name) == format.name
+      and intake.read_input(input, format, sink).warnings
+    or nil
 end
 
 ---Raises the error for a path that gave nothing at all.

@@ -13,6 +13,7 @@ local units = require "bench.util.units"
 ---@field json? any with its nulls left out of objects; in lists they are bench.json.null
 ---@field json_problem? string why it is not JSON, if it starts like JSON
 ---@field options table what the command line says of reading
+---@field is_cut? boolean `text` is only the start of a large file
 ---@field others? bench.Input[] for a format that reads per folder, all of the folder's files
 local Input = {}
 Input.__index = Input
@@ -31,7 +32,7 @@ local function find_json(content)
   local first = not value and content:find '\n[[{]%s*[\n"{]'
   if not value and (first or problem) then
     local from = content:find '^%s*[[{]%s*["{]' and 1 or first
-    local last = from and content:match ".*\n[]}]()\n" or from and content:match ".*[]}]()%s*$"
+    local last = from and content:match "^.*\n[]}]()\n" or from and content:match "^.*[]}]()%s*$"
     value = from
         and last
         and last > from
@@ -81,13 +82,59 @@ function Input.open(path, options)
   return Input.from_text(path, bytes --[[@as string]], options)
 end
 
+local PIECE, LARGE = 1 << 20, 8 << 20
+
+---@param path string
+---@param options table
+---@return bench.Input? input with only the file's start, if it is large and can be read in pieces
+function Input.peek(path, options)
+  local status = fs.stat(path)
+  local start = status and status.type == "file" and status.size > LARGE and fs.read(path, PIECE)
+  local lines = start and not start:find("\0", 1, true) and start:match "^.*\n"
+  local input = lines and Input.from_text(path, lines, options) or nil
+  if input then
+    input.is_cut = true
+  end
+  return input
+end
+
+---@return fun(): string? pieces of the whole text, each of whole lines
+function Input:pieces()
+  local file, is_done = self.is_cut and errors.must(io.open(self.path, "rb")), false
+  return function()
+    if not file or is_done then
+      local piece = not is_done and self.text or nil
+      is_done = true
+      return piece
+    end
+    local parts = { file:read(PIECE) }
+    local ending = parts[1] and parts[1]:match "^.*\n()"
+    while parts[#parts] and not ending and #parts * PIECE <= Input.MAX_BYTES do
+      parts[#parts + 1] = file:read(PIECE) or "\n"
+      ending = parts[#parts]:match "^.*\n()"
+    end
+    if not parts[1] then
+      is_done = file:close() or true
+      return nil
+    elseif not ending then
+      self:fail(nil, "a line is longer than the limit of %s", units.format(Input.MAX_BYTES, "B"))
+    end
+    file:seek("cur", ending - 1 - #parts[#parts])
+    parts[#parts] = parts[#parts]:sub(1, ending - 1)
+    return text.without_colour(text.decode(table.concat(parts)))
+  end
+end
+
+-- No result takes a longer line, and patterns can be very slow on one.
+local LONGEST_LINE = 4096
+
 ---@return fun(): integer?, string lines each with its number
 function Input:lines()
   local next_line, number = self.text:gmatch "[^\n]*", 0
   return function()
     local line = next_line()
     number = number + 1
-    return line and number, line
+    return line and number, line and line:sub(1, LONGEST_LINE)
   end
 end
 

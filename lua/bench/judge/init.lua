@@ -2,6 +2,7 @@
 local paired = require "bench.judge.paired"
 local result = require "bench.result"
 local rows = require "bench.judge.row"
+local rules = require "bench.judge.rules"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
@@ -257,6 +258,27 @@ function judge.compare(base, head, context)
     geometric_mean = judge.geometric_mean(all),
     notes = notes[1] and notes,
   }
+end
+
+---Leaves with each metric what the recipe's rules say of it. A history that is shown without the
+---recipe then raises no alarm that the recipe would not.
+---@param head bench.Result
+---@param list bench.Rule[]
+function judge.note_rules(head, list)
+  local defaults = tables.filter(list, function(rule)
+    return rule.default
+  end)
+  local own = tables.filter(list, function(rule)
+    return rule.where and not rule.default
+  end)
+  for _, case in ipairs(own[1] and head.cases or {}) do
+    for name, metric in pairs(case.metrics) do
+      local row = rows.describe(name, nil, case, head.variant)
+      local settings = rules.settings(own, row)
+      settings.check, settings.limit = nil, nil
+      metric.rule = next(settings) and (settings.watch or rules.settings(defaults, row).watch) and settings or nil
+    end
+  end
 end
 
 ---Leaves each paired change with the head's metric, where a history finds it.

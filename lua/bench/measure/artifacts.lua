@@ -16,7 +16,8 @@ local artifacts = {}
 ---@return string? file
 function artifacts.find(folder, path)
   local is_plain = path:find "^artifacts/[^/.%z][^/%z]*/[^/%z]+$"
-  local parent, file = is_plain and fs.lstat(fs.parent(folder .. "/" .. path)), is_plain and fs.lstat(folder .. "/" .. path)
+  local parent, file =
+    is_plain and fs.lstat(fs.parent(folder .. "/" .. path)), is_plain and fs.lstat(folder .. "/" .. path)
   return parent and parent.type == "folder" and file and file.type == "file" and folder .. "/" .. path or nil
 end
 
@@ -39,7 +40,7 @@ end
 ---@return string[]? paths within the store
 function artifacts.keep(case, place, store_dir)
   local kept, folder = {}, ("artifacts/%s-%s"):format(datasets.file_name(case.name), result.new_id():sub(1, 12))
-  for _, template in ipairs(case.workload.artifacts or {}) do
+  for _, template in ipairs(tables.listed(case.workload.artifacts)) do
     local pattern = placeholders.fill(template, place.values)
     local parent, count = fs.absolute(fs.parent(pattern), place.cwd), #kept
     for _, name in ipairs(fs.list(parent) or {}) do

@@ -27,7 +27,9 @@ local function list(store_dir)
     local status = fs.stat(dir .. ".json")
     local record = status and json.decode(fs.read(dir .. ".json") or "")
     local is_whole = status and type(record) == "table" and type(record.size) == "number"
-    return fs.is_folder(dir) and tables.merge(is_whole and record or nil, { dir = dir, used = status and status.modified }) or nil
+    return fs.is_folder(dir)
+        and tables.merge(is_whole and record or nil, { dir = dir, used = status and status.modified })
+      or nil
   end)
 end
 

@@ -59,7 +59,13 @@ local function mirror(url, store_dir)
   end
   local format = #(listing:match "^%x+" or "") == 64 and "sha256" or "sha1"
   errors.must(git.run { "init", "--quiet", "--bare", "--template=", "--object-format=" .. format, folder })
-  local source = { repository = errors.must(git.open(folder)), location = location, url = url, is_mirror = true, store_dir = store_dir }
+  local source = {
+    repository = errors.must(git.open(folder)),
+    location = location,
+    url = url,
+    is_mirror = true,
+    store_dir = store_dir,
+  }
   setmetatable(source, Source)
   -- A fetch that was killed leaves locks behind, and the store's own lock says that none is live.
   fs.walk(folder, function(path)
@@ -172,7 +178,8 @@ end
 ---@return bench.Revision
 function Source:latest(ref)
   local name = not self.is_mirror and ref ~= "HEAD" and ref:match "^[^~^]+"
-  local full = name and self.repository:run { "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", name }
+  local full = name
+    and self.repository:run { "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", name }
   local remote, branch = (full or name and "refs/remotes/" .. self:remote() .. "/" .. name or ""):match "^refs/remotes/([^/]+)/(.+)$"
   local tracking = remote and ("refs/remotes/%s/%s"):format(remote, branch)
   if tracking and self.repository:resolve(tracking) then
@@ -189,7 +196,9 @@ end
 ---@return string? url of the commit's page on its forge
 function Source:commit_url(template, sha)
   if self.web == nil then
-    local url = self.url and self.location or self.repository:run { "config", "remote." .. self:remote() .. ".url" } or ""
+    local url = self.url and self.location
+      or self.repository:run { "config", "remote." .. self:remote() .. ".url" }
+      or ""
     local host, path = text.redact(url):gsub("^ssh://([^/:]+):?%d*/", "%1:"):match "^[%w_-]+@([^:/]+):(.*)$"
     url = host and ("https://%s/%s"):format(host, path) or text.redact(url)
     self.web = url:find "^https?://" and url:gsub("/+$", ""):gsub("%.git$", "") .. "/commit/{commit}" or false

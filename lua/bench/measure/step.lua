@@ -30,7 +30,12 @@ function step.environment(values, ...)
   local env = process.environment()
   -- The marks and metrics of a bench that is measuring this one are not for its commands.
   for _, name in
-    ipairs(tables.extend({ "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" }, tables.keys(secrets.names)))
+    ipairs(
+      tables.extend(
+        { "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" },
+        tables.keys(secrets.names)
+      )
+    )
   do
     env[name] = nil
   end

@@ -93,13 +93,19 @@ function suite.discover(case, build, store_dir)
   end
   fs.remove(log_path)
   local found = {}
-  for number, same in ipairs(tables.group(entries, function(entry)
-    return entry.name
-  end)) do
+  for number, same in
+    ipairs(tables.group(entries, function(entry)
+      return entry.name
+    end))
+  do
     local name = same[1].name
-    local values = tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
+    local values =
+      tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
     values.name = nil
-    found[number] = tables.merge(case, { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values, number = number })
+    found[number] = tables.merge(
+      case,
+      { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values, number = number }
+    )
   end
   return found
 end

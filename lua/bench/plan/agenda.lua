@@ -5,11 +5,11 @@ local bases = require "bench.plan.bases"
 local builds = require "bench.measure.build"
 local case_list = require "bench.recipe.cases"
 local commits = require "bench.plan.commits"
+local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local pull_request = require "bench.plan.pull_request"
-local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -85,9 +85,9 @@ local function pending(job, revision, variant)
   local is_forced = not revision or revision.changes or not job.in_history or options.force or is_named
   -- Of many commits, those that are done stay done, so that a backfill resumes.
   is_forced = is_forced or options.base and not (options.date or options.range or options.new)
-  local measured = revision and not is_forced and results.measured(job.store, scope, revision.sha) or {}
+  local measured = revision and not is_forced and coverage.measured(job.store, scope, revision.sha) or {}
   local base = revision and next(measured) and bases.fixed(job, revision)
-  local suites = revision and next(measured) and results.suites(job.store, scope, revision.sha) or {}
+  local suites = revision and next(measured) and coverage.suites(job.store, scope, revision.sha) or {}
   ---@param case bench.Case
   ---@return boolean
   local function is_measured(case)

@@ -25,7 +25,8 @@ local function orders_of(job, tasks)
     local revision = task.reference and task.revision
       or bases.fixed(job, task.revision)
       or before and job.source:revision(before)
-    orders[#orders + 1] = is_timed and revision and { revision = revision, variant = task.reference or task.variant } or nil
+    orders[#orders + 1] = is_timed and revision and { revision = revision, variant = task.reference or task.variant }
+      or nil
   end
   local same = tables.group(orders, function(order)
     return (order.revision and order.revision.sha or "") .. order.variant.name
@@ -43,7 +44,8 @@ local function untimed_of(job, task, build)
   local cases = {}
   for _, case in ipairs(task.cases) do
     if case.workload.timing == false and not case.skip then
-      local found = case.workload.discover and suite.pick(suite.discover(case, build, job.store_dir) or {}, job.options.k)
+      local found = case.workload.discover
+        and suite.pick(suite.discover(case, build, job.store_dir) or {}, job.options.k)
       tables.extend(cases, found or { case })
     end
   end

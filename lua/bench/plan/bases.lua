@@ -1,8 +1,8 @@
 -- Chooses what each case of a head is compared with.
+local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local result = require "bench.result"
-local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 
 local bases = {}
@@ -22,12 +22,12 @@ local bases = {}
 ---@return table<string, string> commits by case
 ---@return string? nearest of them
 local function last_measured(job, scope, head, cases)
-  local known, found, nearest = results.commits(job.store, scope), {}, nil
+  local known, found, nearest = coverage.commits(job.store, scope), {}, nil
   known[head.sha] = nil
   local function search()
     local missing = #cases
     for _, sha in ipairs(job.source.repository:first_parents(head.sha)) do
-      local measured = known[sha] and results.measured(job.store, scope, sha) or {}
+      local measured = known[sha] and coverage.measured(job.store, scope, sha) or {}
       for _, case in ipairs(next(measured) and cases or {}) do
         if measured[case.name] and not found[case.name] then
           found[case.name], nearest, missing = sha, nearest or sha, missing - 1
@@ -119,11 +119,12 @@ local function chain(job, scope, earlier, cases)
   ---@param place integer
   ---@return bench.Group
   local function group_at(place)
-    groups[place] = groups[place] or { cases = cases, revision = earlier[place] and job.source:revision(earlier[place]) }
+    groups[place] = groups[place]
+      or { cases = cases, revision = earlier[place] and job.source:revision(earlier[place]) }
     groups[place].instead = function(case, is_built)
       tries[case] = (tries[case] or 0) + (is_built and 1 or 0)
       for later = place + 1, tries[case] <= MOST_TRIES and #earlier or 0 do
-        if not results.has_failed(job.store, scope, earlier[later], case.name) then
+        if not coverage.has_failed(job.store, scope, earlier[later], case.name) then
           return group_at(later)
         end
       end

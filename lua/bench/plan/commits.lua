@@ -1,8 +1,8 @@
 -- Chooses the commits of a day, of a range, or since the last run.
+local coverage = require "bench.store.coverage"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
-local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -82,9 +82,11 @@ local function of_range(job, range, tip)
   local source = job.source
   local last = to ~= "" and source:latest(to).sha or tip()
   local first = source:resolve(from).sha
-  if not source:with_history({ first, last }, function()
-    return source.repository:merge_base(first, last)
-  end) then
+  if
+    not source:with_history({ first, last }, function()
+      return source.repository:merge_base(first, last)
+    end)
+  then
     errors.usage("%s and %s have no common ancestor in %s", from, to, source.location)
   end
   return tables.pluck(walk(job, { last, "^" .. first }), "sha")
@@ -96,7 +98,8 @@ end
 ---@param variant string
 ---@return string[]
 local function since_last(job, tip, variant)
-  local visited = results.visited(job.store, { project = job.project, variant = variant, environment = job.environment })
+  local visited =
+    coverage.visited(job.store, { project = job.project, variant = variant, environment = job.environment })
   local last = next(visited)
     and job.source:with_history({ tip }, function()
       for _, sha in ipairs(job.source.repository:first_parents(tip)) do
@@ -162,13 +165,27 @@ function commits.select(job, variant)
   local shas = choice.date and of_day(job, tip(), choice.date)
     or choice.range and of_range(job, choice.range, tip)
     or since_last(job, tip(), variant)
-  local count = job.options.sample or job.recipe.plan.sample
-  local is_sample = count ~= nil and count < #shas
+  local count = job.options.sample or job.recipe.plan.sample or #shas
+  local is_sample = count < #shas
   log.detail("found %s", text.count(#shas, "commit"))
   local words = choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10)
     or choice.range and "in " .. choice.range
     or "since the last run"
   return visits_of(job, is_sample and spread(shas, count) or shas, is_sample), words
+end
+
+---After a force push, the old commits would lie among the new ones, and show as steps. Only those that
+---the repository still has, on no branch, tag or fetched ref, are known to be gone.
+---@param job bench.Work
+function commits.note_abandoned(job)
+  local repository, measured = job.source.repository, coverage.placed(job.store, job.project)
+  local arguments = { "rev-list", "--ignore-missing", "--stdin", "--not", "--all" }
+  local listing = measured[1]
+    and not repository:is_shallow()
+    and repository:run(arguments, { input = table.concat(measured, "\n") .. "\n" })
+  if listing then
+    coverage.abandon(job.store, job.project, text.words(listing))
+  end
 end
 
 return commits

@@ -1,4 +1,5 @@
 -- `bench import`: each path is stored as a whole, or not at all.
+local Input = require "bench.intake.input"
 local comparing = require "bench.plan.comparing"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
@@ -27,8 +28,11 @@ local function given_fields(store, options)
     environment = options.environment,
   }
   given.date = options.date and dates.format(dates.parse(options.date))
-  local repository, sha = lookup.commit(store, options.commit or "")
-  if options.commit and repository and sha then
+  local repository, sha
+  if options.commit then
+    repository, sha = lookup.commit(store, options.commit)
+  end
+  if repository and sha then
     given.commit, given.commit_info, given.position = sha, repository:commit(sha), repository:position(sha)
   end
   return given
@@ -37,48 +41,80 @@ end
 ---@class bench.Imported
 ---@field added string[] ids
 ---@field known string[]
+---@field is_new table<string, boolean> by id
 ---@field status integer
 ---@field works table<string, bench.Shard> a shard of each run that parts came from
 
+---@return bench.Imported
+function importing.nothing()
+  return { added = {}, known = {}, is_new = {}, works = {}, status = 0 }
+end
+
+---Call it within a transaction.
 ---@param store bench.Store
----@param found bench.Intake
+---@param found { results: table[], extras: table, label?: string }
 ---@param given table
 ---@param outcome bench.Imported
-function importing.store(store, found, given, outcome)
-  local added, is_alone = {}, #found.results == 1
-  if not is_alone and (given.commit or given.label or given.date) then
-    errors.usage(
-      "%s holds %d results, so --commit, --label and --date cannot name them all",
-      found.path,
-      #found.results
-    )
-  end
+local function take(store, found, given, outcome)
   for _, one in ipairs(found.results) do
-    if found.origins[one] then
-      records.take_artifacts(one, found.origins[one], store.dir)
+    if not one.shard and (one.id or one.cases[1]) then
+      local subject = intake.complete(one, given, { label = found.label })
+      outcome.is_new[subject.id] = results.insert(store, subject) or outcome.is_new[subject.id]
+      table.insert(outcome.is_new[subject.id] and outcome.added or outcome.known, subject.id)
     end
+  end
+  for _, part in ipairs(parts.of(found.results, found.extras.comparisons or {})) do
+    outcome.works[part.shard.work] = part.shard
+    tables.extend(outcome.known, not stored_parts.add(store, part) and tables.pluck(part.results, "id") or nil)
+  end
+  for _, comparison in ipairs(found.extras.comparisons or {}) do
+    if outcome.is_new[comparison.head] then
+      results.insert_comparison(store, comparison)
+    end
+  end
+  for _, acceptance in ipairs(found.extras.acceptances or {}) do
+    series.accept(store, results.series_key(store, acceptance, acceptance.case, acceptance.metric), acceptance)
+  end
+end
+
+---@param store bench.Store
+---@param path string
+---@param options table
+---@param case_name? string
+---@return bench.Imported
+local function import_path(store, path, options, case_name)
+  local given, outcome, count = given_fields(store, options), importing.nothing(), 0
+  ---@param found { results: table[], extras: table }
+  local function take_checked(found)
+    count = count + #found.results
+    if count > 1 and (given.commit or given.label or given.date) then
+      errors.usage("%s holds several results, so --commit, --label and --date cannot name them all", path)
+    end
+    take(store, found, given, outcome)
+  end
+  local warnings = Input.peek(path, options)
+    and store:transaction(function()
+      return intake.stream(path, options, take_checked)
+    end)
+  if warnings then
+    for _, warning in ipairs(warnings) do
+      log.warn("%s", warning)
+    end
+    return outcome
+  end
+  local found = intake.read(path, options, case_name)
+  if not found.extras.acceptances then
+    intake.insist(found)
+  end
+  comparing.tell(found)
+  outcome.status = next(found.broken) and errors.USAGE or 0
+  for one, folder in pairs(found.origins) do
+    records.take_artifacts(one, folder, store.dir)
   end
   store:transaction(function()
-    for _, one in ipairs(found.results) do
-      if not one.shard then
-        local subject = intake.complete(one, given, { label = is_alone and intake.label(found.path) or nil })
-        added[subject.id] = results.insert(store, subject)
-        table.insert(added[subject.id] and outcome.added or outcome.known, subject.id)
-      end
-    end
-    for _, part in ipairs(parts.of(found.results, found.extras.comparisons or {})) do
-      outcome.works[part.shard.work] = part.shard
-      tables.extend(outcome.known, not stored_parts.add(store, part) and tables.pluck(part.results, "id") or nil)
-    end
-    for _, comparison in ipairs(found.extras.comparisons or {}) do
-      if added[comparison.head] then
-        results.insert_comparison(store, comparison)
-      end
-    end
-    for _, acceptance in ipairs(found.extras.acceptances or {}) do
-      series.accept(store, results.series_key(store, acceptance, acceptance.case, acceptance.metric), acceptance)
-    end
+    take_checked(tables.merge(found, { label = #found.results == 1 and intake.label(path) or nil }))
   end)
+  return outcome
 end
 
 ---Whole commits are stored as they come. The cases of one commit wait for all the other parts.
@@ -108,36 +144,50 @@ local function join_parts(store, shard, outcome)
 end
 
 ---@param store bench.Store
----@param paths string[]
----@param options table
----@return bench.Imported
-function importing.paths(store, paths, options)
-  local outcome = { added = {}, known = {}, works = {}, status = 0 }
-  local given = given_fields(store, options)
-  -- Files that are named after their runs, and hold no names, are runs of one case.
-  local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
-  for _, path in ipairs(paths) do
-    local ok, raised = errors.catch(function()
-      local found = intake.read(path, options, are_runs and "results" or nil)
-      if not found.extras.acceptances then
-        intake.insist(found)
-      end
-      comparing.tell(found)
-      outcome.status = next(found.broken) and errors.USAGE or outcome.status
-      importing.store(store, found, given, outcome)
-    end)
-    if not ok and raised.status ~= errors.USAGE then
-      error(raised)
-    elseif not ok then
-      log.error("%s", raised.message)
-      outcome.status = errors.USAGE
-    end
-  end
+---@param outcome bench.Imported
+local function join_all(store, outcome)
   for _, shard in tables.sorted(outcome.works) do
     store:transaction(function()
       join_parts(store, shard, outcome)
     end)
   end
+end
+
+---Stores results that are in memory already, such as an upload.
+---@param store bench.Store
+---@param found { results: table[], extras: table }
+---@return bench.Imported
+function importing.results(store, found)
+  local outcome = importing.nothing()
+  store:transaction(function()
+    take(store, found, {}, outcome)
+  end)
+  join_all(store, outcome)
+  return outcome
+end
+
+---@param store bench.Store
+---@param paths string[]
+---@param options table
+---@return bench.Imported
+function importing.paths(store, paths, options)
+  local outcome = importing.nothing()
+  -- Files that are named after their runs, and hold no names, are runs of one case.
+  local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
+  for _, path in ipairs(paths) do
+    local ok, one = errors.catch(import_path, store, path, options, are_runs and "results" or nil)
+    if ok then
+      outcome.works = tables.merge(outcome.works, one.works)
+      tables.extend(outcome.added, one.added)
+      tables.extend(outcome.known, one.known)
+    elseif one.status == errors.USAGE then
+      log.error("%s", one.message)
+    else
+      error(one)
+    end
+    outcome.status = math.max(outcome.status, one.status)
+  end
+  join_all(store, outcome)
   return outcome
 end
 

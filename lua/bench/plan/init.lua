@@ -5,7 +5,7 @@ local Store = require "bench.store"
 local agenda = require "bench.plan.agenda"
 local ahead = require "bench.plan.ahead"
 local bases = require "bench.plan.bases"
-local builds = require "bench.measure.build"
+local commits = require "bench.plan.commits"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local publishing = require "bench.plan.publishing"
@@ -144,6 +144,9 @@ function plan.execute(recipe, cases, options, report)
   plan.within(recipe, options, report, function(job)
     publishing.restore(job)
     local list = agenda.make(job, cases)
+    if job.source and job.in_history and not options.dry_run then
+      commits.note_abandoned(job)
+    end
     if options.shard then
       list.tasks = shards.take(job, list.tasks, cases, options.shard)
     end

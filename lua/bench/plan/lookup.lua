@@ -1,4 +1,5 @@
 -- Finds the stored results that a name on the command line stands for.
+local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local git = require "bench.git"
@@ -59,11 +60,13 @@ end
 ---@return bench.Result
 function lookup.whole(store, listings)
   local subject = lookup.best(store, listings)
+  local present, loaded = tables.index(subject.cases, "name"), {}
   for name, case in
-    tables.sorted(#listings > 1 and subject.commit and results.measured(store, subject, subject.commit) or {})
+    tables.sorted(#listings > 1 and subject.commit and coverage.measured(store, subject, subject.commit) or {})
   do
-    if not tables.index(subject.cases, "name")[name] then
-      table.insert(subject.cases, tables.index(results.load(store, case.id).cases, "name")[name])
+    if not present[name] then
+      loaded[case.id] = loaded[case.id] or tables.index(results.load(store, case.id).cases, "name")
+      table.insert(subject.cases, loaded[case.id][name])
     end
   end
   return subject

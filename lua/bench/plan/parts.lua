@@ -73,7 +73,8 @@ local function join_results(pieces)
   local whole, cases = tables.merge(pieces[1]), {}
   for _, piece in ipairs(pieces) do
     tables.extend(cases, piece.cases)
-    whole.date, whole.interrupted = piece.date < whole.date and piece.date or whole.date, whole.interrupted or piece.interrupted
+    whole.date, whole.interrupted =
+      piece.date < whole.date and piece.date or whole.date, whole.interrupted or piece.interrupted
     whole.suites = (whole.suites or piece.suites) and tables.merge(whole.suites, piece.suites)
     if piece.failure then
       whole.failure, whole.status = piece.failure, piece.status
@@ -114,19 +115,25 @@ function parts.join(list)
     return tables.merge(comparison, { head = whole_of[comparison.head].id, base = base and base.id })
   end)
   local by_id = tables.index(joined, "id")
-  local comparisons = tables.map(tables.group(compared, function(comparison)
-    return comparison.head .. (comparison.base or "")
-  end), function(same)
-    local rows, notes = {}, {}
-    for _, comparison in ipairs(same) do
-      tables.extend(rows, comparison.rows)
-      tables.extend(notes, comparison.notes)
+  local comparisons = tables.map(
+    tables.group(compared, function(comparison)
+      return comparison.head .. (comparison.base or "")
+    end),
+    function(same)
+      local rows, notes = {}, {}
+      for _, comparison in ipairs(same) do
+        tables.extend(rows, comparison.rows)
+        tables.extend(notes, comparison.notes)
+      end
+      rows = in_order(rows, function(row)
+        return row.case, row.metric
+      end, tables.pluck(by_id[same[1].head].cases, "name"))
+      return tables.merge(
+        same[1],
+        { rows = rows, notes = notes[1] and notes, geometric_mean = judge.geometric_mean(rows) }
+      )
     end
-    rows = in_order(rows, function(row)
-      return row.case, row.metric
-    end, tables.pluck(by_id[same[1].head].cases, "name"))
-    return tables.merge(same[1], { rows = rows, notes = notes[1] and notes, geometric_mean = judge.geometric_mean(rows) })
-  end)
+  )
   return joined, comparisons
 end
 

@@ -1,7 +1,6 @@
 -- Hands stored results to a recipe's publishers, and restores a history from those that keep one.
 local Report = require "bench.report"
 local Store = require "bench.store"
-local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local importing = require "bench.plan.importing"
 local json = require "bench.json"
@@ -82,7 +81,7 @@ end
 ---@param letters bench.Letter[] with one address
 ---@return boolean sent
 local function deliver(store, recipe, letters)
-  local first, outlets, all_sent = letters[1], recipe.plan.publish or {} --[[@as bench.Outlet[] ]], true
+  local first, outlets, all_sent = letters[1], recipe.plan.publish or {}, true
   local outlet = outlets[first.number]
   if not outlet or outlet.publisher.name ~= first.publisher then -- the plan was edited since
     outlet = tables.filter(outlets, function(other)
@@ -93,7 +92,9 @@ local function deliver(store, recipe, letters)
     return outlet and (outlet.publisher.each and letter or outlet.publisher.comments and letter.run) or true
   end)
   for place, batch in ipairs(batches) do
-    local problem = not outlet and ("%s no longer lists it. bench publish --drop forgets what waits"):format(recipe.path) or nil
+    local problem = not outlet
+        and ("%s no longer lists it. bench publish --drop forgets what waits"):format(recipe.path)
+      or nil
     -- Of comments, only the last run's would stay anyway.
     if outlet and (place == #batches or not outlet.publisher.comments) then
       local report = publishing.report_of(store, tables.pluck(batch, "head"))
@@ -102,7 +103,11 @@ local function deliver(store, recipe, letters)
     outbox.settle(store, batch, problem)
     if problem then
       all_sent = false
-      log.error("cannot publish to %s: %s. The results are stored, and bench publish sends them later", first.publisher, problem)
+      log.error(
+        "cannot publish to %s: %s. The results are stored, and bench publish sends them later",
+        first.publisher,
+        problem
+      )
     end
   end
   return all_sent
@@ -170,7 +175,11 @@ function publishing.restore(job)
         error(files)
       elseif not ok then
         job.report.failed = true
-        log.error("cannot restore the history from %s: %s", outlet.publisher.name, (files.message:gsub("^%S*%.lua:%d+: ", "")))
+        log.error(
+          "cannot restore the history from %s: %s",
+          outlet.publisher.name,
+          (files.message:gsub("^%S*%.lua:%d+: ", ""))
+        )
       else
         local restored = #importing.paths(job.store, files or {}, {}).added
         log.detail("restored %s from %s", text.count(restored, "result"), outlet.publisher.name)

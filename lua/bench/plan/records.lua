@@ -18,22 +18,24 @@ end
 ---@return string name of its folder
 local function folder_of(head)
   local variant = head.variant ~= "default" and "-" .. head.variant or ""
-  return datasets.file_name(head.commit or head.project) .. (head.dirty and "-dirty" or "") .. variant:gsub("[^%w_.-]", "_")
+  return datasets.file_name(head.commit or head.project)
+    .. (head.dirty and "-dirty" or "")
+    .. variant:gsub("[^%w_.-]", "_")
 end
 
 ---@param job bench.Work
 ---@param report bench.Report
 function records.write_commits(job, report)
   for _, head in ipairs(job.output_dir and report:heads() or {}) do
-      local own, folder = report:about(head), job.output_dir .. "/" .. folder_of(head)
-      records.write(folder, own)
-      local logs = { head.failure and head.failure.log or head.build_log }
-      for _, log in ipairs(tables.extend(logs, tables.pluck(tables.pluck(head.cases, "failure"), "log"))) do
-        if fs.exists(log) then
-          errors.must(fs.copy(log, ("%s/logs/%s"):format(folder, log == head.build_log and "build.log" or fs.name(log))))
-        end
+    local own, folder = report:about(head), job.output_dir .. "/" .. folder_of(head)
+    records.write(folder, own)
+    local logs = { head.failure and head.failure.log or head.build_log }
+    for _, log in ipairs(tables.extend(logs, tables.pluck(tables.pluck(head.cases, "failure"), "log"))) do
+      if fs.exists(log) then
+        errors.must(fs.copy(log, ("%s/logs/%s"):format(folder, log == head.build_log and "build.log" or fs.name(log))))
       end
-      artifacts.copy(head, job.store_dir, folder)
+    end
+    artifacts.copy(head, job.store_dir, folder)
   end
 end
 

@@ -37,9 +37,11 @@ local function report_of_files(store, paths)
     tables.extend(subjects, found.results)
     tables.extend(comparisons, found.extras.comparisons)
   end
-  for _, list in ipairs(tables.group(parts.of(subjects, comparisons), function(part)
-    return part.shard.work
-  end)) do
+  for _, list in
+    ipairs(tables.group(parts.of(subjects, comparisons), function(part)
+      return part.shard.work
+    end))
+  do
     local missing = parts.missing(tables.index(tables.pluck(list, "shard"), "index"), list[1].shard.count)
     if missing then
       errors.usage("only whole results are published, and %s", missing)
@@ -73,15 +75,22 @@ local function send_named(store, recipe, names, options)
     errors.usage "there is nowhere to publish. Name a recipe whose plan lists publishers, or one with --to"
   end
   local report = fs.exists(names[1]) and report_of_files(store, names)
-    or publishing.report_of(store, tables.map(names, function(name)
-      return lookup.best(store, lookup.listings(store, name, {})).id
-    end))
+    or publishing.report_of(
+      store,
+      tables.map(names, function(name)
+        return lookup.best(store, lookup.listings(store, name, {})).id
+      end)
+    )
   if not report:heads()[1] then
     log.warn("nothing to publish: %s holds no whole result", table.concat(names, ", "))
     return true
   end
-  local number = options.pr or pull_request.from_ci() or not fs.exists(names[1]) and report:heads()[1].pull_request or nil
-  local occasion, all_sent = publishing.occasion(store, recipe and recipe.dir or fs.absolute ".", { pull_request = number }), true
+  local number = options.pr
+    or pull_request.from_ci()
+    or not fs.exists(names[1]) and report:heads()[1].pull_request
+    or nil
+  local occasion, all_sent =
+    publishing.occasion(store, recipe and recipe.dir or fs.absolute ".", { pull_request = number }), true
   for _, outlet in ipairs(outlets) do
     if outlet.publisher.comments and not number and #tables.pluck(report.results, "pull_request") > 0 then
       errors.usage "name the pull request with --pr. A file is not trusted to say where its comment goes"
@@ -109,9 +118,14 @@ function resending.run(options)
     return send_named(store, recipe, names, options)
   end
   local letters = tables.filter(outbox.list(store), function(letter)
-    return (not recipe or letter.recipe == recipe.path) and (#options.to == 0 or tables.contains(options.to, letter.publisher))
+    return (not recipe or letter.recipe == recipe.path)
+      and (#options.to == 0 or tables.contains(options.to, letter.publisher))
   end)
-  log.info("%s %s", options.drop and "dropping" or "sending", #letters > 0 and text.count(#letters, "publication") or "nothing: none is waiting")
+  log.info(
+    "%s %s",
+    options.drop and "dropping" or "sending",
+    #letters > 0 and text.count(#letters, "publication") or "nothing: none is waiting"
+  )
   if options.drop then
     outbox.settle(store, letters)
     return true

@@ -30,7 +30,8 @@ local function dealer(job, cases)
   end
   return function(case)
     local is_whole_suite = case.workload.discover and not case.suite and not case.skip
-    return is_whole_suite and true or (turn_of[case.suite or case.name] + (case.number or 0)) % shard.count + 1 == shard.index
+    return is_whole_suite and true
+      or (turn_of[case.suite or case.name] + (case.number or 0)) % shard.count + 1 == shard.index
   end
 end
 

@@ -5,6 +5,7 @@ local across = require "bench.plan.across"
 local builds = require "bench.measure.build"
 local case_list = require "bench.recipe.cases"
 local contest = require "bench.plan.contest"
+local coverage = require "bench.store.coverage"
 local devices = require "bench.store.devices"
 local digest = require "bench.util.digest"
 local errors = require "bench.util.errors"
@@ -146,9 +147,9 @@ function Sitting:stored_base(case, group)
   local job, id = self.job, nil
   local wanted = { name = case.name, fingerprint = Sitting.fingerprint(job, case, self.variant) }
   if not self.revision and job.choice.base == "previous" then
-    id = results.last_good(job.store, self.head, wanted)
+    id = coverage.last_good(job.store, self.head, wanted)
   elseif group.revision and not group.variant and case.workload.timing == false then
-    local measured = results.measured(job.store, self.head, group.revision.sha)[case.name]
+    local measured = coverage.measured(job.store, self.head, group.revision.sha)[case.name]
     local recent = job.heads[self.variant.name .. group.revision.sha] -- a shard's are not in the history
     local record = recent and tables.index(recent.cases, "name")[case.name]
     measured = record and record.status == "ok" and { id = recent.id, fingerprint = record.fingerprint } or measured
@@ -192,12 +193,13 @@ end
 ---@private
 ---@param case bench.Case
 ---@param group bench.Group
+---@return bench.Group? instead the base to try next, if this one is broken
 function Sitting:measure_case(case, group)
   local job, stored = self.job, self:stored_base(case, group)
   local base = group.revision and not stored and self:base_of(group) or nil
   local instead = base and base.build.failure and group.instead and group.instead(case, false)
   if instead then
-    return self:measure_case(case, instead)
+    return instead
   end
   local rivals = { self:rival(case, "head", self.revision, self.build) }
   if base and not base.build.failure then
@@ -206,9 +208,9 @@ function Sitting:measure_case(case, group)
   local base_commit = base and not group.variant and base.result.commit or nil
   local runners = contest.run(job, rivals, { suite = self.suite, base_commit = base_commit })
   local only_head_runs = #runners == 2 and runners[2]:is_ok() and not runners[1]:is_ok() and runners[1].record.runs == 0
-  instead = only_head_runs and group.instead and group.instead(case, true)
+  instead = only_head_runs and group.instead and group.instead(case, true) or nil
   if instead then
-    return self:measure_case(case, instead)
+    return instead
   end
   job.done_ahead[contest.key(rivals[#rivals])] = nil
   local match = self:match_for(stored or base and base.result)
@@ -290,7 +292,10 @@ function Sitting:measure(cases, groups)
   elseif #runnable > 0 then
     for _, group in ipairs(groups(runnable)) do
       for _, case in ipairs(group.cases) do
-        self:measure_case(case, group)
+        local tried = self:measure_case(case, group)
+        while tried do
+          tried = self:measure_case(case, tried)
+        end
       end
     end
   end
@@ -305,7 +310,10 @@ function Sitting:conclude()
     return matched[base.id] -- not one that was broken, and passed over
   end)
   measured[#measured + 1] = head
-  head.machine_change = job.store and machine.change(results.last_machine(job.store, head.environment), head.machine)
+  local last_date = job.store and coverage.last_date(job.store, head, head.commit)
+  head.date = last_date and last_date > head.date and last_date or head.date
+  errors.catch(judge.note_rules, head, job.rules) -- a rule that fails is reported once the result is safe
+  head.machine_change = job.store and machine.change(coverage.last_machine(job.store, head.environment), head.machine)
   if head.machine_change then
     log.alert("the environment %s has changed: %s", head.environment, head.machine_change)
   end

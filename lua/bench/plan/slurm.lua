@@ -3,6 +3,7 @@
 local Report = require "bench.report"
 local agenda = require "bench.plan.agenda"
 local bases = require "bench.plan.bases"
+local builds = require "bench.measure.build"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
@@ -59,7 +60,8 @@ local function order_of(job, tasks)
   end)
   local choice = tables.merge(job.choice, { base = listed[1].fixed })
   choice.merge_base = nil
-  local fields = { project = job.project, choice = choice, in_history = job.in_history, pull_request = job.pull_request }
+  local fields =
+    { project = job.project, choice = choice, in_history = job.in_history, pull_request = job.pull_request }
   return { recipe = job.recipe.path, options = options, tasks = listed, job = fields, store_dir = job.store_dir }
 end
 
@@ -84,17 +86,23 @@ function slurm.work(folder, count)
     end
     local wanted = {}
     local tasks = tables.map(order.tasks, function(task)
-      task.variant = require("bench.measure.build").variant(recipe.project, task.variant)
-      task.reference = task.reference and require("bench.measure.build").variant(recipe.project, task.reference)
-      return agenda.task(job, tables.filter(recipe.cases, function(case)
-        wanted[case.name] = wanted[case.name] or tables.contains(task.cases, case.name)
-        return tables.contains(task.cases, case.name)
-      end), task)
+      local variants = tables.map({ task.variant, task.reference }, function(name)
+        return builds.variant(recipe.project, name)
+      end)
+      task.variant, task.reference = variants[1], variants[2]
+      return agenda.task(
+        job,
+        tables.filter(recipe.cases, function(case)
+          wanted[case.name] = wanted[case.name] or tables.contains(task.cases, case.name)
+          return tables.contains(task.cases, case.name)
+        end),
+        task
+      )
     end)
     local cases = tables.filter(recipe.cases, function(case)
       return wanted[case.name]
     end)
-    plan.hold(job, shards.take(job, tasks, cases, { index = tonumber(index), count = tonumber(count) }))
+    plan.hold(job, shards.take(job, tasks, cases, { index = tonumber(index or "", 10), count = tonumber(count, 10) }))
     shards.close(job)
   end)
   errors.must(fs.write(("%s/part-%s.json"):format(folder, index), report:render "json", true))
@@ -150,7 +158,13 @@ local function await(array, id)
     if states then
       local running, waiting = select(2, states:gsub("RUNNING", "")), select(2, states:gsub("PENDING", ""))
       local done = array.count - #missing(array)
-      local line = ("Slurm job %s: %d of %d done, %d running, %d waiting"):format(id, done, array.count, running, waiting)
+      local line = ("Slurm job %s: %d of %d done, %d running, %d waiting"):format(
+        id,
+        done,
+        array.count,
+        running,
+        waiting
+      )
       if line ~= said then
         log.info("%s", line)
       end
@@ -168,7 +182,10 @@ local function gather(array, tasks)
   local job, found, report = array.job, {}, Report.new()
   for index = 1, array.count do
     local document = json.decode(fs.read(("%s/part-%d.json"):format(array.folder, index)) or "")
-    tables.extend(found, document and parts.of(json.without_nulls(document.results), json.without_nulls(document.comparisons)))
+    tables.extend(
+      found,
+      document and parts.of(json.without_nulls(document.results), json.without_nulls(document.comparisons))
+    )
   end
   if #found < array.count and #agenda.by_commit(tasks) == 1 then
     return
@@ -186,7 +203,10 @@ local function gather(array, tasks)
     end
   end
   if elsewhere then
-    log.alert("the nodes are %s, unlike this machine. Give --environment, or bench cannot tell what is measured already", elsewhere)
+    log.alert(
+      "the nodes are %s, unlike this machine. Give --environment, or bench cannot tell what is measured already",
+      elsewhere
+    )
   end
 end
 
@@ -205,10 +225,16 @@ function slurm.run(job, tasks)
   local units = commits > 1 and commits or has_suite and (settings.tasks or 8) or #tasks[1].cases
   errors.must(fs.mkdir(job.store_dir .. "/tmp"))
   local folder = errors.must(fs.temporary_folder(job.store_dir .. "/tmp"))
-  local array = { job = job, folder = folder, settings = settings, count = math.min(settings.tasks or MOST_TASKS, units) }
+  local array =
+    { job = job, folder = folder, settings = settings, count = math.min(settings.tasks or MOST_TASKS, units) }
   local worker = { process.bench, "exec", "-e", "require('bench.plan.slurm').work(...)", folder, tostring(array.count) }
   errors.must(fs.write(folder .. "/order.json", json.encode(order_of(job, tasks))))
-  errors.must(fs.write(folder .. "/task.sh", ("#!/bin/sh\nexec %s\n"):format(table.concat(tables.map(worker, text.shell_quote), " "))))
+  errors.must(
+    fs.write(
+      folder .. "/task.sh",
+      ("#!/bin/sh\nexec %s\n"):format(table.concat(tables.map(worker, text.shell_quote), " "))
+    )
+  )
   local _ <close> = errors.finally(function()
     gather(array, tasks)
     fs.remove(folder)

@@ -28,6 +28,8 @@ local trends = {}
 ---@field unit string
 ---@field better? string
 ---@field watched boolean
+---@field timeline bench.Timeline
+---@field settings bench.Settings
 ---@field points bench.Point[]
 ---@field steps bench.TrendStep[]
 ---@field creep bench.TrendStep[]
@@ -54,10 +56,49 @@ local function named(points, changes, accepted)
   end)
 end
 
+---@param scope bench.Scope
+---@return string
+function trends.scope_name(scope)
+  return table.concat({ scope.project, scope.variant, scope.environment }, "\0")
+end
+
 ---@class bench.TrendQuery: bench.Scope
 ---@field k? string[] globs of cases
 ---@field metric? string[] globs of metrics; without any, those that are watched
 ---@field all? boolean
+---@field key? integer only this series
+
+---@param store bench.Store
+---@param one bench.Series
+---@param row bench.Row
+---@param settings bench.Settings
+---@param timeline bench.Timeline
+---@return bench.Trend? trend nil if all its commits were abandoned
+local function trend_of(store, one, row, settings, timeline)
+  local points, accepted =
+    series.points(store, one.key, timeline), tables.index(series.acceptances(store, one.key), "point")
+  local reading = history.read(points, row, settings)
+  return points[1]
+    and {
+      key = one.key,
+      project = one.project,
+      variant = one.variant,
+      environment = one.environment,
+      case = one.case_name,
+      metric = one.metric,
+      unit = row.unit,
+      better = row.better,
+      watched = row.watched,
+      timeline = timeline,
+      settings = settings,
+      points = points,
+      steps = named(points, reading.steps, accepted),
+      creep = named(points, reading.creep, accepted),
+      breaks = tables.map(reading.breaks, function(index)
+        return { commit = points[index].commit, index = index }
+      end),
+    }
+end
 
 ---One series at a time, so that memory does not grow with the store.
 ---@param store bench.Store
@@ -65,36 +106,25 @@ end
 ---@param rule_list bench.Rule[]
 ---@param visit fun(trend: bench.Trend)
 function trends.each(store, query, rule_list, visit)
-  local metrics = query.metric or {}
+  local metrics, last_read, timelines, defaults, own = query.metric or {}, {}, {}, {}, {}
+  for _, rule in ipairs(rule_list) do
+    table.insert(rule.default and defaults or own, rule)
+  end
   for _, one in ipairs(series.list(store, query)) do
     local is_picked = cases.is_picked(query.k or {}, one.case_name) and cases.is_picked(metrics, one.metric)
-    local case = is_picked and series.last_case(store, one)
-    local row = case and rows.describe(one.metric, nil, case, one.variant)
-    local settings = row and rules.settings(rule_list, row)
-    if case and row and settings then
-      row.better = settings.better or row.better
-      local watched = rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
-      if watched or query.all or #metrics > 0 then
-        local points, accepted =
-          series.points(store, one.key), tables.index(series.acceptances(store, one.key), "point")
-        local reading = history.read(points, row, settings)
-        visit {
-          key = one.key,
-          project = one.project,
-          variant = one.variant,
-          environment = one.environment,
-          case = one.case_name,
-          metric = one.metric,
-          unit = row.unit,
-          better = row.better,
-          watched = watched,
-          points = points,
-          steps = named(points, reading.steps, accepted),
-          creep = named(points, reading.creep, accepted),
-          breaks = tables.map(reading.breaks, function(index)
-            return { commit = points[index].commit, index = index }
-          end),
-        }
+    local case = is_picked and (query.key or one.key) == one.key and series.last_case(store, one, last_read)
+    if case then
+      local row, scope = rows.describe(one.metric, nil, case, one.variant), trends.scope_name(one)
+      local settings =
+        tables.merge(rules.settings(defaults, row), case.metrics[one.metric].rule, rules.settings(own, row))
+      row.better, row.watched =
+        settings.better or row.better, rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
+      if row.watched or query.all or #metrics > 0 then
+        timelines = { [scope] = timelines[scope] or series.timeline(store, one) }
+        local trend = trend_of(store, one, row, settings, timelines[scope])
+        if trend then
+          visit(trend)
+        end
       end
     end
   end

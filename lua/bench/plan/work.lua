@@ -199,7 +199,8 @@ function work.build(job, revision, variant, overlay_from)
   if not revision then
     return builds.in_place(job.recipe, variant)
   end
-  local order = { recipe = job.recipe, source = job.source, variant = variant, revision = revision, overlay_from = overlay_from }
+  local order =
+    { recipe = job.recipe, source = job.source, variant = variant, revision = revision, overlay_from = overlay_from }
   return builds.obtain(order, job.builds_in_use)
 end
 

@@ -18,7 +18,11 @@ bench.publisher {
       return 'it needs CI_PROJECT_ID, or project = "GROUP/NAME"'
     end
     local api = (options.api_url or os.getenv "CI_API_V4_URL" or "https://gitlab.com/api/v4"):gsub("/+$", "")
-    local notes = ("%s/projects/%s/merge_requests/%d/notes"):format(api, bench.http.escape(project), occasion.pull_request)
+    local notes = ("%s/projects/%s/merge_requests/%d/notes"):format(
+      api,
+      bench.http.escape(project),
+      occasion.pull_request
+    )
     return comment.post({
       api = api,
       headers = { ["PRIVATE-TOKEN"] = occasion.token },

@@ -18,9 +18,6 @@ local publish = {}
 ---@field comments? boolean it keeps one comment up to date, and sees to only_interesting itself
 ---@field restore? fun(options: table, occasion: bench.Occasion): string[] files with results that the store lacks
 
----What a plan lists: a publisher's name, then its options.
----@alias bench.Publication string|table
-
 ---@class bench.Occasion
 ---@field store_dir string
 ---@field recipe_dir string
@@ -51,7 +48,7 @@ end
 ---@field publisher bench.Publisher
 ---@field options table
 
----@param given bench.Publication
+---@param given string|table a publisher's name, then its options
 ---@param where bench.Where
 ---@return bench.Outlet
 function publish.check(given, where)
@@ -59,7 +56,14 @@ function publish.check(given, where)
   local name, names = tostring(table.remove(options, 1)), tables.keys(known)
   local publisher = known[name]
   if not publisher then
-    check.fail(where, "publish", 'there is no publisher "%s"%s (there are %s)', name, text.suggest(name, names), text.some(names, 20))
+    check.fail(
+      where,
+      "publish",
+      'there is no publisher "%s"%s (there are %s)',
+      name,
+      text.suggest(name, names),
+      text.some(names, 20)
+    )
   end
   local fields = { token_env = check.name, only_interesting = check.boolean }
   for option, kind in pairs(publisher.options or options) do

@@ -13,7 +13,9 @@ local function entry_of(case, store_dir)
   for _, path in ipairs(case.artifacts or {}) do
     graph = graph or path:find "%.html$" and artifacts.find(store_dir, path)
   end
-  return statistics and { benchmark_name = case.name, stats_json = statistics, flamegraph_html = graph and bench.fs.read(graph) or "" } or nil
+  return statistics
+      and { benchmark_name = case.name, stats_json = statistics, flamegraph_html = graph and bench.fs.read(graph) or "" }
+    or nil
 end
 
 bench.publisher {
@@ -46,7 +48,12 @@ bench.publisher {
         binary_id = options.variant or head.variant,
         environment_id = options.environment or head.environment,
         metadata = tables.merge(about, {
-          commit = { hexsha = head.commit, author = commit.author, message = commit.message, committed_date = commit.date },
+          commit = {
+            hexsha = head.commit,
+            author = commit.author,
+            message = commit.message,
+            committed_date = commit.date,
+          },
         }),
         benchmark_results = entries,
       },
@@ -55,6 +62,10 @@ bench.publisher {
       return problem
     end
     local tell = occasion.force and log.alert or log.info
-    tell("the memory tracker has %s already%s", result.title(head), occasion.force and ", and kept its old values" or "")
+    tell(
+      "the memory tracker has %s already%s",
+      result.title(head),
+      occasion.force and ", and kept its old values" or ""
+    )
   end,
 }

@@ -53,8 +53,9 @@ end
 local function read_index(folder)
   local content = fs.read(folder .. "/index.json")
   local index, problem = json.decode(content or '{"index": []}')
-  local entries = type(index) == "table" and index.index
-  return tables.is_list(entries) and entries or error("index.json there is not bench's: " .. (problem or "it has no index"), 0)
+  local entries = type(index) == "table" and index.index --[[@as any]]
+  return tables.is_list(entries) and entries
+    or error("index.json there is not bench's: " .. (problem or "it has no index"), 0)
 end
 
 ---@param folder string
@@ -74,13 +75,21 @@ local function write_index(folder, entries)
   local rows = {}
   for place = #entries, 1, -1 do
     local entry = entries[place]
-    local cells = tables.map({ entry.date, entry.project, entry.title, entry.variant, entry.environment }, function(words)
-      return markdown.code(words, true)
-    end)
+    local cells = tables.map(
+      { entry.date, entry.project, entry.title, entry.variant, entry.environment },
+      function(words)
+        return markdown.code(words, true)
+      end
+    )
     rows[#rows + 1] = tables.extend(cells, { ("[%s](%s.md)"):format(markdown.plain(entry.verdict), entry.path) })
   end
   assert(fs.write(folder .. "/index.json", report_json.document { index = entries }))
-  assert(fs.write(folder .. "/index.md", markdown.table(text.words "date project commit variant environment verdict", "llllll", rows)))
+  assert(
+    fs.write(
+      folder .. "/index.md",
+      markdown.table(text.words "date project commit variant environment verdict", "llllll", rows)
+    )
+  )
 end
 
 ---@param folder string
@@ -92,7 +101,8 @@ local function write_results(folder, report, options, occasion)
   local known = tables.index(entries, "id")
   for _, head in ipairs(report:heads()) do
     if not known[head.id] and not head.dirty then
-      local own, name = report:about(head), ("%s-%s-%s"):format(head.date:sub(1, 10), (head.commit or ""):sub(1, 9), head.id:sub(1, 12))
+      local own, name =
+        report:about(head), ("%s-%s-%s"):format(head.date:sub(1, 10), (head.commit or ""):sub(1, 9), head.id:sub(1, 12))
       local path = ("results/%s/%s"):format(datasets.file_name(head.project), datasets.file_name(name))
       assert(fs.write(("%s/%s.json"):format(folder, path), own:render "json"))
       assert(fs.write(("%s/%s.md"):format(folder, path), own:render("markdown", { limit = math.huge })))
@@ -122,7 +132,7 @@ bench.publisher {
   required = { "url" },
   -- Whoever loses a race to push starts again from what won, so nothing ever needs merging.
   send = function(report, options, occasion)
-    local tried, problem = false, nil
+    local tried, problem
     for attempt = 1, ATTEMPTS do
       local run, folder, branch, tip = check_out(options, occasion)
       if tip == tried and attempt > 2 then
@@ -133,7 +143,9 @@ bench.publisher {
       if tip and run("diff", "--cached", "--quiet") then
         return nil
       end
-      assert(run("commit", "--quiet", "--message", "Add results of " .. text.some(tables.map(report:heads(), result.title))))
+      assert(
+        run("commit", "--quiet", "--message", "Add results of " .. text.some(tables.map(report:heads(), result.title)))
+      )
       tried, problem = tip, select(2, run("push", "--quiet", "origin", "HEAD:refs/heads/" .. branch))
       if not problem then
         return nil
@@ -144,8 +156,11 @@ bench.publisher {
   end,
   restore = function(options, occasion)
     local _, folder = check_out(options, occasion)
-    return files_of(folder, tables.filter(read_index(folder), function(entry)
-      return not occasion.has_result(entry.id)
-    end))
+    return files_of(
+      folder,
+      tables.filter(read_index(folder), function(entry)
+        return not occasion.has_result(entry.id)
+      end)
+    )
   end,
 }

@@ -14,7 +14,10 @@ bench.publisher {
     ---@param body? string
     ---@return string? problem
     local function send(method, path, body)
-      local headers = { Authorization = "Bearer " .. occasion.token, ["Content-Type"] = method == "POST" and "application/json" or "application/octet-stream" }
+      local headers = {
+        Authorization = "Bearer " .. occasion.token,
+        ["Content-Type"] = method == "POST" and "application/json" or "application/octet-stream",
+      }
       local url = options.url:gsub("/+$", "") .. "/api/" .. path
       return (select(2, bench.http.send { method = method, url = url, headers = headers, body = body, timeout = 300 }))
     end

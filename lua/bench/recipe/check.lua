@@ -118,11 +118,14 @@ check.callback = check.type("a function", function(value)
 end)
 
 ---@param least integer
+---@param most? integer
 ---@return bench.Type
-function check.whole(least)
+function check.whole(least, most)
+  local expected = most and ("a whole number from %d to %d"):format(least, most)
+    or ("a whole number from %d up"):format(least)
   return function(value)
     local number = type(value) == "number" and math.tointeger(value)
-    return number and number >= least and number or nil, ("a whole number from %d up"):format(least)
+    return number and number >= least and number <= (most or number) and number or nil, expected
   end
 end
 

@@ -122,7 +122,7 @@
 ---@field jobs? integer
 ---@field slurm? bench.SlurmSettings
 ---@field output_dir? string
----@field publish? bench.Publication[]|bench.Outlet[]
+---@field publish? any[] publishers: each a name, or a table of the name and its options
 ---@field base? string a ref, "previous" or "none"
 ---@field merge_base? string
 ---@field across? string

@@ -54,10 +54,11 @@ end
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
 ---@param values number[] at least one
----@param width integer
+---@param width integer the most heights
+---@param levels integer
 ---@param from_zero? boolean
----@return string
-function layout.sparkline(values, width, from_zero)
+---@return integer[] heights from 0 to levels - 1
+function layout.heights(values, width, levels, from_zero)
   local heights, count = {}, math.min(#values, width)
   for index = 1, count do
     heights[index] = stats.median(tables.slice(values, (index - 1) * #values // count + 1, index * #values // count))
@@ -66,8 +67,18 @@ function layout.sparkline(values, width, from_zero)
   least = from_zero and math.min(least, 0) or least
   -- A wobble of a hundredth must not look like a cliff.
   local span = math.max(most / 2 - least / 2, math.abs(most) / 50, 1e-300)
-  return table.concat(tables.map(heights, function(height)
-    return BARS[math.min(math.floor((height / 2 - least / 2) / span * #BARS) + 1, #BARS)]
+  return tables.map(heights, function(height)
+    return math.min(math.floor((height / 2 - least / 2) / span * levels), levels - 1)
+  end)
+end
+
+---@param values number[] at least one
+---@param width integer
+---@param from_zero? boolean
+---@return string
+function layout.sparkline(values, width, from_zero)
+  return table.concat(tables.map(layout.heights(values, width, #BARS, from_zero), function(height)
+    return BARS[height + 1]
   end))
 end
 

@@ -76,8 +76,7 @@ local function rows_table(part, rows)
     "llrrrrll",
     tables.map(rows, function(row)
       local change, interval = summary.change(row)
-      local more = row.counts and "counts: " .. summary.counts(row)
-        or row.interesting and row.metric and summary.company(part, row)
+      local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.company(part, row)
       return {
         markdown.code(row.case, true),
         markdown.code(row.metric or "", true),
@@ -121,8 +120,13 @@ local function repeat_line(part)
     flags[3], flags[4] = "--across", "variant=" .. base.variant
   end
   tables.extend(flags, head.variant ~= "default" and { "--variant", head.variant } or nil)
-  return head.invocation and head.commit and not head.dirty and base ~= head
-    and ("To repeat it: %s\n"):format(markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " ")))
+  return head.invocation
+      and head.commit
+      and not head.dirty
+      and base ~= head
+      and ("To repeat it: %s\n"):format(
+        markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
+      )
     or nil
 end
 
@@ -160,7 +164,10 @@ local function render_part(part, room)
   local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
   blocks[#blocks + 1] = dropped > 0 and notice:format(text.count(dropped, "row")) or nil
   for _, case in ipairs(head.cases) do
-    local format = case.format and case.status == "ok" and part.by_case[case.name] and formats.find(case.format, "summary")
+    local format = case.format
+      and case.status == "ok"
+      and part.by_case[case.name]
+      and formats.find(case.format, "summary")
     if format and not room.summaries then
       blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
       break
@@ -206,6 +213,7 @@ function markdown.render(report, style)
     if #whole <= limit then
       break
     end
+    ---@type string, any, any
     local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]], limit // 20) + 1
     while fits and too_many - fits > 1 do
       room[name] = (fits + too_many) // 2

@@ -162,6 +162,9 @@ end
 ---@param row bench.Row
 ---@return string? words on the other metrics of its case that moved with it
 function summary.company(part, row)
+  if not row.metric then
+    return nil
+  end
   local kin = tables.filter(part.by_case[row.case], function(other)
     return other.metric and not other.watched and not other.machine_wide
   end)

@@ -62,15 +62,17 @@ function Store.open(dir, in_memory)
   dir = fs.absolute(dir)
   local path = in_memory and ":memory:" or dir .. "/results.db"
   local store = setmetatable({ dir = dir, path = path, database = errors.must(db.open(path)) }, Store)
+  store:exec "PRAGMA cache_size = -32000" -- KiB; each series is written to a page of its own
   schema.migrate(store)
   return store
 end
 
 ---Opens a store for a command that has no use for an empty one.
 ---@param given? string from --store
+---@param folder? string the recipe's
 ---@return bench.Store
-function Store.existing(given)
-  local dir = Store.locate(given)
+function Store.existing(given, folder)
+  local dir = Store.locate(given, folder)
   if not Store.exists(dir) then
     errors.usage("there is no store at %s. Run a recipe first, or name the store with --store", dir)
   end
@@ -111,6 +113,11 @@ function Store:transaction(work, kind)
   local outcome = work(self)
   self:exec "COMMIT"
   return outcome
+end
+
+---@return string state that differs once anyone has written
+function Store:state()
+  return self:value "PRAGMA data_version" .. " " .. self:value "SELECT total_changes()"
 end
 
 function Store:close()

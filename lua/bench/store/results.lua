@@ -10,15 +10,6 @@ local results = {}
 
 local NOT_PAIRED = {}
 
----@param fields table
----@param left_out string
----@return string
-local function details(fields, left_out)
-  local copy = tables.merge(fields)
-  copy[left_out] = nil
-  return json.encode(copy)
-end
-
 ---@param store bench.Store
 ---@param subject bench.Result
 ---@param case_name string
@@ -34,8 +25,46 @@ end
 
 ---@param store bench.Store
 ---@param subject bench.Result
+---@param key integer
+---@param case bench.CaseResult
+local function insert_case(store, subject, key, case)
+  local base_commit = case.pairing and case.pairing.base_commit
+  store:query(
+    "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)",
+    key,
+    case.name,
+    case.status,
+    case.fingerprint,
+    base_commit,
+    json.encode(case)
+  )
+  for name, metric in pairs(subject.in_history and case.metrics or {}) do
+    local paired, count, low, high = metric.paired or NOT_PAIRED, #metric.values, nil, nil
+    if count > 1 then
+      low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
+    end
+    store:query(
+      "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      results.series_key(store, subject, case.name, name),
+      key,
+      result.center(metric),
+      low,
+      high,
+      metric.unit,
+      case.fingerprint,
+      name:find("[", 1, true) and case.numbering or nil,
+      base_commit,
+      table.unpack(paired, 1, 3)
+    )
+  end
+end
+
+---@param store bench.Store
+---@param subject bench.Result
 ---@return boolean added false if the store has it already
 function results.insert(store, subject)
+  local details = tables.merge(subject)
+  details.cases = nil
   local key = store:value(
     "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING key",
     subject.id,
@@ -50,32 +79,10 @@ function results.insert(store, subject)
     subject.date,
     result.moment(subject).date,
     subject.position,
-    details(subject, "cases")
+    json.encode(details)
   )
-  for number, case in ipairs(key and subject.cases or {}) do
-    local base_commit = case.pairing and case.pairing.base_commit
-    local row =
-      { key, case.name, number, case.status, case.fingerprint, case.numbering, base_commit, details(case, "metrics") }
-    store:query("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", table.unpack(row, 1, 8))
-    for name, metric in pairs(case.metrics) do
-      local paired, count, low, high = metric.paired or NOT_PAIRED, #metric.values, nil, nil
-      if count > 1 then
-        low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
-      end
-      store:query(
-        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        key,
-        results.series_key(store, subject, case.name, name),
-        result.center(metric),
-        low,
-        high,
-        metric.unit,
-        paired[1],
-        paired[2],
-        paired[3],
-        json.encode(metric)
-      )
-    end
+  for _, case in ipairs(key and subject.cases or {}) do
+    insert_case(store, subject, key, case)
   end
   return key ~= nil
 end
@@ -114,25 +121,52 @@ end
 
 ---@param store bench.Store
 ---@param id string
+---@return string? json of the result, put together without being read
+function results.text(store, id)
+  local row = store:query("SELECT key, details FROM results WHERE id = ?", id)[1]
+  local statement =
+    "SELECT coalesce(group_concat(details), '') FROM (SELECT details FROM cases WHERE result = ? ORDER BY rowid)"
+  return row and ('%s,"cases":[%s]}'):format(row.details:sub(1, -2), store:value(statement, row.key))
+end
+
+---@param store bench.Store
+---@param id string
 ---@return bench.Result?
 function results.load(store, id)
-  local row = store:query("SELECT key, details FROM results WHERE id = ?", id)[1]
-  if not row then
-    return nil
-  end
-  local subject = json.decode(row.details)
-  subject.cases = tables.map(
-    store:query("SELECT details FROM cases WHERE result = ? ORDER BY number", row.key),
-    function(case)
-      return tables.merge(json.decode(case.details), { metrics = json.object() })
-    end
-  )
-  local by_name = tables.index(subject.cases, "name")
-  local statement = "SELECT case_name, metric, details FROM measurements JOIN series ON key = series WHERE result = ?"
-  for _, measurement in ipairs(store:query(statement, row.key)) do
-    by_name[measurement.case_name].metrics[measurement.metric] = json.decode(measurement.details)
-  end
-  return subject
+  local content = results.text(store, id)
+  return content and errors.must(json.decode(content))
+end
+
+---What a chart says of a result.
+---@param store bench.Store
+---@param key integer
+---@return table outline
+function results.outline(store, key)
+  local subject = json.decode(store:value("SELECT details FROM results WHERE key = ?", key))
+  local info, statement =
+    subject.commit_info or {}, "SELECT name FROM cases WHERE result = ? AND status IN ('failed', 'timeout')"
+  return {
+    title = result.title(subject),
+    commit = subject.commit,
+    author = info.author,
+    subject = info.subject and text.shorten(info.subject, 200),
+    url = subject.commit_url,
+    -- true stands for the build.
+    failed = subject.failure and true
+      or subject.status ~= "ok" and tables.pluck(store:query(statement, key), "name")
+      or nil,
+  }
+end
+
+---Only the latest results are searched, since artifacts are uploaded right after theirs.
+---@param store bench.Store
+---@param path string
+---@return boolean
+function results.has_artifact(store, path)
+  local statement = [[SELECT 1 FROM cases, json_each(details, '$.artifacts')
+    WHERE result > (SELECT max(key) - 1000 FROM results) AND instr(details, '"artifacts"') AND value = ?
+    ORDER BY result DESC LIMIT 1]]
+  return store:value(statement, path) ~= nil
 end
 
 ---@param store bench.Store
@@ -246,108 +280,6 @@ function results.named(store, name, scope, resolve)
     errors.usage('"%s" could be %s. Give more of it', name, text.some(meanings))
   end
   return tables.extend(by_commit, by_id)
-end
-
----@class bench.MeasuredCase
----@field name string
----@field id string of its result
----@field fingerprint? string
----@field base_commit? string
-
----A commit's good cases in a history, each from its latest result.
----@param store bench.Store
----@param scope bench.Scope with all its fields
----@param sha string
----@return table<string, bench.MeasuredCase>
-function results.measured(store, scope, sha)
-  local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
-    WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR json_extract(c.details, '$.suite') IS NOT NULL AND c.status = 'skipped') AND %s ORDER BY date, key]]
-  return tables.index(
-    results.in_scope(store, scope, statement, sha),
-    "name"
-  )
-end
-
----@param store bench.Store
----@param scope bench.Scope
----@param sha string
----@return table<string, string[]> suites the cases that each was found to have at the commit
-function results.suites(store, scope, sha)
-  local statement = "SELECT details FROM results WHERE commit_sha = ?4 AND in_history AND %s ORDER BY date, key"
-  local suites = {}
-  for _, row in
-    ipairs(results.in_scope(store, scope, statement, sha))
-  do
-    suites = tables.merge(suites, json.decode(row.details).suites)
-  end
-  return suites
-end
-
----@param store bench.Store
----@param scope bench.Scope
----@return table<string, boolean> commits those in the history; true if any case of theirs is good
-function results.commits(store, scope)
-  local statement =
-    [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
-    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
-  local commits = {}
-  for _, row in ipairs(results.in_scope(store, scope, statement)) do
-    commits[row.commit_sha] = row.good == 1
-  end
-  return commits
-end
-
----@param store bench.Store
----@param scope bench.Scope
----@return table<string, boolean> commits those in the history; false if measuring was only interrupted
-function results.visited(store, scope)
-  local statement = [[SELECT commit_sha, max(json_extract(details, '$.interrupted') IS NULL) whole
-    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
-  local commits = {}
-  for _, row in ipairs(results.in_scope(store, scope, statement)) do
-    commits[row.commit_sha] = row.whole == 1
-  end
-  return commits
-end
-
----@param store bench.Store
----@param scope bench.Scope
----@param sha string
----@param case_name string
----@return boolean failed the last time that it was tried, the build or the case failed
-function results.has_failed(store, scope, sha, case_name)
-  local statement = [[SELECT coalesce(c.status, r.status) IN ('failed', 'timeout') failed
-    FROM results r LEFT JOIN cases c ON c.result = key AND name = ?5
-    WHERE commit_sha = ?4 AND role = 'head' AND %s AND (c.status IS NOT NULL OR json_extract(r.details, '$.failure') IS NOT NULL)
-    ORDER BY key DESC LIMIT 1]]
-  return (results.in_scope(store, scope, statement, sha, case_name)[1] or {}).failed == 1
-end
-
----@param store bench.Store
----@param environment string
----@return table? machine of the last result that was measured there
-function results.last_machine(store, environment)
-  local statement = [[SELECT json_extract(details, '$.machine') machine FROM results
-    WHERE environment = ? AND machine IS NOT NULL ORDER BY key DESC LIMIT 1]]
-  return json.decode(store:value(statement, environment) or "")
-end
-
----For a project without commits.
----@param store bench.Store
----@param scope bench.Scope
----@param case bench.CaseResult
----@return string? id of the last result in which the same case was good
-function results.last_good(store, scope, case)
-  local statement = [[SELECT id FROM results JOIN cases c ON c.result = key WHERE %s AND commit_sha IS NULL
-    AND in_history AND name = ?4 AND fingerprint = ?5 AND c.status = 'ok' ORDER BY key DESC LIMIT 1]]
-  return store:value(
-    statement:format(results.IN_SCOPE),
-    scope.project,
-    scope.variant,
-    scope.environment,
-    case.name,
-    case.fingerprint
-  )
 end
 
 return results

@@ -28,18 +28,18 @@ schema.migrations = {
   );
   CREATE INDEX results_by_commit ON results (commit_sha);
   CREATE INDEX results_by_label ON results (label);
+  CREATE INDEX results_by_date ON results (project, variant, environment, commit_date);
+  CREATE INDEX results_by_position ON results (project, variant, environment, position);
 
   CREATE TABLE cases (
     result INTEGER NOT NULL REFERENCES results,
     name TEXT NOT NULL,
-    number INTEGER NOT NULL,
     status TEXT NOT NULL,
     fingerprint TEXT,
-    numbering TEXT,
     base_commit TEXT,
     details TEXT NOT NULL,
-    PRIMARY KEY (result, name)
-  ) WITHOUT ROWID;
+    UNIQUE (result, name)
+  );
 
   CREATE TABLE series (
     key INTEGER PRIMARY KEY,
@@ -51,20 +51,22 @@ schema.migrations = {
     UNIQUE (project, variant, environment, case_name, metric)
   );
 
-  CREATE TABLE measurements (
-    result INTEGER NOT NULL REFERENCES results,
+  -- The results of the history once more, in the order in which a series is read.
+  CREATE TABLE points (
     series INTEGER NOT NULL REFERENCES series,
-    center NOT NULL,
+    result INTEGER NOT NULL REFERENCES results,
+    value NOT NULL,
     low REAL,
     high REAL,
     unit TEXT NOT NULL,
+    fingerprint TEXT,
+    numbering TEXT,
+    base_commit TEXT,
     paired_change REAL,
     paired_low REAL,
     paired_high REAL,
-    details TEXT NOT NULL,
-    UNIQUE (result, series)
-  );
-  CREATE INDEX measurements_by_series ON measurements (series);
+    PRIMARY KEY (series, result)
+  ) WITHOUT ROWID;
 
   CREATE TABLE comparisons (
     head INTEGER NOT NULL REFERENCES results,
@@ -78,6 +80,13 @@ schema.migrations = {
     details TEXT NOT NULL,
     PRIMARY KEY (series, point)
   );
+
+  -- Commits that a force push has taken off the branch. Their results stay, but are in no series.
+  CREATE TABLE abandoned (
+    project TEXT NOT NULL,
+    commit_sha TEXT NOT NULL,
+    PRIMARY KEY (project, commit_sha)
+  ) WITHOUT ROWID;
 
   CREATE TABLE parts (
     work TEXT NOT NULL,

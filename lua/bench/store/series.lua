@@ -11,10 +11,16 @@ local series = {}
 ---@field case_name string
 ---@field metric string
 
----@class bench.Point: bench.Moment
----@field result string its result's id
+---A result's place in a history.
+---@class bench.Stop: bench.Moment
+---@field key integer
+---@field result string its id
 ---@field commit? string
 ---@field label? string
+---@field measured string when
+---@field place integer in its timeline; the same for all results of one commit
+
+---@class bench.Point: bench.Stop
 ---@field value number
 ---@field low? number the quartiles of its runs
 ---@field high? number
@@ -25,7 +31,12 @@ local series = {}
 ---@field paired_change? number
 ---@field paired_low? number
 ---@field paired_high? number
----@field package number integer its place in the order of storing
+
+---@class bench.Timeline
+---@field places bench.Stop[][] each commit's results, oldest commit and oldest result first
+---@field scope bench.Scope
+---@field keys table<string, integer> by id
+---@field by_key table<integer, table> for each result, the metatable of its points
 
 ---@param store bench.Store
 ---@param scope bench.Scope
@@ -45,76 +56,91 @@ function series.find(store, scope, case_name, metric)
   return store:value(statement, scope.project, scope.variant, scope.environment, case_name, metric)
 end
 
----@param point bench.Point
+---@param point bench.Stop
 ---@return string name the same for all results of one commit
 function series.point_name(point)
   return point.commit or point.label or point.result
 end
 
+local STOPS = [[SELECT key, id result, commit_sha "commit", label, commit_date date, position, date measured
+  FROM results r WHERE (project, variant, environment) = (?, ?, ?) AND in_history
+    AND NOT EXISTS (SELECT 1 FROM abandoned a WHERE (a.project, a.commit_sha) = (r.project, r.commit_sha)) ]]
+
 ---Positions give the true order. Dates, which can be equal or wrong, serve where some are unknown.
----@param points bench.Point[]
-local function sort(points)
-  local by_position = true
-  for _, point in ipairs(points) do
-    by_position = by_position and point.position ~= nil
+---@param scope bench.Scope
+---@param stops bench.Stop[]
+---@return bench.Timeline
+local function timeline_of(scope, stops)
+  table.sort(stops, function(a, b)
+    return a.measured < b.measured or a.measured == b.measured and a.key < b.key
+  end)
+  local places, by_key, keys, by_position = tables.group(stops, series.point_name), {}, {}, true
+  for _, place in ipairs(places) do
+    by_position = by_position and place[#place].position ~= nil
   end
-  table.sort(points, function(a, b)
+  table.sort(places, function(first, second)
+    local a, b = first[#first], second[#second]
     if by_position and a.position ~= b.position then
       return a.position < b.position
-    elseif a.date ~= b.date then
-      return a.date < b.date
     end
-    return a.number < b.number
+    return a.date < b.date or a.date == b.date and first[1].key < second[1].key
   end)
+  for index, place in ipairs(places) do
+    for order, stop in ipairs(place) do
+      stop.place, by_key[stop.key], keys[stop.result] = index, { __index = stop, order = order }, stop.key
+    end
+  end
+  return { scope = scope, places = places, by_key = by_key, keys = keys }
 end
 
-local POINTS = [[SELECT r.key number, r.id result, commit_sha "commit", label, commit_date date, position, center value,
-    low, high, unit, fingerprint, CASE WHEN instr(s.metric, '[') THEN numbering END numbering,
-    base_commit, paired_change, paired_low, paired_high
-  FROM measurements m JOIN results r ON r.key = m.result JOIN series s ON s.key = m.series
-    JOIN cases c ON c.result = m.result AND c.name = s.case_name
-  WHERE m.series = ? AND in_history ORDER BY r.date, r.key]]
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@return bench.Timeline
+function series.timeline(store, scope)
+  return timeline_of(scope, store:query(STOPS, scope.project, scope.variant, scope.environment))
+end
+
+local POINTS = [[SELECT result key, value, low, high, unit, fingerprint, numbering, base_commit, paired_change,
+  paired_low, paired_high FROM points WHERE series = ? ]]
 
 ---Each commit's point comes from its latest result as head.
----@param store bench.Store
----@param key integer
----@return bench.Point[] points in the order of their commits
-function series.points(store, key)
-  local points, place_of = {}, {}
-  for _, point in ipairs(store:query(POINTS, key)) do
-    local name = series.point_name(point)
-    local place = place_of[name] or #points + 1
-    point.number = points[place] and points[place].number or point.number
-    points[place], place_of[name] = point, place
+---@param rows table[]
+---@param timeline bench.Timeline
+---@return bench.Point[]
+local function points_of(rows, timeline)
+  local by_place, points = {}, {}
+  for _, row in ipairs(rows) do
+    local stop = timeline.by_key[row.key] -- nil for a result that was stored a moment ago
+    local place = stop and stop.__index.place
+    if stop and (not by_place[place] or getmetatable(by_place[place]).order < stop.order) then
+      by_place[place] = setmetatable(row, stop)
+    end
   end
-  sort(points)
+  for place = 1, #timeline.places do
+    points[#points + 1] = by_place[place]
+  end
   return points
 end
 
 ---@param store bench.Store
+---@param key integer
+---@param timeline bench.Timeline of its scope
+---@return bench.Point[] points in the order of their commits
+function series.points(store, key, timeline)
+  return points_of(store:query(POINTS, key), timeline)
+end
+
+---@param store bench.Store
 ---@param one bench.Series
----@return bench.CaseResult? case from its last result, with no values and only the kinds of metrics
-function series.last_case(store, one)
-  local row = store:query(
-    [[SELECT c.result, c.details FROM measurements m JOIN results r ON r.key = m.result
-      JOIN cases c ON c.result = m.result AND c.name = ? WHERE m.series = ? AND in_history ORDER BY m.rowid DESC LIMIT 1]],
-    one.case_name,
-    one.key
-  )[1]
-  if not row then
-    return nil
+---@param known table keeps the last case that was read, which the next series is likely to want
+---@return bench.CaseResult? case from the series' last result
+function series.last_case(store, one, known)
+  local key = store:value("SELECT max(result) FROM points WHERE series = ?", one.key)
+  if key and not (known.key == key and known.case.name == one.case_name) then
+    known.key = key
+    known.case = json.decode(store:value("SELECT details FROM cases WHERE result = ? AND name = ?", key, one.case_name))
   end
-  local case = json.decode(row.details)
-  case.metrics = {}
-  local statement =
-    [[SELECT metric, json_remove(details, '$.values') kind FROM series CROSS JOIN measurements ON series = key
-    WHERE (project, variant, environment, case_name) = (?, ?, ?, ?) AND metric IN (?, 'peak_memory') AND result = ?]]
-  for _, found in
-    ipairs(store:query(statement, one.project, one.variant, one.environment, one.case_name, one.metric, row.result))
-  do
-    case.metrics[found.metric] = json.decode(found.kind)
-  end
-  return case
+  return key and known.case
 end
 
 ---@class bench.Acceptance: bench.Moment
@@ -144,13 +170,40 @@ end
 function series.all_acceptances(store, scope)
   local statement = [[SELECT project, variant, environment, case_name "case", metric, details
     FROM acceptances JOIN series ON key = series WHERE %s ORDER BY key, point]]
-  return tables.map(
-    results.in_scope(store, scope, statement),
-    function(row)
-      local acceptance = tables.merge(json.decode(row.details), row)
-      acceptance.details = nil
-      return acceptance
-    end
+  return tables.map(results.in_scope(store, scope, statement), function(row)
+    local acceptance = tables.merge(json.decode(row.details), row)
+    acceptance.details = nil
+    return acceptance
+  end)
+end
+
+-- More results than the judge looks at, and few enough that a long history costs nothing.
+local RECENT = 128
+
+---@param store bench.Store
+---@param base bench.Result
+---@param head bench.Result
+---@return bench.Timeline timeline of the last results before the base
+local function before(store, base, head)
+  local moment, own = result.moment(base), base.commit or base.label or base.id
+  local statement =
+    "SELECT coalesce(min(key), 1 << 62) FROM results WHERE (commit_sha = ?1 OR label = ?1 OR id = ?1) AND +in_history"
+  ---@param condition string
+  ---@param ... any
+  ---@return bench.Stop[]
+  local function last(condition, ...)
+    return store:query(STOPS .. condition .. " LIMIT " .. RECENT, base.project, base.variant, base.environment, ...)
+  end
+  local by_date = "AND (commit_date, key) < (?, ?) ORDER BY commit_date DESC, key DESC"
+  local stops = tables.filter(last(by_date, moment.date, store:value(statement, own)), function(stop)
+    return not (stop.position and moment.position)
+  end)
+  tables.extend(stops, moment.position and last("AND position < ? ORDER BY position DESC", moment.position))
+  return timeline_of(
+    base,
+    tables.filter(stops, function(stop)
+      return series.point_name(stop) ~= own and stop.result ~= head.id
+    end)
   )
 end
 
@@ -160,23 +213,19 @@ end
 ---@param head bench.Result
 ---@return bench.Past
 function series.past(store, base, head)
-  local moment = result.moment(base)
+  local timeline, keys
   return {
     values = function(case, metric)
-      local key, values, own = series.find(store, base, case.name, metric), {}, base.commit or base.label or base.id
-      for _, point in ipairs(key and series.points(store, key) or {}) do
-        if series.point_name(point) == own or result.is_before(moment, point) then
-          break
-        elseif
-          point.unit == case.metrics[metric].unit
+      timeline = timeline or before(store, base, head)
+      keys = keys or json.encode(tables.keys(timeline.by_key))
+      local key = series.find(store, base, case.name, metric)
+      local rows = key and store:query(POINTS .. "AND result IN (SELECT value FROM json_each(?))", key, keys) or {}
+      return tables.map(points_of(rows, timeline), function(point)
+        local is_same = point.unit == case.metrics[metric].unit
           and point.fingerprint == case.fingerprint
           and (not point.numbering or result.same_numbering(point.numbering, case.numbering))
-          and point.result ~= head.id
-        then
-          values[#values + 1] = point.value
-        end
-      end
-      return values
+        return is_same and point.value or nil
+      end)
     end,
     acceptances = function(case, metric)
       local key = series.find(store, head, case.name, metric)

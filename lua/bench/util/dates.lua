@@ -67,7 +67,9 @@ end
 ---@return integer? seconds at the start of that day in UTC
 function dates.named_day(name)
   local days_ago = ({ today = 0, yesterday = 1 })[name]
-  return days_ago and (os.time() // 86400 - days_ago) * 86400 or name:find "^%d+%-%d%d%-%d%d$" and dates.parse(name) or nil
+  return days_ago and (os.time() // 86400 - days_ago) * 86400
+    or name:find "^%d+%-%d%d%-%d%d$" and dates.parse(name)
+    or nil
 end
 
 return dates

@@ -43,11 +43,10 @@ local function look_up(unit)
   return KNOWN[unit] or (#unit > 3 or unit:find "^[MNU]S$") and KNOWN[unit:lower()] or nil
 end
 
----The base unit for a spelling such as "ms", "MiB/s" or "ns/op". An unknown unit is its own base.
 ---@param unit string
 ---@return string base
 ---@return fun(value: number): number convert
-function units.base(unit)
+local function base_of(unit)
   local above, below = unit:match "^([^/]+)/([^/]+)$"
   local top, bottom = look_up(above or unit), below and look_up(below)
   local base = top and top[1] or above or unit
@@ -64,6 +63,18 @@ function units.base(unit)
       local scaled = (value + 0.0) * times / over
       return base == "B" and math.tointeger(scaled) or scaled
     end
+end
+
+local bases = setmetatable({}, { __mode = "v" })
+
+---The base unit for a spelling such as "ms", "MiB/s" or "ns/op". An unknown unit is its own base.
+---@param unit string
+---@return string base
+---@return fun(value: number): number convert
+function units.base(unit)
+  local known = bases[unit] or { base_of(unit) }
+  bases[unit] = known
+  return known[1], known[2]
 end
 
 ---@param value any

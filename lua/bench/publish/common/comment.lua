@@ -21,7 +21,10 @@ local MOST_PAGES = 1000
 ---@return table? comment
 local function own_of(forge, marked)
   local response = marked[1] and http.request { url = forge.api .. "/user", headers = forge.headers }
-  local me = response and response.ok and type(response.json) == "table" and (response.json.login or response.json.username)
+  local me = response
+    and response.ok
+    and type(response.json) == "table"
+    and (response.json.login or response.json.username)
   return tables.filter(marked, function(one)
     local name, is_person = forge.author(one)
     return me and name == me or not me and not is_person
@@ -37,17 +40,24 @@ local function find(forge, marker)
   ---@type string?
   local url = forge.comments .. "?per_page=100"
   for _ = 1, MOST_PAGES do
-    local response, problem, fault = http.request { url = url --[[@as string]], headers = forge.headers }
+    local response, problem, fault = http.request {
+      url = url --[[@as string]],
+      headers = forge.headers,
+    }
     if not (response and response.ok) then
       return nil, { response, problem, fault }
     elseif not tables.is_list(response.json) then
       return nil, { nil, http.origin(forge.api) .. " did not answer with a list of comments" }
     end
-    tables.extend(marked, tables.filter(response.json, function(one)
-      return type(one.body) == "string" and one.body:sub(1, #marker) == marker
-    end))
+    tables.extend(
+      marked,
+      tables.filter(response.json, function(one)
+        return type(one.body) == "string" and one.body:sub(1, #marker) == marker
+      end)
+    )
     local page = tonumber(response.headers["x-next-page"] or "")
-    url = page and forge.comments .. "?per_page=100&page=" .. page or (response.headers.link or ""):match '<([^>]*)>;%s*rel="next"'
+    url = page and forge.comments .. "?per_page=100&page=" .. page
+      or (response.headers.link or ""):match '<([^>]*)>;%s*rel="next"'
     if not url then
       break
     elseif http.origin(url) ~= http.origin(forge.api) then
@@ -69,7 +79,7 @@ function comment.post(forge, report, options)
   local _, problem = http.retry(function()
     local own, failure = find(forge, marker)
     if failure then
-      return table.unpack(failure, 1, 3)
+      return failure[1], failure[2], failure[3]
     elseif own then
       local method, url = forge.update(own.id)
       return http.request { method = method, url = url, headers = forge.headers, json = content }

@@ -1,0 +1,30 @@
+local Store = require "bench.store"
+local check = require "bench.recipe.check"
+local flags = require "bench.cli.flags"
+local output = require "bench.cli.output"
+local recipes = require "bench.recipe"
+local system = require "bench.host.system"
+local work = require "bench.plan.work"
+
+local serve = { summary = "Serve the dashboard and a JSON API, and take uploads.", example = "bench serve --port 8080" }
+
+---@param parser table
+function serve.define(parser)
+  flags.viewing(parser)
+  flags.option(parser, "--host", "ADDRESS", "The address to listen on."):default "127.0.0.1"
+  flags.option(parser, "--port", "N", "The port; 0 takes any that is free.", check.whole(0, 65535)):default "8080"
+  flags.option(parser, "--max-body", "SIZE", "The largest upload.", check.bytes):default "64MiB"
+  parser:flag("--private", "Reading needs a token too.")
+end
+
+---@param options table
+function serve.run(options)
+  local recipe = options.recipe and recipes.load(options.recipe, options.set)
+  local store <close> = Store.open(Store.locate(options.store, recipe and recipe.dir))
+  system.catch_signals()
+  require("bench.serve").run({ store = store, rules = work.rules(recipe, options), options = options }, function(port)
+    output.write(("listening on http://%s:%d/\n"):format(options.host:gsub("^.*:.*$", "[%0]"), port))
+  end)
+end
+
+return serve

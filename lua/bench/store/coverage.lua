@@ -1,0 +1,133 @@
+-- What has been measured already, and how it went.
+local json = require "bench.json"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+
+local coverage = {}
+
+---@class bench.MeasuredCase
+---@field name string
+---@field id string of its result
+---@field fingerprint? string
+---@field base_commit? string
+
+---A commit's good cases in a history, each from its latest result.
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@param sha string
+---@return table<string, bench.MeasuredCase>
+function coverage.measured(store, scope, sha)
+  local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
+    WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR json_extract(c.details, '$.suite') IS NOT NULL AND c.status = 'skipped') AND %s ORDER BY date, key]]
+  return tables.index(results.in_scope(store, scope, statement, sha), "name")
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha string
+---@return table<string, string[]> suites the cases that each was found to have at the commit
+function coverage.suites(store, scope, sha)
+  local statement = "SELECT details FROM results WHERE commit_sha = ?4 AND in_history AND %s ORDER BY date, key"
+  local suites = {}
+  for _, row in ipairs(results.in_scope(store, scope, statement, sha)) do
+    suites = tables.merge(suites, json.decode(row.details).suites)
+  end
+  return suites
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table<string, boolean> commits those in the history; true if any case of theirs is good
+function coverage.commits(store, scope)
+  local statement =
+    [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
+    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
+  local commits = {}
+  for _, row in ipairs(results.in_scope(store, scope, statement)) do
+    commits[row.commit_sha] = row.good == 1
+  end
+  return commits
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table<string, boolean> commits those in the history; false if measuring was only interrupted
+function coverage.visited(store, scope)
+  local statement = [[SELECT commit_sha, max(json_extract(details, '$.interrupted') IS NULL) whole
+    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
+  local commits = {}
+  for _, row in ipairs(results.in_scope(store, scope, statement)) do
+    commits[row.commit_sha] = row.whole == 1
+  end
+  return commits
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha string
+---@param case_name string
+---@return boolean failed the last time that it was tried, the build or the case failed
+function coverage.has_failed(store, scope, sha, case_name)
+  local statement = [[SELECT coalesce(c.status, r.status) IN ('failed', 'timeout') failed
+    FROM results r LEFT JOIN cases c ON c.result = key AND name = ?5
+    WHERE commit_sha = ?4 AND role = 'head' AND %s AND (c.status IS NOT NULL OR json_extract(r.details, '$.failure') IS NOT NULL)
+    ORDER BY key DESC LIMIT 1]]
+  return (results.in_scope(store, scope, statement, sha, case_name)[1] or {}).failed == 1
+end
+
+---@param store bench.Store
+---@param environment string
+---@return table? machine of the last result that was measured there
+function coverage.last_machine(store, environment)
+  local statement = [[SELECT json_extract(details, '$.machine') machine FROM results
+    WHERE environment = ? AND machine IS NOT NULL ORDER BY key DESC LIMIT 1]]
+  return json.decode(store:value(statement, environment) or "")
+end
+
+---@param store bench.Store
+---@param project string
+---@return string[] commits in the history that were measured from a repository
+function coverage.placed(store, project)
+  local statement = "SELECT DISTINCT commit_sha FROM results WHERE project = ? AND in_history AND position IS NOT NULL"
+  return tables.pluck(store:query(statement, project), "commit_sha")
+end
+
+---@param store bench.Store
+---@param project string
+---@param commits string[] all that are on no branch now
+function coverage.abandon(store, project, commits)
+  store:transaction(function()
+    store:query("DELETE FROM abandoned WHERE project = ?", project)
+    store:query("INSERT OR IGNORE INTO abandoned SELECT ?, value FROM json_each(?)", project, json.encode(commits))
+  end)
+end
+
+---A clock that was set back must not make a new result count as the older one.
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha? string
+---@return string? date of the commit's latest result
+function coverage.last_date(store, scope, sha)
+  local statement = "SELECT max(date) date FROM results WHERE commit_sha = ?4 AND in_history AND %s"
+  return results.in_scope(store, scope, statement, sha)[1].date
+end
+
+---For a project without commits.
+---@param store bench.Store
+---@param scope bench.Scope
+---@param case bench.CaseResult
+---@return string? id of the last result in which the same case was good
+function coverage.last_good(store, scope, case)
+  local statement = [[SELECT id FROM results JOIN cases c ON c.result = key WHERE %s AND commit_sha IS NULL
+    AND in_history AND name = ?4 AND fingerprint = ?5 AND c.status = 'ok' ORDER BY key DESC LIMIT 1]]
+  return store:value(
+    statement:format(results.IN_SCOPE),
+    scope.project,
+    scope.variant,
+    scope.environment,
+    case.name,
+    case.fingerprint
+  )
+end
+
+return coverage

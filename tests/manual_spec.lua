@@ -1,0 +1,122 @@
+local cli = require "bench.cli"
+local fs = require "bench.fs"
+local process = require "bench.process"
+local support = require "support"
+local tables = require "bench.util.tables"
+
+local it_with, contains, root = support.needing(it, pending), support.contains, support.root
+local share = fs.parent(fs.parent(process.bench)) .. "/share"
+
+describe("the manual", function()
+  it("has a tutorial whose commands work", function()
+    local env = { PATH = fs.parent(process.bench) .. ":" .. os.getenv "PATH" }
+    local printed = support.folder():bench(
+      0,
+      { "exec", root .. "/tests/support/tutorial.lua", root .. "/docs/tutorial.md" },
+      { env = env }
+    )
+    contains(printed, "1 regression")
+    contains(printed, '"Keep every line"\nchanged')
+  end)
+
+  it("names every field, format and flag, and has no broken link", function()
+    local all = ""
+    for _, folder in ipairs { "/docs", "/examples" } do
+      fs.walk(root .. folder, function(path)
+        local page = path:find "%.md$" and fs.read(path) or ""
+        all = all .. page
+        for target in page:gmatch "%]%(([%w_./-]+)[#)]" do
+          assert(fs.exists(fs.parent(path) .. "/" .. target), path .. " links to " .. target)
+        end
+      end)
+    end
+    for _, kind in ipairs { "project", "dataset", "workload", "rule", "plan" } do
+      for field in pairs(require("bench.recipe.fields")[kind]) do
+        contains(all, "`" .. field .. "`")
+      end
+    end
+    for _, name in ipairs(require("bench.formats").names "read") do
+      contains(all, "`" .. name .. "`")
+    end
+    for flag in cli.parser("run"):get_usage():gmatch "%-%-[%l-]+" do
+      contains(all, flag)
+    end
+  end)
+
+  it("gives each command an example that the command takes", function()
+    for _, name in ipairs(cli.COMMANDS) do
+      local example = support.folder():bench(0, name .. " --help"):match "Example:\n%s*bench ([^&\n]*)"
+      local words =
+        require("bench.util.text").split(support.folder():sh("printf '%s\\n' " .. example:gsub(" > .*", "")), "\n")
+      assert(cli.parser(name):pparse(words[1] == name and tables.slice(words, 2) or words))
+    end
+  end)
+
+  it_with(
+    "man --version && zsh --version && fish --version",
+    "has a man page, and completions for three shells",
+    function()
+      local folder, env = support.folder(), { SHARE = share, LC_ALL = "C", MANWIDTH = "80" }
+      contains(folder:sh('man --warnings -l "$SHARE/man/man1/bench.1" 2> warnings', env), "--merge-base")
+      assert.equal("", folder:read "warnings")
+      local bash =
+        '. "$SHARE/bash-completion/completions/bench"; COMP_WORDS=(bench compare --hi) COMP_CWORD=2; _bench; echo $COMPREPLY'
+      assert.equal("--history", folder:sh({ "bash", "-c", bash }, env))
+      contains(
+        folder:sh({ "fish", "-c", 'source $SHARE/fish/vendor_completions.d/bench.fish; complete -C "bench bis"' }, env),
+        "bisect"
+      )
+      contains(
+        folder:sh(
+          { "zsh", "-c", "source $SHARE/zsh/vendor-completions/_bench 2> /dev/null; functions _bench_compare" },
+          env
+        ),
+        "--history"
+      )
+    end
+  )
+end)
+
+describe("the recipes and examples", function()
+  local python = "python=" .. (os.getenv "BENCH_PYTHON" or "python3")
+
+  it("all load", function()
+    local listed = support.folder():json(0, { "list", root .. "/recipes", root .. "/examples" }).cases
+    assert.equal(7, #tables.keys(tables.index(listed, "recipe")))
+  end)
+
+  it("hold rules for Ray that change what is interesting", function()
+    local function log(latency)
+      local entry =
+        '{"perf_metric_name": "dashboard_%s_latency_ms", "perf_metric_value": %d, "perf_metric_type": "LATENCY"}'
+      return ('{"perf_metrics": [%s, %s]}'):format(entry:format("p95", latency), entry:format("p99", latency))
+    end
+    local report = support
+      .folder({ old = log(10), new = log(20) })
+      :json(1, { "compare", "old", "new", "--rules", root .. "/examples/ray-release/rules.lua" })
+    assert.same({ true, false }, tables.pluck(report.comparisons[1].rows, "interesting"))
+  end)
+
+  it_with({ python:sub(8), "-c", "import zarr, pytest_benchmark" }, "measure the real zarr", function()
+    local flags = { "--set", python, "--store", "store", "--runs", "1", "--warmup", "0" }
+    local arguments = {
+      root .. "/examples/zarr-io/recipe.lua",
+      "--set",
+      "rows=1024",
+      "-k",
+      "*[compressor=none,layout=shards,store=zip]",
+    }
+    local report =
+      support.folder():json(0, tables.extend(arguments, flags), { env = { PYTHONDONTWRITEBYTECODE = "1" } })
+    assert.equal(5, #support.head(report).cases)
+    local cold = support.case(report, "read-cold[compressor=none,layout=shards,store=zip]")
+    assert.same({ 16 << 20 }, support.values(cold, "bytes_delivered"))
+    assert.is_true(support.values(cold, "disk_read_bytes")[1] > 15 << 20)
+    report = support.folder():json(
+      0,
+      tables.extend({ root .. "/examples/zarr-io/suite.lua" }, flags),
+      { env = { PYTHONDONTWRITEBYTECODE = "1" } }
+    )
+    assert.equal(2, #support.head(report).cases)
+  end)
+end)

@@ -1,0 +1,31 @@
+// The list of results.
+
+async function resultsPage() {
+  /** @type {Listing[]} */
+  const listings = (await load("results")).filter((/** @type {Listing} */ one) => one.role === "head");
+  /** @type {(name: string, field: keyof Listing) => Column<Listing>} */
+  const plain = (name, field) => ({ name, sort: (one) => one[field] ?? "", cell: (one) => one[field] });
+  /** @type {Column<Listing>[]} */
+  const columns = [
+    { name: "Result", sort: titleOf, cell: (one) => el("a", { href: address(`result/${one.id}`) }, titleOf(one)) },
+    {
+      name: "Status",
+      sort: (one) => one.status,
+      cell: (one) => (one.status === "ok" ? "ok" : el("span", { class: "worse" }, `✕ ${one.status}`)),
+    },
+    { name: "Date", sort: (one) => one.date, cell: (one) => one.date.slice(0, 16).replace("T", " ") },
+    plain("Project", "project"),
+    plain("Variant", "variant"),
+    plain("Environment", "environment"),
+    { name: "Changes", cell: (one) => el("a", { href: address("compare", { head: one.id }) }, "compare") },
+  ];
+  return [
+    el("h1", {}, "Results"),
+    searchable(listings, (matches) =>
+      table(
+        columns,
+        listings.filter((one) => matches(one, Object.values(one).join(" "))),
+      ),
+    ),
+  ];
+}

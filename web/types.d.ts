@@ -1,0 +1,168 @@
+// The shapes of the data that lua/bench/plan/site.lua writes.
+
+interface Commit {
+  result: string;
+  title: string;
+  date: string;
+  position?: number;
+  commit?: string;
+  author?: string;
+  subject?: string;
+  url?: string;
+  /** true if the build failed; else the cases that did. */
+  failed?: true | string[];
+}
+
+interface Scope {
+  project: string;
+  variant: string;
+  environment: string;
+}
+
+interface Change {
+  unit: string;
+  change?: number;
+  difference?: number;
+  verdict?: string;
+}
+
+interface SeriesEntry {
+  id: string;
+  scope: number;
+  case: string;
+  metric: string;
+  unit: string;
+  better?: string;
+  watched: boolean;
+  count: number;
+  last: number;
+  spark: number[];
+}
+
+interface Noise {
+  relative: boolean;
+  /** In the timeline, the latest first. */
+  places: number[];
+  halves: number[];
+  threshold: { value: number; unit: string };
+  least?: number;
+  events?: number;
+}
+
+interface Concern extends Commit, Change {
+  kind: string;
+  series: string;
+  base?: string;
+  from?: string;
+  to?: string;
+}
+
+interface Index {
+  scopes: (Scope & { last: Commit })[];
+  series: SeriesEntry[];
+  concerns: Concern[];
+  concern_count: number;
+}
+
+interface Step extends Omit<Change, "unit"> {
+  /** Of its point, from 1. */
+  index: number;
+  accepted?: string;
+}
+
+interface Series {
+  places: number[];
+  values: number[];
+  low: (number | false)[];
+  high: (number | false)[];
+  /** For points that are not from their commit's latest result. */
+  results: Record<number, string>;
+  steps: Step[];
+  creep: Step[];
+  breaks: Step[];
+}
+
+interface Metric {
+  unit: string;
+  values: number[];
+  better?: string;
+  summary?: number;
+  events?: number;
+  reported?: boolean;
+  explains?: boolean;
+  machine_wide?: boolean;
+}
+
+interface Failure {
+  message: string;
+  output?: string;
+}
+
+interface Case {
+  name: string;
+  status: string;
+  metrics: Record<string, Metric>;
+  params?: Record<string, unknown>;
+  fingerprint?: string;
+  numbering?: string;
+  timing?: boolean;
+  reason?: string;
+  failure?: Failure;
+  artifacts?: string[];
+  trace?: Record<string, number[]>;
+  storage?: { file_system: string; medium: string };
+}
+
+interface Result extends Scope {
+  id: string;
+  date: string;
+  mode: string;
+  status: string;
+  commit?: string;
+  label?: string;
+  commit_url?: string;
+  commit_info?: { subject: string; author: string };
+  machine?: Record<string, unknown>;
+  metadata?: object;
+  failure?: Failure;
+  cases: Case[];
+}
+
+interface Row extends Change {
+  case: string;
+  metric?: string;
+  base?: number;
+  head?: number;
+  interval?: number[];
+  difference_interval?: number[];
+  verdict: string;
+  reason: string;
+  interesting?: boolean;
+  watched?: boolean;
+}
+
+interface ResultData {
+  result: Result;
+  comparisons: { base?: string; rows: Row[] }[];
+  disk_shares: Record<string, string>;
+}
+
+interface Listing extends Scope {
+  id: string;
+  date: string;
+  role: string;
+  status: string;
+  commit_sha?: string;
+  label?: string;
+}
+
+type Child = Node | string | false | null | undefined | Child[];
+
+interface Column<T> {
+  name: string;
+  cell: (item: T) => Child;
+  sort?: (item: T) => number | string;
+  style?: string;
+}
+
+declare const Dygraph: new (box: HTMLElement, rows: unknown[][], options: object) => unknown;
