@@ -91,8 +91,10 @@ static int bind(lua_State *L, sqlite3_stmt *statement, int parameter, int index)
 }
 
 static void push_row(lua_State *L, sqlite3_stmt *statement) {
-    int columns = sqlite3_column_count(statement);
-    lua_createtable(L, 0, columns);
+    int columns = sqlite3_column_count(statement), filled = 0;
+    for (int i = 0; i < columns; i++)
+        filled += sqlite3_column_type(statement, i) != SQLITE_NULL;
+    lua_createtable(L, 0, filled);
     for (int i = 0; i < columns; i++) {
         int type = sqlite3_column_type(statement, i);
         if (type == SQLITE_NULL)

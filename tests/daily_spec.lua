@@ -90,6 +90,17 @@ describe("the commits", function()
     end)
   end
 
+  it("go on past one at which a function of the recipe fails", function()
+    local repo =
+      support.counting_repo 'metadata = function(build) assert(not bench.fs.exists(build.dir .. "/odd"), "too odd") end'
+    repo:commit { odd = "" }
+    repo:commit { odd = false }
+    local last = repo:commit()
+    local report, stderr = repo:json(2, "bench.lua --range HEAD~3..HEAD")
+    assert.equal(last, support.head(report).commit)
+    contains(stderr, "too odd")
+  end)
+
   it("that were measured before a kill are not measured again", function()
     local repo, first =
       support.counting_repo 'build = "test ! -e slow || test -e {recipe_dir}/.git/hurry || { touch {recipe_dir}/.git/building; sleep 600; }"'

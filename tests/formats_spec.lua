@@ -49,6 +49,15 @@ describe("a format", function()
     assert.same({ ["BenchmarkA-2"] = { wall_time = 5e-9 } }, (read(log)))
   end)
 
+  it("says when a value is no number to go by", function()
+    local folder = support.folder { input = '{"a": {"latency": {"value": NaN}}}' }
+    contains(select(2, folder:bench(0, "import input")), "a latency has no finite value")
+    contains(
+      select(2, folder:write({ ["h.csv"] = "name,value\na,1" }):bench(2, "import h.csv")),
+      'the columns "case" and "value"'
+    )
+  end)
+
   it("can be added by one file", function()
     local folder = support.folder { old = "SCORE 100", new = "SCORE 50" }
     folder:recipe(

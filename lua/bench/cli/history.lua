@@ -3,7 +3,7 @@ local csv = require "bench.report.csv"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local layout = require "bench.report.layout"
-local markdown = require "bench.report.markdown"
+local markup = require "bench.report.markup"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
 local report_json = require "bench.report.json"
@@ -37,7 +37,7 @@ function history.run(options)
     elseif format ~= "csv" and title ~= heading then
       output.write(
         (count > 0 and "\n" or "")
-          .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markdown.plain(title))
+          .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markup.plain(title))
           .. "\n"
       )
     end

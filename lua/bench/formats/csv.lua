@@ -1,7 +1,7 @@
 -- CSV with one row for each value. Only the columns `case` and `value` are required.
 local Days = require "bench.intake.days"
 local Numbers = require "bench.intake.numbers"
-local Spool = require "bench.store.spool"
+local Spool = require "bench.intake.spool"
 local bench = require "bench"
 local counters = require "bench.counters"
 local tables = require "bench.util.tables"

@@ -13,10 +13,10 @@ local formats = {}
 ---@field write? fun(result: bench.Result): string for `bench export`
 ---@field streams? boolean it reads input:pieces() and calls out:flush(), so import takes files of any size
 ---@field per_folder? fun(input: bench.Input): any whether a folder's files add up to one reading
----@field summary? fun(head: bench.CaseResult, base?: bench.CaseResult): string more Markdown
+---@field sections? table[] for Markdown, each a title, a pattern of metrics, and how many of the largest to show
 
-local FIELDS = { name = check.name, streams = check.boolean }
-for name in ("detect read write per_folder summary"):gmatch "%S+" do
+local FIELDS = { name = check.name, streams = check.boolean, sections = check.type("a list", tables.is_list) }
+for name in ("detect read write per_folder"):gmatch "%S+" do
   FIELDS[name] = check.callback
 end
 

@@ -60,6 +60,16 @@ local SHARES = {
   freelist_rate = { "Object allocations from freelist", "Object allocations" },
 }
 
+local SECTIONS = {
+  { "Overall", "^([%l_]+_rate)$" },
+  { "Specialisation by family", "^opcode%[([%w_]+)%]%.(%l+_rate)$" },
+  { "Execution counts", "^opcode%[([%w_]+)%]%.execution_count$", 30 },
+  { "Top pairs", "^opcode%[([%w_]+)%]%.pair_count%[([%w_]+)%]$", 20 },
+  { "Calls", "^([CF][ar][la][lm][se].*)$" },
+  { "Objects", "^Object (.*)$" },
+  { "GC", "^(GC%[.*)$" },
+}
+
 bench.format {
   name = "pystats",
   detect = function(input)
@@ -104,7 +114,5 @@ bench.format {
     end
     out:case("").numbering = numbered and table.concat(tables.keys(families), " ") or nil
   end,
-  summary = function(head, base)
-    return require("bench.report.pystats").render(head, base)
-  end,
+  sections = SECTIONS,
 }

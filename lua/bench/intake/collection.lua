@@ -141,6 +141,9 @@ function Collection:add(case_name, name, values, reading)
     metric[field] = units.is_finite(value) and value or nil
   end
   case.metrics[name] = #list > 0 and metric or nil
+  if #list == 0 and (type(values) == "number" or values[1]) then
+    self:warn("%s has no finite value, and is left out", text.trim(case_name .. " " .. name))
+  end
 end
 
 ---A benchmark that failed is failed, whatever numbers came with it.

@@ -43,7 +43,7 @@ end
 local function finish(collection, format)
   for _, one in ipairs(collection.results) do
     for _, case in ipairs(one.id and {} or one.cases) do
-      case.format = format.summary and format.name or nil
+      case.format = format.sections and format.name or nil
       case.metrics = case.status == "ok" and case.metrics or json.object()
     end
     one.format = not one.id and format.name or one.format
@@ -231,7 +231,7 @@ function intake.read(path, options, default_name)
     readings = read_tree(found, options)
   else
     local input = Input.open(path, options)
-    local format = intake.format_of(input, options.from)
+    local format = intake.format_of(input, options.from) or path:find "%.csv$" and intake.format_of(input, "csv")
     local known = table.concat(formats.names "read", ", ")
     local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
       or "%s: the file is empty"

@@ -1,5 +1,4 @@
 -- Files that a workload leaves for people, such as a flame graph. Each is artifacts/FOLDER/NAME in the store.
-local datasets = require "bench.measure.dataset"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
@@ -39,7 +38,7 @@ end
 ---@param store_dir string
 ---@return string[]? paths within the store
 function artifacts.keep(case, place, store_dir)
-  local kept, folder = {}, ("artifacts/%s-%s"):format(datasets.file_name(case.name), result.new_id():sub(1, 12))
+  local kept, folder = {}, ("artifacts/%s-%s"):format(text.file_name(case.name), result.new_id():sub(1, 12))
   for _, template in ipairs(tables.listed(case.workload.artifacts)) do
     local pattern = placeholders.fill(template, place.values)
     local parent, count = fs.absolute(fs.parent(pattern), place.cwd), #kept

@@ -9,17 +9,12 @@ local log = require "bench.util.log"
 local placeholders = require "bench.recipe.placeholders"
 local step = require "bench.measure.step"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 local units = require "bench.util.units"
 
 local datasets = {}
 
 local DEFAULT_TIMEOUT = 3600
-
----@param name string
----@return string name that is safe in a path
-function datasets.file_name(name)
-  return (name:gsub("[^%w_=,.-]+", "_"):gsub("^[.-]", "_"):sub(1, 80))
-end
 
 ---@param case bench.Case
 ---@param build bench.Build
@@ -66,7 +61,7 @@ function datasets.obtain(case, build, store_dir)
   local parent = dataset.dir
     and fs.absolute(placeholders.fill(dataset.dir, values), build.recipe_dir) .. "/bench-datasets"
   local identity = digest.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
-  local name = datasets.file_name(dataset.name) .. "-" .. identity
+  local name = text.file_name(dataset.name) .. "-" .. identity
   local folder = (parent or store_dir .. "/datasets") .. "/" .. name
   if fs.is_folder(folder) and fs.read(folder .. ".done") == case.dataset_digest then
     return folder

@@ -20,6 +20,7 @@ local step = require "bench.measure.step"
 local suite = require "bench.measure.suite"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 local trace = require "bench.measure.trace"
 
 local DEFAULT_TIMEOUT = 3600
@@ -101,7 +102,7 @@ function Runner:fail(problem, status, log)
   if problem and self:is_ok() then
     local name = ("%s-%s-%s-%s"):format(
       dates.format():gsub("[-:]", ""),
-      datasets.file_name(self.case.name),
+      text.file_name(self.case.name),
       self.side,
       result.new_id():sub(1, 4)
     )

@@ -184,7 +184,9 @@ function commits.note_abandoned(job)
     and not repository:is_shallow()
     and repository:run(arguments, { input = table.concat(measured, "\n") .. "\n" })
   if listing then
-    coverage.abandon(job.store, job.project, text.words(listing))
+    coverage.abandon(job.store, job.project, text.words(listing), function(sha)
+      return repository:resolve(sha) ~= nil -- not if git has cleared it away
+    end)
   end
 end
 

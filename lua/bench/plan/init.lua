@@ -49,6 +49,18 @@ local function sit(job, task)
   end)
 end
 
+---A recipe's function may fail on just one commit, which must not stop the others.
+---@param job bench.Work
+---@param callback function
+---@param ... any
+local function despite_mistake(job, callback, ...)
+  local ok, raised = errors.catch(callback, job, ...)
+  if not ok and raised.status > errors.FAILED then
+    error(raised)
+  end
+  job.mistake = job.mistake or raised
+end
+
 ---Holds the sittings on this machine, as many commits at a time as there are jobs.
 ---@param job bench.Work
 ---@param tasks bench.Task[]
@@ -58,13 +70,13 @@ function plan.hold(job, tasks)
     local batch = tables.slice(tasks, first, first + jobs - 1)
     job.builds_in_use = {}
     if jobs > 1 then
-      ahead.run(job, batch, jobs)
+      despite_mistake(job, ahead.run, batch, jobs)
     end
     for offset, task in ipairs(batch) do
       if #tasks > 1 and task.revision then
         log.info("[%d/%d] %s", first + offset - 1, #tasks, agenda.title(task))
       end
-      sit(job, task)
+      despite_mistake(job, sit, task)
     end
     if first + jobs <= #tasks then
       work.prune_builds(job)
@@ -134,6 +146,9 @@ function plan.within(recipe, options, report, task)
   end)
   work.open_source(job)
   task(job)
+  if job.mistake then
+    error(job.mistake)
+  end
 end
 
 ---@param recipe bench.Recipe
@@ -161,7 +176,12 @@ function plan.execute(recipe, cases, options, report)
     sum_up(job, list)
     if job.shard then
       shards.close(job)
-    elseif #cases == #recipe.cases and job.rules_used[job.rules[1]] and report:status() < errors.FAILED then
+    elseif
+      #cases == #recipe.cases
+      and job.rules_used[job.rules[1]]
+      and report:status() < errors.FAILED
+      and not job.mistake
+    then
       work.warn_of_unused(job.rules, job.rules_used)
     end
     if not job.shard and not options.dry_run then

@@ -129,11 +129,15 @@ end
 ---@param job bench.Work
 ---@param head bench.Result
 function publishing.enqueue(job, head)
+  local set = json.object()
+  for key, value in pairs(job.recipe.options) do
+    set[key] = text.redact(value)
+  end
   local is_withheld = job.options.no_publish or head.shard or head.interrupted
   for number, outlet in ipairs(not is_withheld and job.recipe.plan.publish or {}) do
     outbox.add(job.store, {
       recipe = job.recipe.path,
-      set = json.object(tables.merge(job.recipe.options)),
+      set = set,
       number = number,
       publisher = outlet.publisher.name,
       head = head.id,

@@ -1,9 +1,9 @@
 -- `--output-dir`: a folder for each commit, with its JSON, Markdown, logs and artifacts.
 local artifacts = require "bench.measure.artifacts"
-local datasets = require "bench.measure.dataset"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local records = {}
 
@@ -18,9 +18,7 @@ end
 ---@return string name of its folder
 local function folder_of(head)
   local variant = head.variant ~= "default" and "-" .. head.variant or ""
-  return datasets.file_name(head.commit or head.project)
-    .. (head.dirty and "-dirty" or "")
-    .. variant:gsub("[^%w_.-]", "_")
+  return text.file_name(head.commit or head.project) .. (head.dirty and "-dirty" or "") .. variant:gsub("[^%w_.-]", "_")
 end
 
 ---@param job bench.Work

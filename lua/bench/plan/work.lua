@@ -39,6 +39,7 @@ local work = {}
 ---@field progress bench.Progress
 ---@field narrow? fun(cases: bench.Case[]): bench.Case[] leaves out some, once suites are expanded
 ---@field output_dir? string
+---@field mistake? bench.Error the first of the recipe's, raised once the other commits are done
 ---@field tip? string the commit that a list of commits ends at
 ---@field shard? bench.Shard
 ---@field is_request? boolean it measures a proposed change against its merge base

@@ -1,8 +1,7 @@
 -- Commits results to a git repository, and restores a history from there.
 local bench = require "bench"
-local datasets = require "bench.measure.dataset"
 local digest = require "bench.util.digest"
-local markdown = require "bench.report.markdown"
+local markup = require "bench.report.markup"
 local report_json = require "bench.report.json"
 local result = require "bench.result"
 local summary = require "bench.report.summary"
@@ -78,16 +77,16 @@ local function write_index(folder, entries)
     local cells = tables.map(
       { entry.date, entry.project, entry.title, entry.variant, entry.environment },
       function(words)
-        return markdown.code(words, true)
+        return markup.code(words, true)
       end
     )
-    rows[#rows + 1] = tables.extend(cells, { ("[%s](%s.md)"):format(markdown.plain(entry.verdict), entry.path) })
+    rows[#rows + 1] = tables.extend(cells, { ("[%s](%s.md)"):format(markup.plain(entry.verdict), entry.path) })
   end
   assert(fs.write(folder .. "/index.json", report_json.document { index = entries }))
   assert(
     fs.write(
       folder .. "/index.md",
-      markdown.table(text.words "date project commit variant environment verdict", "llllll", rows)
+      markup.table(text.words "date project commit variant environment verdict", "llllll", rows)
     )
   )
 end
@@ -103,7 +102,7 @@ local function write_results(folder, report, options, occasion)
     if not known[head.id] and not head.dirty then
       local own, name =
         report:about(head), ("%s-%s-%s"):format(head.date:sub(1, 10), (head.commit or ""):sub(1, 9), head.id:sub(1, 12))
-      local path = ("results/%s/%s"):format(datasets.file_name(head.project), datasets.file_name(name))
+      local path = ("results/%s/%s"):format(text.file_name(head.project), text.file_name(name))
       assert(fs.write(("%s/%s.json"):format(folder, path), own:render "json"))
       assert(fs.write(("%s/%s.md"):format(folder, path), own:render("markdown", { limit = math.huge })))
       local entry = { path = path, title = result.title(head), verdict = summary.verdict(summary.parts(own)) }

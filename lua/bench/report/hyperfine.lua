@@ -1,6 +1,6 @@
 -- What `bench time` exports, in hyperfine's shapes, so that scripts written for those keep working.
 local json = require "bench.json"
-local markdown = require "bench.report.markdown"
+local markup = require "bench.report.markup"
 local result = require "bench.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
@@ -55,13 +55,13 @@ end
 ---@return string
 function hyperfine.markdown(subject)
   local cases = measured(subject)
-  return markdown.table(
+  return markup.table(
     { "Command", "Median", "Min", "Max", "Peak RSS", "Relative" },
     "lrrrrr",
     tables.map(cases, function(case)
       local center, least, most = result.center(time_of(case)), stats.range(time_of(case).values)
       return {
-        markdown.code(case.name, true),
+        markup.code(case.name, true),
         units.format(center, "s"),
         units.format(least, "s"),
         units.format(most, "s"),

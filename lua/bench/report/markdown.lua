@@ -1,6 +1,8 @@
 -- The report as Markdown: the text of a pull-request comment.
 local formats = require "bench.formats"
+local markup = require "bench.report.markup"
 local result = require "bench.result"
+local sections = require "bench.report.sections"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -12,80 +14,27 @@ local SHOWN = 20 -- rows above the fold
 -- GitHub refuses a comment of more than 65,536 characters. This leaves room for a marker.
 local COMMENT_LIMIT = 65400
 
----A code span, in which no markup, HTML, mention or link is live. Only a table's pipes are read
----before it is.
----@param words string
----@param in_table? boolean
----@return string
-function markdown.code(words, in_table)
-  words = text.shorten(words, in_table and 300 or 1000)
-  if not words:find "%S" then
-    return ""
-  end
-  local fence = "`"
-  while words:find(fence, 1, true) do
-    fence = fence .. "`"
-  end
-  -- Renderers disagree on whether a backslash before an escaped pipe escapes the escape.
-  words = in_table and words:gsub("\\|", "\\ |"):gsub("|", "\\|") or words
-  local space = (#fence > 1 or words:find "\\$") and " " or ""
-  return fence .. space .. words .. space .. fence
-end
-
----Running text that may hold a user's words.
----@param words string
----@return string
-function markdown.plain(words)
-  words = text
-    .shorten(words, 500)
-    :gsub("[\\`*_%[%]|~$!]", "\\%0")
-    :gsub("[<>&]", { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" })
-  -- A zero-width space keeps a mention, a reference or an address from becoming a link.
-  return (words:gsub("[@#]", "%0&#8203;"):gsub("://", ":&#8203;//"):gsub("([Ww][Ww][Ww])%.", "%1&#8203;."))
-end
-
----A paragraph. At the start of a line, a slash would be a command to GitLab, and a dash a list.
----@param words string
----@return string
-function markdown.line(words)
-  return (words:find "^%w" and "" or "&#8203;") .. markdown.plain(words) .. "\n"
-end
-
----@param header string[]
----@param sides string "l" or "r" for each column
----@param rows string[][]
----@return string
-function markdown.table(header, sides, rows)
-  local rule = {}
-  for side in sides:gmatch "." do
-    rule[#rule + 1] = side == "r" and "---:" or "---"
-  end
-  return table.concat(tables.map(tables.extend({ header, rule }, rows), function(cells)
-    return "| " .. table.concat(cells, " | ") .. " |\n"
-  end))
-end
-
 local LABELS = { regressed = "**regressed**", improved = "improved", added = "new" }
 
 ---@param part bench.Summary
 ---@param rows bench.Row[]
 ---@return string
 local function rows_table(part, rows)
-  return markdown.table(
+  return markup.table(
     { "case", "metric", "base", "head", "change", "interval", "verdict", "why" },
     "llrrrrll",
     tables.map(rows, function(row)
       local change, interval = summary.change(row)
       local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.company(part, row)
       return {
-        markdown.code(row.case, true),
-        markdown.code(row.metric or "", true),
-        markdown.plain(units.format(row.base, row.unit)),
-        markdown.plain(units.format(row.head, row.unit)),
-        markdown.plain(change),
-        markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
+        markup.code(row.case, true),
+        markup.code(row.metric or "", true),
+        markup.plain(units.format(row.base, row.unit)),
+        markup.plain(units.format(row.head, row.unit)),
+        markup.plain(change),
+        markup.plain(interval:sub(2, -2):gsub(", ", " to ")),
         (row.interesting or row.verdict == "added") and LABELS[row.verdict] or row.verdict,
-        markdown.plain(row.reason .. (more and "; " .. more or "")),
+        markup.plain(row.reason .. (more and "; " .. more or "")),
       }
     end)
   )
@@ -96,7 +45,7 @@ end
 local function title_of(subject)
   local info = subject.commit_info
   return text.trim(
-    markdown.code(result.title(subject)) .. " " .. markdown.code(info and text.shorten(info.subject, 100) or "")
+    markup.code(result.title(subject)) .. " " .. markup.code(info and text.shorten(info.subject, 100) or "")
   )
 end
 
@@ -107,7 +56,7 @@ local function failure_block(failed)
   while output:find(fence, 1, true) do
     fence = fence .. "`"
   end
-  local line = ("**Failed:** %s: %s\n"):format(markdown.code(failed.name), markdown.plain(failed.failure.message))
+  local line = ("**Failed:** %s: %s\n"):format(markup.code(failed.name), markup.plain(failed.failure.message))
   return output ~= "" and ("%s\n%stext\n%s\n%s\n"):format(line, fence, output, fence) or line
 end
 
@@ -125,7 +74,7 @@ local function repeat_line(part)
       and not head.dirty
       and base ~= head
       and ("To repeat it: %s\n"):format(
-        markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
+        markup.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
       )
     or nil
 end
@@ -143,7 +92,7 @@ end
 local function render_part(part, room)
   local head, base = part.head, part.base
   local against = base and base ~= head and " against " .. title_of(base) or ""
-  local names = tables.map({ head.project, head.variant, head.environment }, markdown.code)
+  local names = tables.map({ head.project, head.variant, head.environment }, markup.code)
   local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
   local all = {}
   for list in ("regressed improved removed added"):gmatch "%S+" do
@@ -153,7 +102,7 @@ local function render_part(part, room)
   blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
   tables.extend(blocks, tables.map(failures, failure_block))
   for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
-    blocks[#blocks + 1] = note ~= "" and markdown.line(note) or nil
+    blocks[#blocks + 1] = note ~= "" and markup.line(note) or nil
   end
   local folded = tables.extend(tables.slice(news, SHOWN + 1), tables.slice(part.rest, 1, room.rest))
   if #folded > 0 then
@@ -167,13 +116,16 @@ local function render_part(part, room)
     local format = case.format
       and case.status == "ok"
       and part.by_case[case.name]
-      and formats.find(case.format, "summary")
+      and formats.find(case.format, "sections")
     if format and not room.summaries then
       blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
       break
     elseif format then
       local before = base and tables.index(base.cases, "name")[case.name]
-      blocks[#blocks + 1] = ("#### %s\n\n%s"):format(markdown.code(case.name), format.summary(case, before))
+      blocks[#blocks + 1] = ("#### %s\n\n%s"):format(
+        markup.code(case.name),
+        sections.render(format.sections, case, before)
+      )
     end
   end
   blocks[#blocks + 1] = repeat_line(part)
@@ -198,7 +150,7 @@ local function render_within(report, parts, room)
   end
   local notice = "Left out to fit the size limit: %s.\n"
   blocks[#blocks + 1] = #shown < #parts and notice:format(text.count(#parts - #shown, "comparison")) or nil
-  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markdown.line)), "\n")
+  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markup.line)), "\n")
 end
 
 ---@param report bench.Report

@@ -1,7 +1,7 @@
 -- One series over time, for `bench history`.
 local csv = require "bench.report.csv"
 local layout = require "bench.report.layout"
-local markdown = require "bench.report.markdown"
+local markup = require "bench.report.markup"
 local report_json = require "bench.report.json"
 local result = require "bench.result"
 local tables = require "bench.util.tables"
@@ -74,10 +74,10 @@ end
 function trend.markdown(one)
   local cells = cells_of(one)
   local lines = {
-    ("- %s %s %s %s\n"):format(markdown.code(one.case), markdown.code(one.metric), cells[3], markdown.plain(cells[4])),
+    ("- %s %s %s %s\n"):format(markup.code(one.case), markup.code(one.metric), cells[3], markup.plain(cells[4])),
   }
   for _, event in ipairs(events_of(one)) do
-    lines[#lines + 1] = ("  - %s\n"):format(markdown.plain(event.words))
+    lines[#lines + 1] = ("  - %s\n"):format(markup.plain(event.words))
   end
   return table.concat(lines)
 end

@@ -37,29 +37,32 @@ end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
----@return table<string, boolean> commits those in the history; true if any case of theirs is good
-function coverage.commits(store, scope)
-  local statement =
-    [[SELECT commit_sha, max(EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')) good
+---@param condition string SQL
+---@return table<string, boolean> commits those in the history, and whether it holds for any of their results
+local function commits_where(store, scope, condition)
+  local statement = "SELECT commit_sha, max("
+    .. condition
+    .. [[) holds
     FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
   local commits = {}
   for _, row in ipairs(results.in_scope(store, scope, statement)) do
-    commits[row.commit_sha] = row.good == 1
+    commits[row.commit_sha] = row.holds == 1
   end
   return commits
 end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
+---@return table<string, boolean> commits those in the history; true if any case of theirs is good
+function coverage.commits(store, scope)
+  return commits_where(store, scope, "EXISTS (SELECT 1 FROM cases c WHERE c.result = key AND c.status = 'ok')")
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
 ---@return table<string, boolean> commits those in the history; false if measuring was only interrupted
 function coverage.visited(store, scope)
-  local statement = [[SELECT commit_sha, max(json_extract(details, '$.interrupted') IS NULL) whole
-    FROM results WHERE in_history AND commit_sha IS NOT NULL AND %s GROUP BY commit_sha]]
-  local commits = {}
-  for _, row in ipairs(results.in_scope(store, scope, statement)) do
-    commits[row.commit_sha] = row.whole == 1
-  end
-  return commits
+  return commits_where(store, scope, "json_extract(details, '$.interrupted') IS NULL")
 end
 
 ---@param store bench.Store
@@ -94,12 +97,15 @@ end
 
 ---@param store bench.Store
 ---@param project string
----@param commits string[] all that are on no branch now
-function coverage.abandon(store, project, commits)
-  store:transaction(function()
-    store:query("DELETE FROM abandoned WHERE project = ?", project)
-    store:query("INSERT OR IGNORE INTO abandoned SELECT ?, value FROM json_each(?)", project, json.encode(commits))
-  end)
+---@param commits string[] that are on no branch now
+---@param is_back fun(sha: string): boolean for any other that was abandoned before
+function coverage.abandon(store, project, commits, is_back)
+  for _, row in ipairs(store:query("SELECT commit_sha FROM abandoned WHERE project = ?", project)) do
+    if not tables.contains(commits, row.commit_sha) and is_back(row.commit_sha) then
+      store:query("DELETE FROM abandoned WHERE (project, commit_sha) = (?, ?)", project, row.commit_sha)
+    end
+  end
+  store:query("INSERT OR IGNORE INTO abandoned SELECT ?, value FROM json_each(?)", project, json.encode(commits))
 end
 
 ---A clock that was set back must not make a new result count as the older one.

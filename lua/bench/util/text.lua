@@ -104,6 +104,12 @@ function text.redact(value)
   return (secrets.hide(value):gsub("(https?://)[^/%s]+@", "%1"))
 end
 
+---@param name string
+---@return string name that is safe in a path
+function text.file_name(name)
+  return (name:gsub("[^%w_=,.-]+", "_"):gsub("^[.-]", "_"):sub(1, 80))
+end
+
 ---@param word string
 ---@return string word as the shell must see it
 function text.shell_quote(word)

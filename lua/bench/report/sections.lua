@@ -1,21 +1,10 @@
--- CPython's statistics as Markdown tables, for one run or for two side by side.
-local markdown = require "bench.report.markdown"
+-- The tables that a format sorts its metrics into, as Markdown: for one run, or for two side by side.
+local markup = require "bench.report.markup"
 local result = require "bench.result"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
-local pystats = {}
-
--- Each section: its title, the pattern of its metrics' names, and how many of the largest to show.
-pystats.SECTIONS = {
-  { "Overall", "^([%l_]+_rate)$" },
-  { "Specialisation by family", "^opcode%[([%w_]+)%]%.(%l+_rate)$" },
-  { "Execution counts", "^opcode%[([%w_]+)%]%.execution_count$", 30 },
-  { "Top pairs", "^opcode%[([%w_]+)%]%.pair_count%[([%w_]+)%]$", 20 },
-  { "Calls", "^([CF][ar][la][lm][se].*)$" },
-  { "Objects", "^Object (.*)$" },
-  { "GC", "^(GC%[.*)$" },
-}
+local sections = {}
 
 ---@param section table
 ---@param head bench.CaseResult
@@ -33,7 +22,7 @@ local function render_section(section, head, base)
   end
   local rows = tables.map(tables.slice(names, 1, section[3]), function(name)
     local metric = head.metrics[name]
-    local value, cells = result.center(metric), { markdown.code(table.concat({ name:match(section[2]) }, " "), true) }
+    local value, cells = result.center(metric), { markup.code(table.concat({ name:match(section[2]) }, " "), true) }
     local before = base
         and base.metrics[name]
         and result.means_the_same(base, head, name)
@@ -51,20 +40,21 @@ local function render_section(section, head, base)
     )
   end)
   local header = base and { "name", "base", "head", "change" } or { "name", "value" }
-  local body = markdown.table(header, base and "lrrr" or "lr", rows)
+  local body = markup.table(header, base and "lrrr" or "lr", rows)
   return #rows > 0 and ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(section[1], body) or nil
 end
 
+---@param list table[]
 ---@param head bench.CaseResult
 ---@param base? bench.CaseResult
 ---@return string
-function pystats.render(head, base)
+function sections.render(list, head, base)
   return table.concat(
-    tables.map(pystats.SECTIONS, function(section)
+    tables.map(list, function(section)
       return render_section(section, head, base)
     end),
     "\n"
   )
 end
 
-return pystats
+return sections
