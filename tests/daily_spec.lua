@@ -53,12 +53,13 @@ describe("the commits", function()
     repo:sh "git checkout -q -b side"
     local side = repo:commit { other = "x" }
     repo:sh "git checkout -q main"
-    local shas = { repo:commit(), repo:commit(), repo:commit(), repo:commit() }
+    local shas = { repo:commit(), repo:commit { work = "50" }, repo:commit(), repo:commit() }
     shas[5] = repo:sh "git merge -q --no-edit side && git rev-parse HEAD"
     assert.same(shas, planned(repo, "--range " .. first .. "..main"))
     assert.is_true(tables.contains(planned(repo, "--all-commits --range " .. first .. "..main"), side))
     local sampled = repo:json(0, "bench.lua --sample 3 --range " .. first .. "..")
     assert.same({ { first, shas[1] }, { shas[1], shas[3] }, { shas[3], shas[5] } }, pairs_of(sampled))
+    contains(repo:bench(0, "history --metric work"), "-50.0%, improved, in the 2 commits up to it")
   end)
 
   it("that are new are fetched first: the tip, then all since, in a shallow clone too", function()

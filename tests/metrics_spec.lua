@@ -115,6 +115,17 @@ end)
 
 describe("marks", function()
   local markers = support.root .. "/markers"
+
+  it("catch a peak that is gone by the stop, and not one from before the start", function()
+    local function peak(before, within)
+      local script =
+        "import sys; sys.path.insert(0, sys.argv[1]); import bench_marks as m; b'x' * %d; m.start(); b'x' * %d; m.stop()"
+      local command = { "python3", "-B", "-c", script:format(before, within), markers }
+      return require("bench.counters").measure(command, { marks = true }).peak_memory
+    end
+    assert.near(210e6, peak(0, 200e6), 15e6)
+    assert.is_true(peak(200e6, 0) < 50e6)
+  end)
   local python = [[
 import os, sys
 sys.path.insert(0, sys.argv[1])

@@ -51,6 +51,7 @@ interface Noise {
 
 interface Concern extends Commit, Change {
   kind: string;
+  commits?: number;
   series: string;
   base?: string;
   from?: string;
@@ -67,6 +68,7 @@ interface Index {
 interface Step extends Omit<Change, "unit"> {
   /** Of its point, from 1. */
   index: number;
+  commits?: number;
   accepted?: string;
 }
 

@@ -73,6 +73,7 @@ static void start_region(void) {
     used = true;
     if (depth++ > 0)
         return;
+    memory_region_begin();
     membership_at_start = read_all(&at_start);
     at_start.of[WALL_NS] = now_ns();
 }

@@ -13,11 +13,13 @@ static const double GROWTH = 1.01;
 static int samples;
 static double sampled_at_ns, sample_cost_ns, resident_at_sample, resident_at_tick;
 static double peak, most_not_anonymous;
+static double high_at_start, high_in_regions;
 static bool huge_pages;
 
 void memory_begin(void) {
     samples = 0;
     peak = most_not_anonymous = sample_cost_ns = resident_at_sample = resident_at_tick = 0;
+    high_in_regions = 0;
     huge_pages = false;
 }
 
@@ -84,13 +86,32 @@ void memory_tick(bool counted) {
     sample_cost_ns = sampled_at_ns - began;
 }
 
+static double highest_water_mark(void) {
+    struct pids pids = tree_list();
+    double highest = 0;
+    for (size_t i = 0; i < pids.count; i++)
+        highest = fmax(highest, bytes_of(read_proc(pids.at[i], "status"), "VmHWM:"));
+    return highest;
+}
+
+void memory_region_begin(void) {
+    high_at_start = highest_water_mark();
+}
+
+/* A high-water mark that has risen was reached within the region. */
+void memory_region_end(void) {
+    double high = highest_water_mark();
+    if (high > high_at_start)
+        high_in_regions = high;
+}
+
 /* A program often peaks just before it ends, between two samples. The kernel's own high-water
  * mark catches that, but includes mapped files. It is believed only when there were enough page
  * faults to account for it: anonymous memory takes one for each page, files far fewer. */
 double memory_peak(double peak_rss, double faults, bool whole_run) {
     if (samples < (whole_run ? 2 : 1))
         return NAN;
-    double largest_process = peak_rss - most_not_anonymous;
+    double largest_process = (whole_run ? peak_rss : high_in_regions) - most_not_anonymous;
     bool accounted_for = huge_pages || faults * (double)sysconf(_SC_PAGESIZE) >= largest_process;
-    return whole_run && accounted_for ? fmax(peak, largest_process) : peak;
+    return accounted_for ? fmax(peak, largest_process) : peak;
 }

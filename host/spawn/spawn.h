@@ -76,6 +76,8 @@ void events_end(void);
 
 /* memory.c */
 void memory_begin(void);
+void memory_region_begin(void);
+void memory_region_end(void);
 double memory_sample(bool counted);
 void memory_tick(bool counted);
 double memory_peak(double peak_rss, double faults, bool whole_run);

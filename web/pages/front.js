@@ -2,9 +2,12 @@
 
 /** @type {(concern: Concern, entry: SeriesEntry, scope: string) => HTMLElement} */
 function concernItem(concern, entry, scope) {
-  const where = { step: concern.from ? "Step near " : "Step at ", creep: "Creep up to ", regression: "Regressed at " }[
-    concern.kind
-  ];
+  const step = concern.commits
+    ? `Step in the ${concern.commits} commits up to `
+    : concern.from
+      ? "Step near "
+      : "Step at ";
+  const where = { step, creep: "Creep up to ", regression: "Regressed at " }[concern.kind];
   return el(
     "li",
     {},

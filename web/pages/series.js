@@ -49,7 +49,13 @@ function marksOf({ entry, data, timeline }, concerns, xOf) {
     ...latest.map((one) =>
       mark({ ...one, index: data.values.length }, Number(one.difference) > 0 ? "▲" : "▼", "latest:"),
     ),
-    ...data.steps.map((step) => mark(step, Number(step.difference) > 0 ? "▲" : "▼", "step")),
+    ...data.steps.map((step) =>
+      mark(
+        step,
+        Number(step.difference) > 0 ? "▲" : "▼",
+        step.commits ? `step within ${step.commits} commits` : "step",
+      ),
+    ),
     ...data.creep.map((step) => mark(step, Number(step.difference) > 0 ? "↗" : "↘", "creep")),
     ...data.breaks.map((step) => mark(step, "‖", "break: the command, dataset, build settings or unit changed")),
     ...failed.map((commit) => ({

@@ -33,7 +33,8 @@ local function prepare(case, build, folder, log_path)
   if not ok then
     return ("the dataset %s cannot be made: %s"):format(dataset.name, problem), "failed"
   end
-  local places = { dataset = folder, dir = folder, build = build.dir, recipe_dir = build.recipe_dir }
+  local places =
+    { dataset = folder, dir = folder, build = build.dir, recipe_dir = build.recipe_dir, markers = step.MARKERS }
   local values = tables.merge(places, case.dataset_params)
   return step.run("preparing the dataset " .. dataset.name, dataset.prepare, {
     context = cases.context({ name = dataset.name, params = case.dataset_params }, places),

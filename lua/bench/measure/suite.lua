@@ -45,7 +45,7 @@ end
 ---@return table[]? entries each with a `name`, and perhaps values for placeholders
 ---@return string? problem
 local function list(case, build, log_path)
-  local places = { build = build.dir, recipe_dir = build.recipe_dir }
+  local places = { build = build.dir, recipe_dir = build.recipe_dir, markers = step.MARKERS }
   local values, discover = tables.merge(places, case.params), case.workload.discover
   local options =
     { cwd = build.dir, env = step.environment(values, build.env, case.workload.env), inherit = false, timeout = 600 }

@@ -19,6 +19,7 @@ local trends = {}
 ---@field method string
 ---@field from? string for a step that may lie at other commits, the first and last of them;
 ---@field to? string for creep, its stretch
+---@field commits? integer how many lie between it and the point before, if more than its own
 ---@field accepted? string the note
 
 ---@class bench.Trend: bench.Scope
@@ -45,6 +46,9 @@ local function named(points, changes, accepted)
     local step = { commit = point.commit, label = point.label, result = point.result, index = change.at }
     step.from = spans and series.point_name(points[change.first]) or nil
     step.to = spans and series.point_name(points[change.last]) or nil
+    local before = points[change.at - 1] or {}
+    local gap = point.position and before.position and point.position - before.position
+    step.commits = gap and gap > 1 and gap or nil
     -- More points can move a step a little, and it is still the one that was accepted.
     for index = change.method == "levels" and math.min(change.first, change.at) or change.at, change.last do
       step.accepted = step.accepted or (accepted[series.point_name(points[index])] or {}).note

@@ -22,6 +22,7 @@ local function describe(one, step, is_creep)
     or "step at " .. result.short_commit(step.commit or step.label or step.result)
   local words = { ("%s: %s"):format(place, size), step.verdict }
   words[#words + 1] = span and not is_creep and "may be any of " .. span or nil
+  words[#words + 1] = step.commits and not is_creep and ("in the %d commits up to it"):format(step.commits) or nil
   words[#words + 1] = step.accepted and "accepted: " .. step.accepted or nil
   return table.concat(words, ", ")
 end
