@@ -101,6 +101,7 @@ static void stop_region(double own_length_ns) {
     at_stop.of[WALL_NS] = at_start.of[WALL_NS] + length;
     counts_add_difference(&total, &at_stop, &at_start);
     regions++;
+    memory_region_end();
     /* A region often ends at its peak. With many short ones, sample only half of the time. */
     double began = now_ns();
     if (began >= memory_due_ns) {

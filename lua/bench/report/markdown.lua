@@ -166,7 +166,7 @@ function markdown.render(report, style)
       break
     end
     ---@type string, any, any
-    local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]], limit // 20) + 1
+    local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]] --[[@as integer]], limit // 20) + 1
     while fits and too_many - fits > 1 do
       room[name] = (fits + too_many) // 2
       local is_short = #render_within(report, parts, room) <= limit
