@@ -1,6 +1,7 @@
 -- Writes the man page and the completions: generate.lua MAN BASH ZSH FISH
 local bench = require "bench"
 local cli = require "bench.cli"
+local quote = require("bench.util.text").shell_quote
 
 ---@param words string
 ---@return string
@@ -43,14 +44,61 @@ The manual is in
 below the prefix that bench is installed in.
 ]]
 
--- `bench RECIPE` takes the flags of run.
-local whole = cli.parser("run"):name("bench"):require_command(false)
+-- argparse's own completions cannot say that `bench RECIPE` takes the flags of run.
+local bash, zsh, fish, names, described = {}, {}, {}, table.concat(cli.COMMANDS, " "), {}
 for _, name in ipairs(cli.COMMANDS) do
-  cli.parser(name, whole)
+  local flags, specs, summary = {}, {}, cli.command(name).summary
+  local when = name == "run" and "not __fish_seen_subcommand_from " .. names:gsub("^run ", "")
+    or "__fish_seen_subcommand_from " .. name
+  for _, option in ipairs(cli.parser(name)._options) do
+    for _, flag in ipairs(option._aliases) do
+      local words, takes_value = option._description or "", option._maxargs > 0
+      flags[#flags + 1] = flag
+      specs[#specs + 1] =
+        quote(("*%s[%s]%s"):format(flag, words:gsub("[][:]", "\\%0"), takes_value and ":value:_files" or ""))
+      local spelling = flag:gsub("^%-%-", "-l "):gsub("^%-(%a)$", "-s %1")
+      fish[#fish + 1] = ("complete -c bench -n %s %s%s -d %s"):format(
+        quote(when),
+        spelling,
+        takes_value and " -r" or "",
+        quote(words)
+      )
+    end
+  end
+  local pattern, at = name == "run" and "*" or name, name == "run" and #bash + 1 or 1
+  table.insert(bash, at, ("    %s) words=%s ;;"):format(pattern, quote(table.concat(flags, " "))))
+  table.insert(zsh, at, ("  %s) _arguments %s '*:file:_files' ;;"):format(pattern, table.concat(specs, " ")))
+  fish[#fish + 1] = ("complete -c bench -n __fish_use_subcommand -a %s -d %s"):format(name, quote(summary))
+  described[#described + 1] = quote(name .. ":" .. summary)
 end
 
-local contents =
-  { table.concat(page, "\n"), whole:get_bash_complete(), whole:get_zsh_complete(), whole:get_fish_complete() }
-for index, content in ipairs(contents) do
+local BASH = [[
+_bench() {
+    local word=${COMP_WORDS[COMP_CWORD]} words
+    case ${COMP_WORDS[1]} in
+%s
+    esac
+    if [ "${word:0:1}" = - ]; then
+        COMPREPLY=($(compgen -W "$words" -- "$word"))
+    elif [ "$COMP_CWORD" = 1 ]; then
+        mapfile -t COMPREPLY < <(compgen -W "%s" -f -- "$word")
+    fi
+}
+complete -F _bench -o filenames -o default bench
+]]
+local ZSH = [[
+#compdef bench
+local -a commands=(%s)
+(( CURRENT == 2 )) && _describe command commands
+case $words[2] in
+%s
+esac
+]]
+for index, content in ipairs {
+  table.concat(page, "\n"),
+  BASH:format(table.concat(bash, "\n"), names),
+  ZSH:format(table.concat(described, " "), table.concat(zsh, "\n")),
+  table.concat(fish, "\n") .. "\n",
+} do
   assert(bench.fs.write(arg[index], content))
 end

@@ -15,7 +15,7 @@ describe("the manual", function()
       { "exec", root .. "/tests/support/tutorial.lua", root .. "/docs/tutorial.md" },
       { env = env }
     )
-    contains(printed, "1 regression")
+    contains(printed, "Regressed\n  count  peak_")
     contains(printed, '"Keep every line"\nchanged')
   end)
 
@@ -59,20 +59,26 @@ describe("the manual", function()
       local folder, env = support.folder(), { SHARE = share, LC_ALL = "C", MANWIDTH = "80" }
       contains(folder:sh('man --warnings -l "$SHARE/man/man1/bench.1" 2> warnings', env), "--merge-base")
       assert.equal("", folder:read "warnings")
-      local bash =
-        '. "$SHARE/bash-completion/completions/bench"; COMP_WORDS=(bench compare --hi) COMP_CWORD=2; _bench; echo $COMPREPLY'
-      assert.equal("--history", folder:sh({ "bash", "-c", bash }, env))
-      contains(
-        folder:sh({ "fish", "-c", 'source $SHARE/fish/vendor_completions.d/bench.fish; complete -C "bench bis"' }, env),
-        "bisect"
-      )
-      contains(
-        folder:sh(
-          { "zsh", "-c", "source $SHARE/zsh/vendor-completions/_bench 2> /dev/null; functions _bench_compare" },
-          env
-        ),
-        "--history"
-      )
+      local shells = {
+        {
+          "bash",
+          "-c",
+          '. "$SHARE/bash-completion/completions/bench"; COMP_WORDS=($LINE); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _bench; echo $COMPREPLY',
+        },
+        { "fish", "-c", "source $SHARE/fish/vendor_completions.d/bench.fish; complete -C $LINE" },
+        'zsh "$ROOT/tests/support/complete.zsh" "$SHARE/zsh/vendor-completions" "$LINE"',
+      }
+      folder:write { ["weekly.lua"] = "" }
+      for line, word in pairs {
+        bis = "bisect",
+        wee = "weekly.lua",
+        ["compare --hi"] = "--history",
+        ["weekly.lua --du"] = "--duet",
+      } do
+        for _, shell in ipairs(shells) do
+          contains(folder:sh(shell, { SHARE = share, ROOT = root, LINE = "bench " .. line, HOME = folder.path }), word)
+        end
+      end
     end
   )
 end)

@@ -57,12 +57,10 @@ local function mend_environment()
 end
 
 ---@param name string
----@param parent? table a parser to make it a command of
 ---@return table parser
-function cli.parser(name, parent)
+function cli.parser(name)
   local command = cli.command(name)
-  local parser = parent and parent:command(name, command.summary)
-    or require "argparse"("bench " .. name, command.summary, "Example:\n   " .. command.example)
+  local parser = require "argparse"("bench " .. name, command.summary, "Example:\n   " .. command.example)
   parser:help_max_width(100):usage_max_width(100)
   command.define(parser)
   parser:flag("-q --quiet", "Print nothing unless something regressed or failed.")
