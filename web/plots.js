@@ -47,15 +47,15 @@ function distributions(lists, unit) {
     const dots = values
       .filter((_, index) => index % stride === 0)
       .map((value, index) => shape("circle", { cx: at(value), cy: `${20 + ((30 + index * 37) % 61)}%`, r: 4 }));
-    const middle = at(median(values));
-    const words = `${values.length} ${values.length === 1 ? "run" : "runs"}, median ${amount(median(values), unit)}`;
+    const middle = median(values);
+    const words = `${values.length} ${values.length === 1 ? "run" : "runs"}, median ${amount(middle, unit)}`;
     return [
       el("div", {}, name, el("div", { class: "faint" }, `n = ${values.length}`)),
       shape(
         "svg",
         { class: "strip", role: "img", "aria-label": words },
         dots,
-        shape("line", { class: "median", x1: middle, x2: middle, y1: "5%", y2: "95%" }),
+        shape("line", { class: "median", x1: at(middle), x2: at(middle), y1: "5%", y2: "95%" }),
       ),
     ];
   });

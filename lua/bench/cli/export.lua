@@ -65,7 +65,7 @@ function export.run(options)
   end
   local store <close> = Store.existing(options.store)
   local ids = tables.map(options.result, function(name)
-    return lookup.best(store, lookup.listings(store, name, options)).id
+    return lookup.id(store, name, options)
   end)
   if format then
     local subject = ids[1] and results.load(store, ids[1])

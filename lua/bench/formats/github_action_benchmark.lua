@@ -44,6 +44,7 @@ bench.format {
       add_entries(out, data, "")
     end
     for suite, runs in tables.sorted(data.entries or {}) do
+      local prefix = #tables.keys(data.entries) > 1 and suite .. "/" or ""
       for _, run in ipairs(runs) do
         local commit = run.commit
         local date = dates.parse(tostring(commit.timestamp)) or run.date / 1000
@@ -54,7 +55,7 @@ bench.format {
           author = commit.author and commit.author.name,
         }
         local better = BIGGER_IS_BETTER[run.tool] and "higher" or run.tool == "customSmallerIsBetter" and "lower" or nil
-        add_entries(out, run.benches, #tables.keys(data.entries) > 1 and suite .. "/" or "", better)
+        add_entries(out, run.benches, prefix, better)
       end
     end
   end,

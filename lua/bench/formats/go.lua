@@ -3,6 +3,7 @@ local bench = require "bench"
 local json = require "bench.json"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local units = require "bench.util.units"
 
 local STANDARD = {
   ["ns/op"] = { "wall_time", unit = "ns" },
@@ -113,7 +114,7 @@ end
 ---@return number factor
 local function go_unit(name, metric)
   for unit, known in pairs(STANDARD) do
-    if known[1] == name and unit ~= "sec/op" and metric.unit == require("bench.util.units").base(known.unit) then
+    if known[1] == name and unit ~= "sec/op" and metric.unit == units.base(known.unit) then
       return unit, unit == "ns/op" and 1e9 or unit == "MB/s" and 1e-6 or 1
     end
   end

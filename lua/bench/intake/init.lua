@@ -131,7 +131,9 @@ local function read_tree(found, options)
   fs.walk(root, function(path)
     local name, status = path:sub(#root + 2), fs.stat(path)
     local parent = fs.parent(path)
-    is_output[parent] = is_output[parent] == nil and is_output_dir(parent) or is_output[parent] or false
+    if is_output[parent] == nil then
+      is_output[parent] = is_output_dir(parent)
+    end
     if
       fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks"
       or is_output[parent] and fs.name(path) ~= "report.json"
@@ -252,19 +254,14 @@ function intake.read(path, options, default_name)
 end
 
 ---Reads a large file piece by piece, if its format can.
----@param path string
----@param options table
+---@param input bench.Input from Input.peek
 ---@param sink fun(finished: bench.Collection)
 ---@return string[]? warnings nil if it has to be read whole
-function intake.stream(path, options, sink)
-  local input = Input.peek(path, options)
-  local format = input and intake.format_of(input)
-  return input
-      and format
-      and format.streams
-      and (options.from or format.name) == format.name
-      and intake.read_input(input, format, sink).warnings
-    or nil
+function intake.stream(input, sink)
+  local format = intake.format_of(input)
+  if format and format.streams and (input.options.from or format.name) == format.name then
+    return intake.read_input(input, format, sink).warnings
+  end
 end
 
 ---Raises the error for a path that gave nothing at all.

@@ -1,5 +1,6 @@
 -- A column of numbers in local spellings. What a cell leaves open is settled by the others, or refused.
 local text = require "bench.util.text"
+local units = require "bench.util.units"
 
 local clean = require("bench.intake.table").clean
 
@@ -85,7 +86,7 @@ function Numbers:read(cell, line)
   end
   local digits, unit = split_number(#cell < 1000 and cell or "")
   local number = to_number(digits, self.mark or ".")
-  if not number or number - number ~= 0 or unit:find "^[^%a%%\128-\255]" then
+  if not units.is_finite(number) or unit:find "^[^%a%%\128-\255]" then
     self.input:fail(line, 'the value "%s" is not a number', text.shorten(cell, 40))
   end
   return number, unit ~= "" and unit or nil

@@ -9,7 +9,7 @@ local tables = require "bench.util.tables"
 
 local shelf = {}
 
-shelf.DEFAULT_SIZE = 10 << 30
+local DEFAULT_SIZE = 10 << 30
 
 ---@class bench.KeptBuild
 ---@field dir string
@@ -82,7 +82,7 @@ function shelf.prune(store_dir, most, spared)
     return (a.used or 0) < (b.used or 0)
   end)
   for _, kept in ipairs(all) do
-    if not kept.size or total > (most or shelf.DEFAULT_SIZE) and not (spared and spared[kept.dir]) then
+    if not kept.size or total > (most or DEFAULT_SIZE) and not (spared and spared[kept.dir]) then
       for _, ending in ipairs { ".json", ".log", "" } do
         fs.remove(kept.dir .. ending)
       end

@@ -17,7 +17,6 @@ local text = require "bench.util.text"
 ---@field repository bench.Repository
 ---@field location string a path, or a URL without credentials
 ---@field store_dir string
----@field is_mirror? boolean
 ---@field private url? string
 ---@field private fork? string where else commits were fetched from
 ---@field private web? string|false
@@ -37,6 +36,11 @@ function Source:fetch(refspecs, flags, from)
   local output, problem = self.repository:run(tables.extend(arguments, refspecs), { env = git.credentials(from) })
   self.repository:refresh()
   return output, problem
+end
+
+---@return boolean is_mirror of a URL, and so fetched a moment ago
+function Source:is_mirror()
+  return self.url ~= nil
 end
 
 ---@return string remote the one that a local repository was cloned from
@@ -63,7 +67,6 @@ local function mirror(url, store_dir)
     repository = errors.must(git.open(folder)),
     location = location,
     url = url,
-    is_mirror = true,
     store_dir = store_dir,
   }
   setmetatable(source, Source)
@@ -177,7 +180,7 @@ end
 ---@param ref string
 ---@return bench.Revision
 function Source:latest(ref)
-  local name = not self.is_mirror and ref ~= "HEAD" and ref:match "^[^~^]+"
+  local name = not self.url and ref ~= "HEAD" and ref:match "^[^~^]+"
   local full = name
     and self.repository:run { "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", name }
   local remote, branch = (full or name and "refs/remotes/" .. self:remote() .. "/" .. name or ""):match "^refs/remotes/([^/]+)/(.+)$"

@@ -69,9 +69,10 @@ end
 ---@param log? string
 ---@return bench.Failure
 function step.failure(message, log)
-  local whole = log and fs.read(log)
-  if log and whole and text.redact(whole) ~= whole then -- a recipe may pass a token on
-    errors.must(fs.write(log, text.redact(whole)))
+  local whole = log and fs.read(log) or ""
+  local redacted = text.redact(whole) -- a recipe may pass a token on
+  if log and redacted ~= whole then
+    errors.must(fs.write(log, redacted))
   end
   local lines = text.split(text.harmless((fs.tail(log or "", 4096):gsub("%s+$", ""))), "\n")
   local output = table.concat(

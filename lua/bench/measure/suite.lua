@@ -115,7 +115,7 @@ end
 ---@return bench.Case[]
 function suite.pick(members, globs)
   return tables.filter(members, function(member)
-    return cases.is_picked(globs or {}, member.name) or cases.is_picked(globs or {}, member.suite)
+    return cases.is_member_picked(globs, member.name, member.suite)
   end)
 end
 

@@ -12,6 +12,7 @@ local log = require "bench.util.log"
 local pull_request = require "bench.plan.pull_request"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local work = require "bench.plan.work"
 
 local agenda = {}
 
@@ -80,7 +81,7 @@ end
 ---@param variant bench.Variant
 ---@return fun(cases: bench.Case[]): bench.Case[]
 local function pending(job, revision, variant)
-  local options, scope = job.options, { project = job.project, variant = variant.name, environment = job.environment }
+  local options, scope = job.options, work.scope(job, variant)
   local is_named = options.base and options.base ~= "none" and options.base ~= "previous" or options.across
   local is_forced = not revision or revision.changes or not job.in_history or options.force or is_named
   -- Of many commits, those that are done stay done, so that a backfill resumes.
@@ -93,7 +94,7 @@ local function pending(job, revision, variant)
   local function is_measured(case)
     local members = not case.suite and suites[case.name]
     local names = tables.filter(members or { case.name }, function(name)
-      return not members or case_list.is_picked(options.k or {}, name) or case_list.is_picked(options.k, case.name)
+      return not members or case_list.is_member_picked(options.k, name, case.name)
     end)
     for _, name in ipairs(names) do
       local known = measured[name]
@@ -127,12 +128,10 @@ end
 ---@return bench.Agenda
 function agenda.make(job, cases)
   local variants, reference = agenda.variants(job)
-  local head, words, lists = nil, nil, {}
+  local visits, words = commits.select(job, variants)
+  local head, lists = not visits and { revision = head_of(job) }, {}
   for index, variant in ipairs(variants) do
-    local visits
-    visits, words = commits.select(job, variant.name)
-    head = head or not visits and { revision = head_of(job) }
-    lists[index] = tables.map(visits or { head }, function(visit)
+    lists[index] = tables.map(visits and visits[index] or { head }, function(visit)
       local revision = visit.revision or visit.sha and job.source:revision(visit.sha)
       local fields = { revision = revision, earlier = visit.earlier, variant = variant, reference = reference }
       return agenda.task(job, cases, fields)

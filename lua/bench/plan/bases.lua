@@ -4,6 +4,7 @@ local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local result = require "bench.result"
 local tables = require "bench.util.tables"
+local work = require "bench.plan.work"
 
 local bases = {}
 
@@ -140,7 +141,7 @@ end
 ---@return bench.Group[]
 function bases.assign(job, task, cases)
   local head = task.revision --[[@as bench.Revision]]
-  local scope = { project = job.project, variant = task.variant.name, environment = job.environment }
+  local scope = work.scope(job, task.variant)
   if job.choice.base ~= "previous" then
     return { { cases = cases, revision = bases.fixed(job, head) } }
   end

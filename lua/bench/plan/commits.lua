@@ -5,6 +5,7 @@ local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local work = require "bench.plan.work"
 
 local commits = {}
 
@@ -95,11 +96,10 @@ end
 ---A commit that failed counts as measured: it is news once, not every night.
 ---@param job bench.Work
 ---@param tip string
----@param variant string
+---@param variant bench.Variant
 ---@return string[]
 local function since_last(job, tip, variant)
-  local visited =
-    coverage.visited(job.store, { project = job.project, variant = variant, environment = job.environment })
+  local visited = coverage.visited(job.store, work.scope(job, variant))
   local last = next(visited)
     and job.source:with_history({ tip }, function()
       for _, sha in ipairs(job.source.repository:first_parents(tip)) do
@@ -150,28 +150,37 @@ local function visits_of(job, shas, is_sample)
 end
 
 ---@param job bench.Work
----@param variant string
----@return bench.Visit[]? visits oldest first; nil if just one head is wanted
+---@param variants bench.Variant[]
+---@return bench.Visit[][]? visits for each variant, oldest first; nil if just one head is wanted
 ---@return string? words on which commits were looked for
-function commits.select(job, variant)
+function commits.select(job, variants)
   local choice = choice_of(job)
   if not choice then
     return nil
   end
   local function tip()
-    job.tip = job.tip or job.source:latest(job.options.ref or job.recipe.project.ref or "HEAD").sha
-    return job.tip
+    return job.source:latest(job.options.ref or job.recipe.project.ref or "HEAD").sha
   end
-  local shas = choice.date and of_day(job, tip(), choice.date)
-    or choice.range and of_range(job, choice.range, tip)
-    or since_last(job, tip(), variant)
-  local count = job.options.sample or job.recipe.plan.sample or #shas
-  local is_sample = count < #shas
-  log.detail("found %s", text.count(#shas, "commit"))
-  local words = choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10)
-    or choice.range and "in " .. choice.range
-    or "since the last run"
-  return visits_of(job, is_sample and spread(shas, count) or shas, is_sample), words
+  ---@param shas string[]
+  ---@return bench.Visit[]
+  local function visit(shas)
+    local count = job.options.sample or job.recipe.plan.sample or #shas
+    local is_sample = count < #shas
+    log.detail("found %s", text.count(#shas, "commit"))
+    return visits_of(job, is_sample and spread(shas, count) or shas, is_sample)
+  end
+  if choice.new then -- the only choice that depends on the variant
+    local last = tip()
+    local lists = tables.map(variants, function(variant)
+      return visit(since_last(job, last, variant))
+    end)
+    return lists, "since the last run"
+  end
+  local visits = visit(choice.date and of_day(job, tip(), choice.date) or of_range(job, choice.range, tip))
+  local lists = tables.map(variants, function()
+    return visits
+  end)
+  return lists, choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10) or "in " .. choice.range
 end
 
 ---After a force push, the old commits would lie among the new ones, and show as steps. Only those that

@@ -46,7 +46,7 @@ end
 ---@field works table<string, bench.Shard> a shard of each run that parts came from
 
 ---@return bench.Imported
-function importing.nothing()
+local function new_outcome()
   return { added = {}, known = {}, is_new = {}, works = {}, status = 0 }
 end
 
@@ -83,7 +83,7 @@ end
 ---@param case_name? string
 ---@return bench.Imported
 local function import_path(store, path, options, case_name)
-  local given, outcome, count = given_fields(store, options), importing.nothing(), 0
+  local given, outcome, count = given_fields(store, options), new_outcome(), 0
   ---@param found { results: table[], extras: table }
   local function take_checked(found)
     count = count + #found.results
@@ -92,10 +92,10 @@ local function import_path(store, path, options, case_name)
     end
     take(store, found, given, outcome)
   end
-  local warnings = Input.peek(path, options)
-    and store:transaction(function()
-      return intake.stream(path, options, take_checked)
-    end)
+  local start = Input.peek(path, options)
+  local warnings = start and store:transaction(function()
+    return intake.stream(start, take_checked)
+  end)
   if warnings then
     for _, warning in ipairs(warnings) do
       log.warn("%s", warning)
@@ -158,7 +158,7 @@ end
 ---@param found { results: table[], extras: table }
 ---@return bench.Imported
 function importing.results(store, found)
-  local outcome = importing.nothing()
+  local outcome = new_outcome()
   store:transaction(function()
     take(store, found, {}, outcome)
   end)
@@ -171,7 +171,7 @@ end
 ---@param options table
 ---@return bench.Imported
 function importing.paths(store, paths, options)
-  local outcome = importing.nothing()
+  local outcome = new_outcome()
   -- Files that are named after their runs, and hold no names, are runs of one case.
   local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
   for _, path in ipairs(paths) do

@@ -48,6 +48,14 @@ local function best(listings)
 end
 
 ---@param store bench.Store
+---@param name string
+---@param scope bench.Scope
+---@return string id of the best result, which is not loaded
+function lookup.id(store, name, scope)
+  return best(lookup.listings(store, name, scope)).id
+end
+
+---@param store bench.Store
 ---@param listings bench.Listing[]
 ---@return bench.Result
 function lookup.best(store, listings)

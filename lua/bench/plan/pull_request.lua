@@ -55,11 +55,14 @@ end
 ---@return string ref
 local function target_of(source, name)
   name = name or variable "GITHUB_BASE_REF" or variable "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-  local fetched = not source.is_mirror and source:fetch_ref(name and "refs/heads/" .. name or "HEAD")
-  for _, usual in ipairs(not name and not source.is_mirror and { "main", "master" } or {}) do
-    name = name or source:find(usual) and usual
+  if source:is_mirror() then
+    return name or "HEAD"
   end
-  return fetched or name or "HEAD"
+  return source:fetch_ref(name and "refs/heads/" .. name or "HEAD")
+    or name
+    or source:find "main" and "main"
+    or source:find "master" and "master"
+    or "HEAD"
 end
 
 ---Settles the job's base too. Such results stay out of the history.

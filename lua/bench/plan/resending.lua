@@ -78,7 +78,7 @@ local function send_named(store, recipe, names, options)
     or publishing.report_of(
       store,
       tables.map(names, function(name)
-        return lookup.best(store, lookup.listings(store, name, {})).id
+        return lookup.id(store, name, {})
       end)
     )
   if not report:heads()[1] then

@@ -111,14 +111,11 @@ end
 function Sitting:keep(subject, runner, match)
   local fingerprint =
     Sitting.fingerprint(self.job, runner.case, builds.variant(self.job.recipe.project, subject.variant))
-  local globs = self.job.options.k or {}
   for index, record in ipairs(runner:records()) do
     record.fingerprint, record.overlay = fingerprint, self.overlay
     table.insert(subject.cases, record)
     -- A harness runs all of its benchmarks, whichever were asked for.
-    if
-      match and (index == 1 or case_list.is_picked(globs, runner.case.name) or case_list.is_picked(globs, record.name))
-    then
+    if match and (index == 1 or case_list.is_member_picked(self.job.options.k, record.name, runner.case.name)) then
       match.cases[record.name] = true
     end
   end

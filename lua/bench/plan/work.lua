@@ -40,7 +40,6 @@ local work = {}
 ---@field narrow? fun(cases: bench.Case[]): bench.Case[] leaves out some, once suites are expanded
 ---@field output_dir? string
 ---@field mistake? bench.Error the first of the recipe's, raised once the other commits are done
----@field tip? string the commit that a list of commits ends at
 ---@field shard? bench.Shard
 ---@field is_request? boolean it measures a proposed change against its merge base
 ---@field pull_request? integer
@@ -219,6 +218,13 @@ function work.invocation(job)
   end
   tables.extend(words, { options.duet and "--duet" or nil })
   return table.concat(tables.map(tables.map(words, text.redact), text.shell_quote), " ")
+end
+
+---@param job bench.Work
+---@param variant bench.Variant
+---@return bench.Scope scope of the results that the job measures in the variant
+function work.scope(job, variant)
+  return { project = job.project, variant = variant.name, environment = job.environment }
 end
 
 ---@param job bench.Work

@@ -215,6 +215,15 @@ function cases.is_picked(globs, name)
   return #globs == 0
 end
 
+---A suite's benchmark is picked by its own name, or with the whole suite.
+---@param globs? string[]
+---@param name string
+---@param suite string
+---@return boolean
+function cases.is_member_picked(globs, name, suite)
+  return cases.is_picked(globs or {}, name) or cases.is_picked(globs or {}, suite)
+end
+
 ---A suite's benchmarks are known only once it is built, so it is kept if a glob may mean one of them.
 ---@param all bench.Case[]
 ---@param globs string[] from -k

@@ -137,19 +137,19 @@ end
 ---@param room bench.Room
 ---@return string
 local function render_within(report, parts, room)
-  local blocks, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}
-  local function is_alarming(part)
-    return #part.regressed + #part.failures > 0
+  local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}, {}, {}
+  for _, part in ipairs(parts) do
+    table.insert(#part.regressed + #part.failures > 0 and alarming or calm, part)
   end
-  for _, part in ipairs(tables.extend(tables.filter(parts, is_alarming), parts)) do
-    shown[#shown + 1] = #shown < room.parts and not shown[part] and part or nil
-    shown[part] = shown[#shown] == part or shown[part]
+  local kept = tables.slice(tables.extend(alarming, calm), 1, room.parts)
+  for _, part in ipairs(kept) do
+    shown[part] = true
   end
   for _, part in ipairs(parts) do
     blocks[#blocks + 1] = shown[part] and render_part(part, room) or nil
   end
   local notice = "Left out to fit the size limit: %s.\n"
-  blocks[#blocks + 1] = #shown < #parts and notice:format(text.count(#parts - #shown, "comparison")) or nil
+  blocks[#blocks + 1] = #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")) or nil
   return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markup.line)), "\n")
 end
 
