@@ -45,6 +45,25 @@ describe("memory", function()
     assert.equal(200 * MIB, #ballast)
   end)
 
+  it("of a small command does not depend on what was run before it", function()
+    local script = [[
+      local process = require "bench.process"
+      local function of_true()
+        return process.run({ "true" }, { counters = true }).counts.peak_rss
+      end
+      local first, most, long_line = of_true(), 0, { "true" }
+      for index = 2, 19 do
+        long_line[index] = ("x"):rep(100000)
+      end
+      for _, command in ipairs { long_line, { "sleep", "1" } } do
+        assert(process.run(command, { counters = true }).ok)
+        most = math.max(most, of_true())
+      end
+      print(most - first)]]
+    local growth = tonumber((support.folder({ script = script }):bench(0, "exec script")))
+    assert_between(-MIB, MIB - 1, growth)
+  end)
+
   it("of processes that run at once adds up", function()
     local measured = measure { LOAD, "fork", 2, "hold", 100, "sleep", 3000 }
     assert_between(295 * MIB, 310 * MIB, measured.peak_memory)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -29,6 +30,24 @@ static int take_signals(void) {
     return signals;
 }
 
+/* No command's peak RSS reads lower than the most that this process has ever held. So once a long
+ * command line or a large tree has raised that, a new spawner takes over. */
+static bool has_grown(void) {
+    static const double ALLOWANCE_KIB = 512; /* more than the buffers that every run may touch */
+    static double at_start;
+    static long faults;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    if (usage.ru_minflt == faults)
+        return false;
+    faults = usage.ru_minflt;
+    /* Not ru_maxrss, which starts at the host's. */
+    double most = field_after(read_proc(getpid(), "status"), "VmHWM:");
+    if (at_start == 0)
+        at_start = most;
+    return most > at_start + ALLOWANCE_KIB;
+}
+
 static bool serve(uint32_t size, int signals) {
     static struct report report;
     struct request request;
@@ -36,7 +55,8 @@ static bool serve(uint32_t size, int signals) {
     bool go_on =
         text && receive_all(HOST_SOCKET, text, size) && request_parse(&request, text, size);
     if (go_on) {
-        go_on = run_command(&request, signals, &report);
+        go_on = run_command(&request, signals, &report) && !has_grown();
+        report.spawner_ends = !go_on;
         go_on = send_all(HOST_SOCKET, &report, sizeof report) && go_on;
         request_free(&request);
     }
@@ -53,6 +73,7 @@ int main(void) {
     /* Orphans come to this process, so even a daemon is counted and ended. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int signals = take_signals();
+    has_grown(); /* notes the size at the start */
 
     uint32_t size;
     while (receive_all(HOST_SOCKET, &size, sizeof size)) {

@@ -271,6 +271,5 @@ bool run_command(struct request *request, int signals, struct report *report) {
     trace_end();
     events_end();
     machine_end();
-    report->spawner_ends = run.quit;
     return chdir("/") == 0 && !run.quit;
 }

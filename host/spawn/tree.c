@@ -56,9 +56,10 @@ static void grow(void) {
 /* The list is valid until the next call. */
 struct pids tree_list(void) {
     size_t count = 0, our_count = 0, old = 0;
-    DIR *proc = opendir("/proc");
-    if (!proc)
+    static DIR *proc;
+    if (!proc && !(proc = opendir("/proc")))
         return (struct pids){NULL, 0};
+    rewinddir(proc);
     for (const struct dirent *entry; (entry = readdir(proc));) {
         struct seen seen = {entry->d_ino, (pid_t)strtol(entry->d_name, NULL, 10), UNKNOWN};
         if (seen.pid <= 0)
@@ -76,7 +77,6 @@ struct pids tree_list(void) {
         if (seen.kinship == OURS)
             ours[our_count++] = seen.pid;
     }
-    closedir(proc);
     struct seen *spare = earlier;
     earlier = current;
     current = spare;
