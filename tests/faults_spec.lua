@@ -240,6 +240,21 @@ describe("a workload that misbehaves", function()
     assert.same({}, marked(mark))
   end)
 
+  it("is ended even if its spawner is killed", function()
+    local mark, folder = "FAULTS_" .. require("bench.result").new_id(), support.folder()
+    folder:recipe(([[bench.workload { name = "w", runs = 1, warmup = 0, env = { %s = 1 },
+      command = "sleep 600 & sleep 0.1; kill -9 $PPID; wait" }]]):format(mark))
+    -- From a shell that stays, since this spec's own spawner would end what is left.
+    local _ <close> = process.start(
+      { "sh", "-c", '"$0" bench.lua > said 2>&1; echo $? > status; exec sleep 600', process.bench },
+      { cwd = folder.path }
+    )
+    support.eventually(function()
+      return folder:read "status" == "3\n" and #marked(mark) == 0
+    end)
+    contains(folder:read "said", "the spawner was killed")
+  end)
+
   it("by writing rubbish as metrics fails with the line", function()
     contains(run(3, [[command = 'printf "a 1\\n\\377\\033[2J x\\n" > "$BENCH_METRICS"']]), "line 2 of $BENCH_METRICS")
     contains(run(3, [[command = 'truncate -s 5G "$BENCH_METRICS"']]), "at most 16 MiB")

@@ -73,6 +73,7 @@ int main(void) {
     /* Orphans come to this process, so even a daemon is counted and ended. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int signals = take_signals();
+    tree_tie(0); /* made ready before any clock starts */
     has_grown(); /* notes the size at the start */
 
     uint32_t size;

@@ -246,7 +246,10 @@ static bool start(struct run *run, struct request *request, struct counts *befor
     events_read(before);
     machine_read(before, true);
     run->child = launch(request, program, &before->of[WALL_NS]);
-    return run->child > 0 || failed_to(report, "exec");
+    if (run->child < 0)
+        return failed_to(report, "exec");
+    tree_tie(run->child);
+    return true;
 }
 
 /* Returns false when this process should end. */

@@ -53,6 +53,7 @@ struct pids {
     size_t count;
 };
 struct pids tree_list(void);
+void tree_tie(pid_t group);
 size_t tree_signal(int signal_number);
 
 /* usage.c */

@@ -1,10 +1,11 @@
-/* Finds this process's descendants.
+/* Finds and signals this process's descendants.
  *
  * Many kernels are built without /proc/PID/task/TID/children, so this lists /proc. No process
  * enters or leaves the tree of a subreaper, so each is looked into only once. */
 #include "spawn.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,20 @@ struct pids tree_list(void) {
     current = spare;
     earlier_count = count;
     return (struct pids){ours, our_count};
+}
+
+/* Has the kernel kill a process group should this process be killed. When one end of a pipe
+ * closes, the other end's owner gets a signal; either end may close first. */
+void tree_tie(pid_t group) {
+    static int ends[2] = {-1, -1};
+    if (ends[0] < 0 && pipe2(ends, O_CLOEXEC) == 0) {
+        for (int i = 0; i < 2; i++) {
+            fcntl(ends[i], F_SETSIG, SIGKILL);
+            fcntl(ends[i], F_SETFL, O_ASYNC);
+        }
+    }
+    for (int i = 0; i < 2; i++)
+        fcntl(ends[i], F_SETOWN, -group);
 }
 
 /* Returns how many descendants took the signal. */
