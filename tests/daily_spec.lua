@@ -213,6 +213,12 @@ describe("shards", function()
       assert.same(support.essence(repo:json(0, "export --store .git/plain")), support.essence(repo:json(0, "export")))
       assert.same({}, repo:json(0, "import .git/parts").imported)
       assert.same({}, repo:json(0, "bench.lua " .. flags).results)
+
+      -- A store that has the joined results from elsewhere gains nothing from their parts.
+      local joined = repo:bench(0, "export")
+      repo:write({ [".git/joined.json"] = joined }):bench(0, "import .git/joined.json --store .git/copy")
+      assert.same({}, repo:json(0, "import .git/parts --store .git/copy").imported)
+      assert.equal(#repo:json(0, "export").comparisons, #repo:json(0, "export --store .git/copy").comparisons)
     end)
   end
 end)

@@ -129,12 +129,8 @@ local function join_parts(store, shard, outcome)
   local missing = parts.missing(shard.by == "case" and #waiting > 0 and present or known, shard.count)
   if not missing or shard.by ~= "case" then
     local joined, comparisons = parts.join(waiting)
-    for _, subject in ipairs(joined) do
-      table.insert(results.insert(store, subject) and outcome.added or outcome.known, subject.id)
-    end
-    for _, comparison in ipairs(comparisons) do
-      results.insert_comparison(store, comparison)
-    end
+    outcome.is_new = {} -- a joined result that came in the same file has its comparisons already
+    take(store, { results = joined, extras = { comparisons = comparisons } }, {}, outcome)
     stored_parts.mark_joined(store, shard.work)
   end
   if missing then
