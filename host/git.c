@@ -70,17 +70,6 @@ static int git_read(lua_State *L) {
     return 2;
 }
 
-#ifdef __SANITIZE_ADDRESS__
-/* libgit2 1.5 leaks some of PCRE2's memory as it refuses a SHA-256 repository. */
-const char *__lsan_default_suppressions(void) {
-    return "leak:libpcre2-8";
-}
-
-const char *__lsan_default_options(void) {
-    return "print_suppressions=0";
-}
-#endif
-
 int open_git(lua_State *L) {
     static const luaL_Reg methods[] = {{"object_id", git_object_name},
                                        {"read", git_read},

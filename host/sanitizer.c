@@ -1,0 +1,19 @@
+/* Settings for a build with AddressSanitizer, which asks for them by these names. */
+#include "host.h"
+
+#ifdef __SANITIZE_ADDRESS__
+/* GCC 12's runtime guesses the bounds of a late-loaded library's thread-local block from its
+ * address. Now and then it guesses wrong for libcurl's, and the leak check crashes. */
+const char *__asan_default_options(void) {
+    return "intercept_tls_get_addr=0";
+}
+
+/* libgit2 1.5 leaks some of PCRE2's memory as it refuses a SHA-256 repository. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:libpcre2-8";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif
