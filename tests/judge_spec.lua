@@ -96,6 +96,20 @@ describe("side by side", function()
     assert.equal(200, verdicts(200, 120, 0).inconclusive)
   end)
 
+  it("does not take a machine that flips between two speeds for a change", function()
+    local function flipping()
+      return 120 * (math.random(2) == 1 and 1 or 1.5) * (1 + 0.002 * replay.gaussian())
+    end
+    for _, effort in ipairs { {}, { runs = 3 }, { runs = 4 }, { runs = 5 } } do
+      local alarms = 0
+      for _ = 1, 1000 do
+        local verdict = replay.case(flipping, 0, { rules = DEFAULTS, effort = effort }).verdict
+        alarms = alarms + (verdict == "inconclusive" and 0 or 1)
+      end
+      assert.is_true(alarms <= 10, alarms)
+    end
+  end)
+
   it("says unchanged only when that is shown, and else what is ruled out", function()
     local flat = series_of(30, function()
       return 1

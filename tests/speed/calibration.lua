@@ -114,6 +114,15 @@ for _, kind in ipairs { { "sums of 100 runs", 100, 200 }, { "single runs, stretc
   end
 end
 
+local worst = {}
+for runs = 3, 8 do
+  tables.extend(worst, (shares(2000, is("regressed", "improved"), function(trace)
+    return replay.case(reader(trace), 0, { rules = rules, effort = { runs = runs } })
+  end)))
+end
+words, _, most = spread(worst)
+figure("--runs 3 to 8: alarms, by trace and number", words, "at most 1%", most <= 0.01)
+
 -- Sittings of 20 runs, each from a random place in the trace.
 for _, earlier in ipairs { 0, 10 } do
   words = spread(shares(500, is "regressed", function(trace)

@@ -84,11 +84,12 @@ end
 paired.FEW_FROM, paired.FEW_UNTIL = 3, 5
 
 ---A machine that flips between two speeds can make a few pairs agree closely by luck. So a change in
----time must also be plain: about 45% for three pairs, 20% for five, and 10% from seven on.
+---time must also be plain. Below five pairs that luck is common, and the change must pass what a busy
+---neighbour does to a core, about 50%. Five pairs need about 20%, and seven or more 10%.
 ---@param count integer
 ---@return number margin as a log ratio
 function paired.few_margin(count)
-  return math.log(1.1) * 2 ^ (math.max(7 - count, 0) / 2)
+  return count < paired.FEW_UNTIL and math.log(1.6) or math.log(1.1) * 2 ^ (math.max(7 - count, 0) / 2)
 end
 
 ---@param differences number[]
@@ -104,7 +105,8 @@ function paired.evidence(differences, alpha, most, margin)
     evidence.low, evidence.high = stats.ranked(differences, rank, count + 1 - rank)
   elseif count >= paired.FEW_FROM then
     -- Student's t needs fewer pairs, but trusts their spread, and a few can agree by luck.
-    local looks = most and paired.FEW_UNTIL - paired.FEW_FROM + 1 or 1
+    -- Even a single look gets only a share of the allowance, since timings are far from normal.
+    local looks = paired.FEW_UNTIL - paired.FEW_FROM + 1
     local half = stats.t_critical(alpha / looks, count - 1) * stats.deviation(differences) / math.sqrt(count)
     local mean = stats.mean(differences)
     evidence.low = math.min(mean - math.max(half, margin), evidence.estimate)
