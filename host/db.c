@@ -25,7 +25,9 @@ static int db_open(lua_State *L) {
     luaL_setmetatable(L, DATABASE);
     lua_newtable(L); /* prepared statements, by their text */
     lua_setiuservalue(L, -2, 1);
-    if (sqlite3_open_v2(path, &database->handle, flags, NULL) != SQLITE_OK)
+    /* The host has one thread, and a lock around each call would cost more than reading a column.
+     */
+    if (sqlite3_open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return push_failure(L, sqlite3_errmsg(database->handle));
     return 1;
 }

@@ -6,13 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { VALUE = 1, RANKS, INDENT, BUFFER };
+/* HELD keeps the texts of the keys and the values of all objects that are being written. */
+enum { VALUE = 1, RANKS, INDENT, BUFFER, HELD };
 
 /* The bytes live in a userdata at BUFFER: a luaL_Buffer would have to stay on top of the stack. */
 struct writer {
     lua_State *L;
     char *bytes;
     size_t size, capacity;
+    lua_Integer held; /* slots in use at HELD */
     bool indent;
 };
 
@@ -127,24 +129,26 @@ static int compare_keys(const void *first, const void *second) {
 
 static void put_object(struct writer *out, lua_Integer count, int depth) {
     lua_State *L = out->L;
-    int table = lua_gettop(L), held = table + 2;
-    struct key *keys = lua_newuserdatauv(L, (size_t)count * sizeof *keys, 0);
-    lua_newtable(L); /* holds each key's text, then its value */
+    enum { FEW = 8 };
+    int table = lua_gettop(L);
+    struct key few[FEW];
+    struct key *keys = count <= FEW ? few : lua_newuserdatauv(L, (size_t)count * sizeof *keys, 0);
+    int top = lua_gettop(L);
     lua_Integer found = 0;
     for (lua_pushnil(L); found < count && lua_next(L, table); found++) {
         if (!lua_isstring(L, -2))
             luaL_error(L, "a %s cannot be a key in JSON", luaL_typename(L, -2));
         struct key *key = &keys[found];
-        key->slot = 2 * found + 2;
-        lua_rawseti(L, held, key->slot);
+        key->slot = out->held += 2;
+        lua_rawseti(L, HELD, key->slot);
         lua_pushvalue(L, -1);
         key->text = lua_tolstring(L, -1, &key->size);
         lua_pushvalue(L, -1);
         key->rank = lua_rawget(L, RANKS) == LUA_TNUMBER ? lua_tointeger(L, -1) : LUA_MAXINTEGER;
         lua_pop(L, 1);
-        lua_rawseti(L, held, key->slot - 1);
+        lua_rawseti(L, HELD, key->slot - 1);
     }
-    lua_settop(L, held);
+    lua_settop(L, top);
     qsort(keys, (size_t)found, sizeof *keys, compare_keys);
     put_text(out, "{");
     for (lua_Integer i = 0; i < found; i++) {
@@ -153,12 +157,13 @@ static void put_object(struct writer *out, lua_Integer count, int depth) {
         put_line(out, depth + 1);
         put_string(out, keys[i].text, keys[i].size);
         put_text(out, out->indent ? ": " : ":");
-        lua_rawgeti(L, held, keys[i].slot);
+        lua_rawgeti(L, HELD, keys[i].slot);
         put_value(out, depth + 1);
     }
     if (found > 0)
         put_line(out, depth);
     put_text(out, "}");
+    out->held -= 2 * found;
     lua_settop(L, table);
 }
 
@@ -212,6 +217,7 @@ int json_encode(lua_State *L) {
     lua_settop(L, INDENT);
     struct writer out = {.L = L, .capacity = 256, .indent = lua_toboolean(L, INDENT)};
     out.bytes = lua_newuserdatauv(L, out.capacity, 0);
+    lua_createtable(L, 32, 0);
     lua_pushvalue(L, VALUE);
     put_value(&out, 0);
     lua_pushlstring(L, out.bytes, out.size);

@@ -124,6 +124,38 @@ static int best_split(lua_State *L) {
     return 2;
 }
 
+struct timed {
+    double value, time;
+};
+
+static int by_value(const void *first, const void *second) {
+    const struct timed *a = first, *b = second;
+    return (a->value > b->value) - (a->value < b->value);
+}
+
+/* drift(values, first, last): Spearman's correlation of values[first..last] with their order.
+ * Equal values share their mean rank, and no correction is made for that. */
+static int drift(lua_State *L) {
+    size_t count;
+    lua_Integer first;
+    const double *values = check_stretch(L, &count, &first);
+    struct timed *sorted = lua_newuserdatauv(L, count * sizeof *sorted, 0);
+    double size = (double)count, middle = (size - 1) / 2, sum = 0, times = 0;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (struct timed){values[i], (double)i - middle};
+    qsort(sorted, count, sizeof *sorted, by_value);
+    for (size_t rank = 0, first_equal = 0; rank < count; rank++) {
+        times += sorted[rank].time;
+        if (rank + 1 == count || sorted[rank + 1].value != sorted[rank].value) {
+            sum += ((double)(first_equal + rank) / 2 - middle) * times;
+            first_equal = rank + 1;
+            times = 0;
+        }
+    }
+    lua_pushnumber(L, count > 1 ? sum * 12 / (size * (size * size - 1)) : 0);
+    return 1;
+}
+
 /* shift(before, after): the median of all differences after[j] - before[i] (Hodges-Lehmann). */
 static int shift(lua_State *L) {
     size_t before_count, after_count;
@@ -164,11 +196,9 @@ static int log_density(lua_State *L) {
 }
 
 int open_stats(lua_State *L) {
-    static const luaL_Reg functions[] = {{"ranked", ranked},
-                                         {"best_split", best_split},
-                                         {"shift", shift},
-                                         {"log_density", log_density},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"ranked", ranked}, {"best_split", best_split},   {"drift", drift},
+        {"shift", shift},   {"log_density", log_density}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

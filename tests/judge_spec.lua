@@ -42,6 +42,8 @@ describe("statistics", function()
     end
     local evidence = paired.evidence(series_of(20, tonumber), 0.01, nil, 0)
     assert.same({ 4, 10.5, 17 }, { evidence.low, evidence.estimate, evidence.high })
+    assert.near(1 - 6 * 4 / (5 * 24), stats.drift({ 9, 2, 1, 4, 3, 5 }, 2, 6), 1e-12)
+    assert.same({ -1, 0 }, { stats.drift({ 3, 2, 1 }, 1, 3), stats.drift({ 7, 7, 7 }, 1, 3) })
     assert.same({ 2, 2.5 }, { stats.median { 3, 1, 2 }, stats.median { 4, 1, 2, 3 } })
   end)
 

@@ -11,6 +11,10 @@ stats.ranked = host.ranked
 ---@type fun(values: number[], first: integer, last: integer, margin: integer): integer?, number
 stats.best_split = host.best_split
 
+---The rank correlation of a stretch with its order: 1 if it only rises, -1 if it only falls.
+---@type fun(values: number[], first: integer, last: integer): number
+stats.drift = host.drift
+
 ---The median of all differences between a value after and a value before.
 ---@type fun(before: number[], after: number[]): number
 stats.shift = host.shift

@@ -2,28 +2,37 @@
 local figure = ...
 local process = require "bench.process"
 local race = require "support.race"
+local stats = require "bench.stats"
 local support = require "support"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
 local SERIES, SIZES = 1000, { 1000, 10000 }
-local folders, costs = {}, { import = {}, history = {} }
+local folders = {}
 for index, commits in ipairs(SIZES) do
   folders[index] = support.folder({}, "scale")
   require "support.history"(folders[index].path .. "/h.csv", SERIES, commits)
-  for _, command in ipairs { "import h.csv", "history" } do
-    local outcome = folders[index]:start(command, { timeout = 7200 }):wait()
-    assert(outcome.ok, outcome.stderr)
-    costs[command:match "%a+"][index] = outcome.counts
-  end
-  folders[index]:write { ["h.csv"] = false }
 end
 
-for _, name in ipairs { "import", "history" } do
-  local small, large = costs[name][1], costs[name][2]
-  local growth, memory = large.elapsed_ns / small.elapsed_ns, math.max(small.peak_rss, large.peak_rss)
-  local words = ("%.1f (%.1f s, %.1f s)"):format(growth, small.elapsed_ns / 1e9, large.elapsed_ns / 1e9)
-  figure(name .. ": time with ten times the data", words, "at most 10", growth <= 10)
+-- The large run takes minutes, in which the machine drifts. So small ones come before and after it.
+for _, command in ipairs { "import h.csv", "history" } do
+  local name, seconds, memory = command:match "%a+", { {}, {} }, 0
+  for _, index in ipairs { 1, 1, 1, 2, 1, 1, 1 } do
+    folders[index]:write(name == "import" and { [".bench"] = false } or {})
+    local outcome = folders[index]:start(command, { timeout = 7200 }):wait()
+    assert(outcome.ok, outcome.stderr)
+    table.insert(seconds[index], outcome.counts.elapsed_ns / 1e9)
+    memory = math.max(memory, outcome.counts.peak_rss)
+  end
+  local small, large = stats.mean(seconds[1]), seconds[2][1]
+  local words = ("%.1f (%.1f s, from %.1f to %.1f; %.1f s)"):format(
+    large / small,
+    small,
+    stats.quantile(seconds[1], 0),
+    stats.quantile(seconds[1], 1),
+    large
+  )
+  figure(name .. ": time with ten times the data", words, "at most 10", large / small <= 10)
   figure(name .. ": memory", units.format(memory, "B"), "under 300 MB", memory < 300e6)
 end
 

@@ -5,7 +5,7 @@ local fs = require "bench.fs"
 local tables = require "bench.util.tables"
 
 ---@class bench.Spool
----@field private groups { rows: table[], offsets: integer[] }[] in the order in which their keys first came
+---@field private groups { rows: string[], offsets: integer[] }[] in the order in which their keys first came
 ---@field private by_key table<string, table>
 ---@field private held integer rows in memory
 ---@field private file? file*
@@ -34,7 +34,7 @@ function Spool:spill()
   for _, group in ipairs(self.groups) do
     if group.rows[1] then
       table.insert(group.offsets, (errors.must(self.file:seek "cur")))
-      local ok, problem = self.file:write(cjson.encode(group.rows), "\n")
+      local ok, problem = self.file:write("[", table.concat(group.rows, ","), "]\n")
       errors.must(ok and self.file:flush(), "cannot write a temporary file: " .. (problem or "the disk is full"))
       group.rows = {}
     end
@@ -48,7 +48,7 @@ function Spool:add(key, row)
     self.by_key[key] = { rows = {}, offsets = {} }
     table.insert(self.groups, self.by_key[key])
   end
-  table.insert(self.by_key[key].rows, row)
+  table.insert(self.by_key[key].rows, cjson.encode(row)) -- as text it is no work for the collector
   self.held = self.held + 1
   if self.held >= MOST_HELD then
     self:spill()
@@ -63,7 +63,7 @@ function Spool:each(visit)
       self.file:seek("set", offset)
       tables.extend(rows, cjson.decode(self.file:read "l"))
     end
-    visit(tables.extend(rows, group.rows))
+    visit(tables.extend(rows, cjson.decode("[" .. table.concat(group.rows, ",") .. "]")))
   end
 end
 

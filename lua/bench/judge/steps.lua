@@ -232,27 +232,8 @@ end
 ---@param last integer
 ---@return number? size of a steady trend, if the order of the values shows one beyond doubt
 local function trend(values, first, last)
-  local count, order = last - first + 1, {}
-  if count < 8 then
-    return nil
-  end
-  for index = 1, count do
-    order[index] = first + index - 1
-  end
-  table.sort(order, function(a, b)
-    return values[a] < values[b]
-  end)
-  -- Spearman's correlation with time; equal values share their mean rank.
-  local sum, run = 0, 1
-  for rank = 1, count do
-    if rank == count or values[order[rank + 1]] ~= values[order[rank]] then
-      for tied = run, rank do
-        sum = sum + ((run + rank) / 2 - (count + 1) / 2) * (order[tied] - (first + last) / 2)
-      end
-      run = rank + 1
-    end
-  end
-  local correlation = math.abs(sum) * 12 / (count * (count ^ 2 - 1))
+  local count = last - first + 1
+  local correlation = count >= 8 and math.abs(stats.drift(values, first, last)) or 0
   if correlation < 0.95 and correlation * math.sqrt(count - 1) < 4.5 then
     return nil
   end

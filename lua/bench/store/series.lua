@@ -71,14 +71,14 @@ local STOPS = [[SELECT key, id result, commit_sha "commit", label, commit_date d
 ---@param stops bench.Stop[]
 ---@return bench.Timeline
 local function timeline_of(scope, stops)
-  table.sort(stops, function(a, b)
+  tables.sort(stops, function(a, b)
     return a.measured < b.measured or a.measured == b.measured and a.key < b.key
   end)
   local places, by_key, keys, by_position = tables.group(stops, series.point_name), {}, {}, true
   for _, place in ipairs(places) do
     by_position = by_position and place[#place].position ~= nil
   end
-  table.sort(places, function(first, second)
+  tables.sort(places, function(first, second)
     local a, b = first[#first], second[#second]
     if by_position and a.position ~= b.position then
       return a.position < b.position
@@ -97,7 +97,10 @@ end
 ---@param scope bench.Scope with all its fields
 ---@return bench.Timeline
 function series.timeline(store, scope)
-  return timeline_of(scope, store:query(STOPS, scope.project, scope.variant, scope.environment))
+  return timeline_of(
+    scope,
+    store:query(STOPS .. "ORDER BY commit_date", scope.project, scope.variant, scope.environment)
+  )
 end
 
 local POINTS = [[SELECT result key, value, low, high, unit, fingerprint, numbering, base_commit, paired_change,

@@ -18,6 +18,17 @@ function tables.keys(map)
   return keys
 end
 
+---Like table.sort, but quick for a list that is in order already.
+---@param list any[]
+---@param is_before fun(a: any, b: any): boolean
+function tables.sort(list, is_before)
+  for index = 2, #list do
+    if is_before(list[index], list[index - 1]) then
+      return table.sort(list, is_before)
+    end
+  end
+end
+
 ---Like pairs, in the order of the keys.
 ---@param map table
 ---@return fun(): any, any
