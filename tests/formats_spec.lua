@@ -49,6 +49,27 @@ describe("a format", function()
     assert.same({ ["BenchmarkA-2"] = { wall_time = 5e-9 } }, (read(log)))
   end)
 
+  it("perf-stat adds up the intervals and CPUs of a run, but not runs or events", function()
+    local function faults(starts)
+      local lines = starts:gsub("(%S+)", "%1,,page-faults,1000,100.00,,"):gsub(" ", "\n"):gsub("#%S*", "# started on")
+      return select(2, read(lines)).input.metrics.page_faults.values
+    end
+    assert.same({ 49, 50 }, faults "49 50")
+    assert.same({ 3, 7 }, faults "CPU0,1 CPU1,2 CPU0,3 CPU1,4")
+    assert.same({ 3 }, faults "S0-D0-C0,2,1 S0-D0-C1,2,2")
+    assert.same({ 3, 4 }, faults "0.100000001,1 0.200000001,2 0.100000002,4")
+    assert.same({ 1, 2 }, faults "# 0.010000001,1 # 0.010000002,2")
+    assert.same({ 10 }, faults "0.100000001,CPU0,1 0.100000001,CPU1,2 0.200000001,CPU0,3 0.200000001,CPU1,4")
+    assert.same({ 3 }, faults "0.100000001,1 0.200000001,2 3")
+    local events = "1,,cpu/event=0x3c,umask=0/,9,100.00,,\n2,,cpu/event=0x3c,umask=1/,9,100.00,,\n"
+      .. "3,,cs:u,9,100.00,,\n4,,cs,9,100.00,,\n"
+    assert.same(
+      { ["cpu/event=0x3c,umask=0/"] = 1, ["cpu/event=0x3c,umask=1/"] = 2, ["cs:u"] = 3, cs = 4 },
+      read(events).input
+    )
+    contains(select(2, support.folder({ input = events .. "5,,cyc" }):bench(0, "import input")), "line 5 is left out")
+  end)
+
   it("says when a value is no number to go by", function()
     local folder = support.folder { input = '{"a": {"latency": {"value": NaN}}}' }
     contains(select(2, folder:bench(0, "import input")), "a latency has no finite value")

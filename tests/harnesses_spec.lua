@@ -161,9 +161,9 @@ track_n.params, track_n.param_names, track_n.unit = [ [1, 3], ["x"] ], ["size", 
 
   it_with("perf stat -e task-clock true", "perf stat is read", function()
     local folder = support.folder()
-    folder:sh "perf stat -x ';' -e page-faults,task-clock -o out true"
-    local faults = tonumber(folder:read("out"):match "(%d+);;page%-faults")
-    assert.same({ faults }, imported(folder, "out").out.metrics.page_faults.values)
+    folder:sh "for run in 1 2; do perf stat -x ';' -e page-faults,task-clock --append -o out true; done"
+    local first, second = folder:read("out"):match "(%d+);;page%-faults.-(%d+);;page%-faults"
+    assert.same({ tonumber(first), tonumber(second) }, imported(folder, "out").out.metrics.page_faults.values)
   end)
 
   it_with("fio --version", "fio is read", function()

@@ -1,55 +1,114 @@
 -- `perf stat -x SEPARATOR`: a value, its unit, the event, and how long it was counted.
+-- The intervals and CPUs of one run add up. Runs that were appended to one file are samples.
 local bench = require "bench"
+local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local NAMES = { task_clock = "cpu_time", duration_time = "wall_time", cpu_cycles = "cycles" }
 local WATCHED = { cpu_time = true, wall_time = true, instructions = true }
 
+---@class bench.PerfLine
+---@field value string
+---@field unit string
+---@field event string
+---@field time? number the end of its interval, with -I
+---@field place string its CPU, core or socket; "" for all
+---@field separator string
+
 ---@param line string
----@return string? value
----@return string unit
----@return string event
-local function fields_of(line)
-  for separator in (#line > 10 and #line < 1000 and ";\t|:," or ""):gmatch "." do
-    local other = "[^" .. separator .. "]"
-    -- With -I or -A, a time or a CPU comes first. A locale may put a comma into the value.
-    local rest = line:gsub("^%s+%d+%.%d%d%d%d%d%d%d%d%d" .. separator, ""):gsub("^CPU%d+" .. separator, "")
-    local value, unit, event, tail = rest:match(
-      table.concat({ "^([%d<]" .. other .. "-[.,]?%d*)", "(%a*)", "(%a" .. other .. "*)", "(.*)$" }, separator)
-    )
-    if value and tail:find(table.concat({ "%d+", "%d+[.,]%d%d" }, separator)) then
-      return value, unit, event
+---@param separator string
+---@return bench.PerfLine?
+local function fields_of(line, separator)
+  local other = "[^" .. separator .. "]"
+  local time, timed = line:match("^%s*(%d+%.%d%d%d%d%d%d%d%d%d)" .. separator .. "(.*)$")
+  line = timed or line
+  -- A core or socket is followed by how many CPUs it has.
+  local place = line:match("^CPU%d+" .. separator) or line:match("^[SN]%d[%w-]*" .. separator .. "%d+" .. separator)
+  -- The terms of a raw event hold commas, and so may the value in some locales.
+  for _, name in ipairs { "(%a[%w_]*/[^/]*/%a*)", "(%a" .. other .. "*)" } do
+    local pattern = table.concat({ "^([%d<]" .. other .. "-[.,]?%d*)", "(%a*)", name, "(.*)$" }, separator)
+    local value, unit, event, tail = line:match(pattern, #(place or "") + 1)
+    if value and tail:find("%d" .. separator .. "%d+[.,]%d%d") then
+      time = time and tonumber(time)
+      return { value = value, unit = unit, event = event, time = time, place = place or "", separator = separator }
     end
   end
-  return nil, "", ""
+end
+
+---@param line string
+---@return bench.PerfLine?
+local function parse(line)
+  for separator in (#line > 10 and #line < 1000 and ";\t|:," or ""):gmatch "." do
+    local fields = fields_of(line, separator)
+    if fields then
+      return fields
+    end
+  end
+end
+
+---@class bench.PerfRun one event's count in one run
+---@field sum? number
+---@field time? number of its last interval
+---@field places table<string, boolean> those seen in that interval
+
+---@param run? bench.PerfRun
+---@param fields bench.PerfLine
+---@return boolean
+local function goes_on(run, fields)
+  return run ~= nil
+    and ((fields.time or 0) > (run.time or math.huge) or fields.time == run.time and not run.places[fields.place])
+end
+
+---@param input bench.Input
+---@param out bench.Collection
+---@return table<string, { runs: bench.PerfRun[], unit: string, absent?: string }> events
+local function read_events(input, out)
+  local events, current, separator = {}, {}, nil
+  for number, line in input:lines() do
+    local fields = parse(line)
+    local run = fields and current[fields.event]
+    if line:find "^# started on" then
+      current = {}
+    elseif not fields and separator and line:find("^[%d<].*" .. separator .. ".*" .. separator .. "%a") then
+      out:warn('line %d is left out, since perf does not write such a one: "%s"', number, text.shorten(line, 60))
+    elseif fields and not (run and run.time and not fields.time) then -- that would be --summary's total
+      local event = events[fields.event] or { runs = {}, unit = fields.unit ~= "" and fields.unit or "count" }
+      if not goes_on(run, fields) then
+        run = { places = {} }
+        table.insert(event.runs, run)
+      end
+      run.places = run.time == fields.time and run.places or {}
+      run.time, run.places[fields.place] = fields.time, true
+      if fields.value:find "^<" then
+        event.absent = "perf says " .. fields.value
+      else
+        local count = tonumber((fields.value:gsub(",", ".")))
+        run.sum = (run.sum or 0) + (count or input:fail(number, '"%s" is not a number', text.shorten(fields.value, 40)))
+      end
+      events[fields.event], current[fields.event], separator = event, run, fields.separator
+    end
+  end
+  return events
 end
 
 bench.format {
   name = "perf-stat",
   detect = function(input)
     for number, line in input:lines() do
-      if input.json or number > 200 or fields_of(line) then
+      if input.json or number > 200 or parse(line) then
         return not input.json and number <= 200
       end
     end
   end,
   read = function(input, out)
-    local sums, unit_of, absent = {}, {}, {}
-    for number, line in input:lines() do
-      local value, unit, event = fields_of(line)
-      local name = event:gsub("-", "_"):gsub(":u$", "")
-      name = NAMES[name] or name
-      if value and value:find "^<" then
-        absent[name] = "perf says " .. value
-      elseif value then
-        local count = tonumber((value:gsub(",", ".")))
-          or input:fail(number, '"%s" is not a number', text.shorten(value, 40))
-        sums[name], unit_of[name] = (sums[name] or 0) + count, unit ~= "" and unit or "count"
-      end
-    end
-    for name, sum in pairs(sums) do
-      out:add("", name, sum, { unit = unit_of[name], explains = not WATCHED[name] })
-      absent[name] = nil
+    local absent, taken = {}, {}
+    for spelt, event in tables.sorted(read_events(input, out)) do
+      -- perf adds ":u" by itself for a user with few rights.
+      local plain = spelt:gsub("-", "_"):gsub(":u$", "")
+      local name, sums = NAMES[plain] or plain, tables.pluck(event.runs, "sum")
+      name = taken[name] and spelt or name
+      taken[name], absent[name] = true, not sums[1] and event.absent or nil
+      out:add("", name, sums, { unit = event.unit, explains = not WATCHED[name] })
     end
     out:case("").absent = next(absent) and absent or nil
   end,
