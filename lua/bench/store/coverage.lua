@@ -126,14 +126,7 @@ end
 function coverage.last_good(store, scope, case)
   local statement = [[SELECT id FROM results JOIN cases c ON c.result = key WHERE %s AND commit_sha IS NULL
     AND in_history AND name = ?4 AND fingerprint = ?5 AND c.status = 'ok' ORDER BY key DESC LIMIT 1]]
-  return store:value(
-    statement:format(results.IN_SCOPE),
-    scope.project,
-    scope.variant,
-    scope.environment,
-    case.name,
-    case.fingerprint
-  )
+  return (results.in_scope(store, scope, statement, case.name, case.fingerprint)[1] or {}).id
 end
 
 return coverage

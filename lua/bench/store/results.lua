@@ -185,7 +185,7 @@ end
 ---@field variant? string
 ---@field environment? string
 
-results.IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
+local IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
 
 ---@param store bench.Store
 ---@param scope bench.Scope
@@ -193,7 +193,7 @@ results.IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2
 ---@param ... any
 ---@return table[] rows
 function results.in_scope(store, scope, statement, ...)
-  return store:query(statement:format(results.IN_SCOPE), scope.project, scope.variant, scope.environment, ...)
+  return store:query(statement:format(IN_SCOPE), scope.project, scope.variant, scope.environment, ...)
 end
 
 ---@class bench.Listing
@@ -213,15 +213,11 @@ end
 ---@param value? any
 ---@return bench.Listing[] listings the last stored first
 local function list(store, scope, condition, value)
-  local statement =
-    "SELECT id, project, variant, environment, commit_sha, label, role, status, date FROM results WHERE %s AND %s ORDER BY date DESC, key DESC"
-  return store:query(
-    statement:format(results.IN_SCOPE, condition or "?4 IS NULL"),
-    scope.project,
-    scope.variant,
-    scope.environment,
-    value
-  )
+  local statement = "SELECT id, project, variant, environment, commit_sha, label, role, status, date FROM results"
+    .. " WHERE %s AND "
+    .. (condition or "?4 IS NULL")
+    .. " ORDER BY date DESC, key DESC"
+  return results.in_scope(store, scope, statement, value)
 end
 
 ---@param store bench.Store
@@ -236,22 +232,17 @@ end
 ---@param only_history? boolean
 ---@return string[] ids in the order of storing
 function results.ids(store, scope, only_history)
-  local statement = ("SELECT id FROM results WHERE %s AND in_history >= ?4 ORDER BY key"):format(results.IN_SCOPE)
-  return tables.pluck(
-    store:query(statement, scope.project, scope.variant, scope.environment, only_history or false),
-    "id"
-  )
+  local statement = "SELECT id FROM results WHERE %s AND in_history >= ?4 ORDER BY key"
+  return tables.pluck(results.in_scope(store, scope, statement, only_history or false), "id")
 end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
 ---@return bench.Result? result the head that was stored last
 function results.latest(store, scope)
-  local statement = ("SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"):format(
-    results.IN_SCOPE
-  )
-  local id = store:value(statement, scope.project, scope.variant, scope.environment)
-  return id and results.load(store, id)
+  local statement = "SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"
+  local row = results.in_scope(store, scope, statement)[1]
+  return row and results.load(store, row.id)
 end
 
 local COMMITTED = "coalesce(json_extract(details, '$.dirty'), 0) = 0"
