@@ -51,12 +51,20 @@ end
 ---@field time? number of its last interval
 ---@field places table<string, boolean> those seen in that interval
 
----@param run? bench.PerfRun
+---The run that a line belongs to: the event's current one, or a new one that joins the list.
 ---@param fields bench.PerfLine
----@return boolean
-local function goes_on(run, fields)
-  return run ~= nil
-    and ((fields.time or 0) > (run.time or math.huge) or fields.time == run.time and not run.places[fields.place])
+---@param run? bench.PerfRun
+---@param runs bench.PerfRun[]
+---@return bench.PerfRun
+local function run_of(fields, run, runs)
+  if run and (fields.time or 0) > (run.time or math.huge) then
+    run.time, run.places = fields.time, {}
+  elseif not run or fields.time ~= run.time or run.places[fields.place] then
+    run = { time = fields.time, places = {} }
+    table.insert(runs, run)
+  end
+  run.places[fields.place] = true
+  return run
 end
 
 ---@param input bench.Input
@@ -66,19 +74,14 @@ local function read_events(input, out)
   local events, current, separator = {}, {}, nil
   for number, line in input:lines() do
     local fields = parse(line)
-    local run = fields and current[fields.event]
+    local last = fields and current[fields.event]
     if line:find "^# started on" then
       current = {}
     elseif not fields and separator and line:find("^[%d<].*" .. separator .. ".*" .. separator .. "%a") then
       out:warn('line %d is left out, since perf does not write such a one: "%s"', number, text.shorten(line, 60))
-    elseif fields and not (run and run.time and not fields.time) then -- that would be --summary's total
+    elseif fields and not (last and last.time and not fields.time) then -- that would be --summary's total
       local event = events[fields.event] or { runs = {}, unit = fields.unit ~= "" and fields.unit or "count" }
-      if not goes_on(run, fields) then
-        run = { places = {} }
-        table.insert(event.runs, run)
-      end
-      run.places = run.time == fields.time and run.places or {}
-      run.time, run.places[fields.place] = fields.time, true
+      local run = run_of(fields, last, event.runs)
       if fields.value:find "^<" then
         event.absent = "perf says " .. fields.value
       else

@@ -24,7 +24,8 @@ end
 function tables.sort(list, is_before)
   for index = 2, #list do
     if is_before(list[index], list[index - 1]) then
-      return table.sort(list, is_before)
+      table.sort(list, is_before)
+      break
     end
   end
 end
