@@ -104,6 +104,12 @@ describe("a format", function()
 end)
 
 describe("CSV", function()
+  it("of a comparison holds only the cases that were asked for", function()
+    local folder = support.folder { old = "case,value\na,1\nb,2", new = "case,value\na,1\nb,2" }
+    local printed = folder:bench(0, "compare old new -k b --format csv")
+    assert.same({ 2, 0 }, { select(2, printed:gsub(",b,value,2,", "")), select(2, printed:gsub(",a,", "")) })
+  end)
+
   local wanted = { a = { t = 1234.5 }, ["b, c"] = { t = 0.25 } }
   for name, content in
     tables.sorted {

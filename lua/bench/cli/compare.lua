@@ -53,6 +53,7 @@ function compare.run(options)
     errors.usage('no case matches "%s"', table.concat(options.k, ", "))
   end
   local report = Report.new()
+  report.picked = options.k[1] and names
   report:add_results { old.result, new.result }
   report.comparisons[1] =
     judge.compare(old.result, new.result, { rules = rules, used = used, past = past, cases = names })

@@ -29,11 +29,12 @@ function csv.line(fields)
 end
 
 ---@param subject bench.Result
+---@param picked? table<string, boolean> only these cases
 ---@return string
-function csv.rows(subject)
+function csv.rows(subject, picked)
   local lines = {}
   for _, case in ipairs(subject.cases) do
-    for name, metric in tables.sorted(case.metrics) do
+    for name, metric in tables.sorted((not picked or picked[case.name]) and case.metrics or {}) do
       for _, value in ipairs(metric.values) do
         lines[#lines + 1] = csv.line {
           subject.commit,
@@ -56,7 +57,10 @@ end
 ---@param report bench.Report
 ---@return string
 function csv.render(report)
-  return csv.HEADER .. table.concat(tables.map(report.results, csv.rows))
+  return csv.HEADER
+    .. table.concat(tables.map(report.results, function(subject)
+      return csv.rows(subject, report.picked)
+    end))
 end
 
 return csv

@@ -9,6 +9,7 @@ local tables = require "bench.util.tables"
 ---@field messages string[] what there is to say besides
 ---@field summary? table<string, integer> commits found, measured, skipped and failed
 ---@field work? table[] what a dry run would measure
+---@field picked? table<string, boolean> the cases that were asked for; the results stay whole
 ---@field failed? boolean something failed that no result shows
 local Report = {}
 Report.__index = Report

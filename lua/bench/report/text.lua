@@ -93,8 +93,11 @@ local function render_part(part, style)
   report_text.add_failures(lines, part.failures, style)
   add_section(lines, "Improved", "green", part.improved, style, explain)
   add_section(lines, "Time is inconclusive; what the counts say", nil, part.ties, style, summary.counts)
+  local explained = {}
   add_section(lines, "New", nil, part.added, style, function(row)
-    return row.reason:find "^only" and row.reason or nil
+    local reason = not explained[row.case] and row.reason:find "^only" and row.reason or nil
+    explained[row.case] = explained[row.case] or reason
+    return reason
   end)
   add_section(lines, "Removed", nil, part.removed, style)
   add_section(lines, "The rest", nil, style.verbose and part.rest or {}, style, function(row)
