@@ -44,6 +44,8 @@ local function describe(found)
   end
   lines[#lines + 1] = found.candidates
     and (found.confirmed and "it is one of " or "the search ended at ") .. table.concat(found.candidates, " ")
+  lines[#lines + 1] = found.next_range
+    and ("to search %s branch, bisect %s"):format(found.commit and "the merged" or "that", found.next_range)
   lines[#lines + 1] = found.skipped[1] and "skipped: " .. table.concat(found.skipped, " ")
   return table.concat(tables.map(lines, text.one_line), "\n") .. "\n"
 end

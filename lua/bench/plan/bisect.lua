@@ -10,6 +10,7 @@ local judge = require "bench.judge"
 local log = require "bench.util.log"
 local paired = require "bench.judge.paired"
 local result = require "bench.result"
+local route = require "bench.plan.route"
 local stats = require "bench.stats"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
@@ -29,15 +30,15 @@ local ATTEMPTS, ALPHA = 3, 0.01
 ---@field change? number against its parent
 ---@field confirmed boolean
 ---@field candidates? string[] where commits that could not be measured hide the answer
+---@field next_range? string a branch off the first parents in which the search can go on
 ---@field skipped string[]
 ---@field reason string
 
----@class bench.Hunt
+---@class bench.Hunt: bench.Route
 ---@field job bench.Work
 ---@field case bench.Case
 ---@field name string of the case that is judged; a suite has several
 ---@field variant bench.Variant
----@field commits string[] from the good one to the bad one
 ---@field skipped table<integer, boolean>
 ---@field metric? string
 
@@ -146,11 +147,7 @@ end
 local function narrow(hunt, direction)
   local good, bad = 1, #hunt.commits
   while true do
-    local middle
-    for index = good + 1, bad - 1 do
-      local is_nearer = not middle or math.abs(2 * index - good - bad) < math.abs(2 * middle - good - bad)
-      middle = not hunt.skipped[index] and is_nearer and index or middle
-    end
+    local middle = route.middle(hunt, good, bad, hunt.skipped)
     if not middle then
       return good, bad
     end
@@ -160,26 +157,6 @@ local function narrow(hunt, direction)
     hunt.skipped[middle] = is_bad == nil or nil
     good, bad = is_bad == false and middle or good, is_bad and middle or bad
   end
-end
-
----@param job bench.Work
----@param range string
----@return string[] commits
-local function commits_of(job, range)
-  local good, bad = range:match "^(.-[^.])%.%.([^.].*)$"
-  if not good then
-    errors.usage('bisect takes GOOD..BAD, not "%s"', range)
-  end
-  local first, last = job.source:resolve(good).sha, job.source:resolve(bad).sha
-  local repository = job.source.repository
-  local is_ancestor = job.source:with_history({ first, last }, function()
-    return repository:merge_base(first, last) == first or nil
-  end)
-  if not is_ancestor or first == last then
-    errors.usage("%s must be an ancestor of %s, and another commit", good, bad)
-  end
-  local between = repository:run { "rev-list", "--first-parent", "--reverse", first .. ".." .. last, "--" }
-  return tables.extend({ first }, text.words(between or ""))
 end
 
 ---@param hunt bench.Hunt
@@ -193,11 +170,19 @@ local function search(hunt, ends)
     local confirmed = has_moved(row) and row.verdict == ends.verdict
     findings =
       { confirmed = confirmed, change = row and row.change, candidates = tables.slice(hunt.commits, good + 1, bad) }
-    if confirmed and bad == good + 1 then
-      local subject = revision_at(hunt, bad).commit.subject
+    if confirmed and bad == 2 and hunt.fork then
       return {
-        commit = hunt.commits[bad],
-        subject = subject,
+        change = row.change,
+        confirmed = true,
+        next_range = hunt.fork .. ".." .. hunt.commits[1],
+        reason = "the good end owes the difference to its own branch",
+      }
+    elseif confirmed and bad == good + 1 then
+      local commit = revision_at(hunt, bad).commit
+      return {
+        commit = commit.sha,
+        subject = commit.subject,
+        next_range = commit.parents[2] and commit.parents[1] .. ".." .. commit.parents[2],
         change = row.change,
         confirmed = true,
         reason = row.reason,
@@ -234,9 +219,11 @@ end
 ---@param range string
 ---@return bench.Bisection
 function bisect.run(job, case, variant, range)
-  local hunt =
+  local hunt = tables.merge(
+    route.of(job.source, range),
     { job = job, case = case, name = case.name, variant = variant, skipped = {}, metric = job.options.metric }
-  hunt.commits, job.in_history = commits_of(job, range), false
+  )
+  job.in_history = false
   if hunt.metric then
     table.insert(job.rules, { metric = { hunt.metric }, watch = true, ignore = false })
   end
