@@ -5,6 +5,7 @@ interface Commit {
   title: string;
   date: string;
   position?: number;
+  aside?: 1;
   commit?: string;
   author?: string;
   subject?: string;

@@ -27,6 +27,8 @@ function sharedCommits(lines) {
 /** @type {(line: Line, concerns: Concern[], xOf: (commit: Commit) => number) => Mark[]} */
 function marksOf({ entry, data, timeline }, concerns, xOf) {
   const resultAt = (/** @type {number} */ point) => data.results[point] ?? timeline[data.places[point]]?.result;
+  const lastOnLine = (/** @type {number} */ count) =>
+    data.places.slice(0, count).findLastIndex((place) => !timeline[place].aside);
   /** @type {(step: Step, sign: string, words: string) => Mark} */
   const mark = (step, sign, words) => ({
     x: xOf(timeline[data.places[step.index - 1]]),
@@ -40,14 +42,14 @@ function marksOf({ entry, data, timeline }, concerns, xOf) {
     ]
       .filter(Boolean)
       .join(" "),
-    base: resultAt(step.index - 2),
+    base: resultAt(lastOnLine(step.index - 1)),
     head: resultAt(step.index - 1),
   });
   const failed = timeline.filter(({ failed }) => failed === true || failed?.includes(entry.case));
   const latest = concerns.filter((concern) => concern.series === entry.id && concern.kind === "regression");
   return [
     ...latest.map((one) =>
-      mark({ ...one, index: data.values.length }, Number(one.difference) > 0 ? "▲" : "▼", "latest:"),
+      mark({ ...one, index: lastOnLine(data.values.length) + 1 }, Number(one.difference) > 0 ? "▲" : "▼", "latest:"),
     ),
     ...data.steps.map((step) =>
       mark(
@@ -140,7 +142,12 @@ function seriesChart(rows, commits, marks, unit, query) {
       .filter((mark) => mark.x === selected)
       .map((mark) => el("span", { class: mark.tone }, ` · ${mark.sign} ${mark.words}`));
     readout.replaceChildren(
-      el("div", {}, commitLine(commit), el("span", { class: "faint" }, ` · ${commit.date.slice(0, 10)}`)),
+      el(
+        "div",
+        {},
+        commitLine(commit),
+        el("span", { class: "faint" }, ` · ${commit.date.slice(0, 10)}${commit.aside ? " · on another branch" : ""}`),
+      ),
       el(
         "div",
         {},

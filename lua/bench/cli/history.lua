@@ -2,12 +2,10 @@ local Store = require "bench.store"
 local csv = require "bench.report.csv"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local layout = require "bench.report.layout"
-local markup = require "bench.report.markup"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
 local report_json = require "bench.report.json"
-local text = require "bench.util.text"
+local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
 local trends = require "bench.plan.trends"
 local work = require "bench.plan.work"
@@ -28,21 +26,17 @@ end
 function history.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
   local store <close> = Store.existing(options.store, recipe and recipe.dir)
-  local format, style, count, heading = options.format, output.style(options), 0, nil
-  -- Written series by series: all points of a large store do not fit in memory.
+  local format, count, sketches = options.format, 0, {}
+  -- Points are written series by series: all those of a large store do not fit in memory.
   local function write(one)
-    local title = text.one_line(("%s, variant %s, on %s"):format(one.project, one.variant, one.environment))
     if format == "json" then
       output.write((count > 0 and ",\n" or "\n") .. report_json.compact(trend.fields(one)))
-    elseif format ~= "csv" and title ~= heading then
-      output.write(
-        (count > 0 and "\n" or "")
-          .. (format == "text" and layout.paint(style, "bold", title) or "### " .. markup.plain(title))
-          .. "\n"
-      )
+    elseif format == "csv" then
+      output.write(trend.csv(one))
+    else
+      sketches[#sketches + 1] = trend.sketch(one)
     end
-    output.write(format ~= "json" and trend[format](one, style) or "")
-    count, heading = count + 1, title
+    count = count + 1
   end
   local rules = work.rules(recipe, options)
   output.write(
@@ -52,6 +46,12 @@ function history.run(options)
   if count == 0 and not options.all then
     options.all = true -- such as a CSV that names no direction
     trends.each(store, options, rules, write)
+  end
+  local groups = tables.group(sketches, function(sketch)
+    return sketch.title
+  end)
+  for index, group in ipairs(groups) do
+    output.write((index > 1 and "\n" or "") .. trend[format](group, output.style(options)))
   end
   output.write(format == "json" and "\n]}\n" or format == "text" and count == 0 and "no series\n" or "")
   if count == 0 and #options.k + #options.metric > 0 then

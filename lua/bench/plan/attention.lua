@@ -31,7 +31,7 @@ function attention.of_trend(trend)
       local is_past = trend.breaks[1] and trend.breaks[#trend.breaks].index > step.index
       if step.verdict == "regressed" and not step.accepted and not is_past and left / step.difference > 0.5 then
         local about = { kind = kind, case = trend.case, metric = trend.metric, unit = trend.unit }
-        concerns[#concerns + 1] = tables.merge(step, about, { base = (trend.points[step.index - 1] or {}).result })
+        concerns[#concerns + 1] = tables.merge(step, about)
       end
     end
   end
@@ -44,7 +44,13 @@ end
 ---@param rules bench.Rule[]
 ---@return bench.Concern[]
 function attention.of_last(store, timeline, rules)
-  local last, before, concerns = timeline.places[#timeline.places], timeline.places[#timeline.places - 1], {}
+  local line = tables.filter(timeline.places, function(stops)
+    return not stops[1].aside
+  end)
+  if not line[1] then
+    return {}
+  end
+  local last, before, concerns = line[#line], line[#line - 1], {}
   local id = last[#last].result
   local comparisons = results.comparisons(store, id)
   if not comparisons[1] and before then

@@ -183,20 +183,4 @@ function commits.select(job, variants)
   return lists, choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10) or "in " .. choice.range
 end
 
----After a force push, the old commits would lie among the new ones, and show as steps. Only those that
----the repository still has, on no branch, tag or fetched ref, are known to be gone.
----@param job bench.Work
-function commits.note_abandoned(job)
-  local repository, measured = job.source.repository, coverage.placed(job.store, job.project)
-  local arguments = { "rev-list", "--ignore-missing", "--stdin", "--not", "--all" }
-  local listing = measured[1]
-    and not repository:is_shallow()
-    and repository:run(arguments, { input = table.concat(measured, "\n") .. "\n" })
-  if listing then
-    coverage.abandon(job.store, job.project, text.words(listing), function(sha)
-      return repository:resolve(sha) ~= nil -- not if git has cleared it away
-    end)
-  end
-end
-
 return commits

@@ -5,7 +5,7 @@ local Store = require "bench.store"
 local agenda = require "bench.plan.agenda"
 local ahead = require "bench.plan.ahead"
 local bases = require "bench.plan.bases"
-local commits = require "bench.plan.commits"
+local branches = require "bench.plan.branches"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local publishing = require "bench.plan.publishing"
@@ -159,8 +159,9 @@ function plan.execute(recipe, cases, options, report)
   plan.within(recipe, options, report, function(job)
     publishing.restore(job)
     local list = agenda.make(job, cases)
-    if job.source and job.in_history and not options.dry_run then
-      commits.note_abandoned(job)
+    local adds_commits = job.source and job.in_history and not options.dry_run
+    if adds_commits then
+      branches.note_abandoned(job)
     end
     if options.shard then
       list.tasks = shards.take(job, list.tasks, cases, options.shard)
@@ -172,6 +173,9 @@ function plan.execute(recipe, cases, options, report)
       require("bench.plan.slurm").run(job, left)
     else
       plan.hold(job, left)
+    end
+    if adds_commits then
+      branches.note_aside(job)
     end
     sum_up(job, list)
     if job.shard then

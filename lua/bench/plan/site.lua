@@ -8,6 +8,7 @@ local json = require "bench.json"
 local judge = require "bench.judge"
 local layout = require "bench.report.layout"
 local results = require "bench.store.results"
+local series = require "bench.store.series"
 local stats = require "bench.stats"
 local summary = require "bench.report.summary"
 local system = require "bench.host.system"
@@ -59,11 +60,11 @@ end
 ---@param trend bench.Trend
 ---@return table noise
 local function noise_of(trend)
-  local points, settings = trend.points, trend.settings
+  local points, settings = series.line(trend.points), trend.settings
   local noise =
     { places = {}, halves = {}, threshold = settings.threshold, least = (settings.min_difference or {}).value }
   noise.relative, noise.events =
-    settings.threshold.unit == "%" and stats.range(tables.pluck(points, "value")) > 0, settings.min_events
+    settings.threshold.unit == "%" and stats.range(tables.pluck(trend.points, "value")) > 0, settings.min_events
   for at = #points - 1, apart.LEAST_HISTORY + 1, -(#points // NOISE_POINTS + 1) do
     local scaled = tables.map(tables.slice(points, at - apart.MOST_HISTORY, at), function(point)
       return noise.relative and math.log(point.value) or point.value + 0.0
@@ -97,7 +98,7 @@ local function commits_of(store, timeline)
     local last = stops[#stops]
     return tables.merge(
       results.outline(store, last.key),
-      { result = site.result_name(last.result), date = last.date, position = last.position }
+      { result = site.result_name(last.result), date = last.date, position = last.position, aside = last.aside }
     )
   end)
 end

@@ -12,6 +12,7 @@ local trends = {}
 ---@field commit? string the first at the new level; for creep, the last of the stretch
 ---@field label? string
 ---@field result string
+---@field base? string the result of the point before
 ---@field index integer of that point
 ---@field change? number
 ---@field difference number
@@ -36,17 +37,19 @@ local trends = {}
 ---@field creep bench.TrendStep[]
 ---@field breaks { commit?: string, index: integer }[]
 
----@param points bench.Point[]
+---@param points bench.Point[] of the line
+---@param indexes integer[] theirs among all points
 ---@param changes bench.Change[]
 ---@param accepted table<string, bench.Acceptance>
 ---@return bench.TrendStep[]
-local function named(points, changes, accepted)
+local function named(points, indexes, changes, accepted)
   return tables.map(changes, function(change)
     local point, spans = points[change.at], change.first < change.last
-    local step = { commit = point.commit, label = point.label, result = point.result, index = change.at }
+    local step = { commit = point.commit, label = point.label, result = point.result, index = indexes[change.at] }
     step.from = spans and series.point_name(points[change.first]) or nil
     step.to = spans and series.point_name(points[change.last]) or nil
     local before = points[change.at - 1] or {}
+    step.base = before.result
     local gap = point.position and before.position and point.position - before.position
     step.commits = gap and gap > 1 and gap or nil
     -- More points can move a step a little, and it is still the one that was accepted.
@@ -81,7 +84,8 @@ end
 local function trend_of(store, one, row, settings, timeline)
   local points, accepted =
     series.points(store, one.key, timeline), tables.index(series.acceptances(store, one.key), "point")
-  local reading = history.read(points, row, settings)
+  local line, indexes = series.line(points)
+  local reading = history.read(line, row, settings)
   return points[1]
     and {
       key = one.key,
@@ -96,10 +100,10 @@ local function trend_of(store, one, row, settings, timeline)
       timeline = timeline,
       settings = settings,
       points = points,
-      steps = named(points, reading.steps, accepted),
-      creep = named(points, reading.creep, accepted),
+      steps = named(line, indexes, reading.steps, accepted),
+      creep = named(line, indexes, reading.creep, accepted),
       breaks = tables.map(reading.breaks, function(index)
-        return { commit = points[index].commit, index = index }
+        return { commit = line[index].commit, index = indexes[index] }
       end),
     }
 end

@@ -42,6 +42,10 @@ local function events_of(one)
     local name = result.short_commit(point.commit or point.label or point.result)
     events[#events + 1] = { words = ("break at %s: the command, dataset, build settings or unit changed"):format(name) }
   end
+  local aside = #tables.pluck(one.points, "aside")
+  events[#events + 1] = aside > 0
+      and { words = text.count(aside, "point") .. " from other branches, left out of the steps" }
+    or nil
   return events
 end
 
@@ -59,28 +63,45 @@ local function cells_of(one)
   }
 end
 
+---What text and Markdown show of a series. It is small enough to keep for all of them.
+---@class bench.TrendSketch
+---@field title string
+---@field cells string[]
+---@field events { words: string, colour?: string }[]
+
 ---@param one bench.Trend
+---@return bench.TrendSketch
+function trend.sketch(one)
+  local title = ("%s, variant %s, on %s"):format(one.project, one.variant, one.environment)
+  return { title = text.one_line(title), cells = tables.map(cells_of(one), text.one_line), events = events_of(one) }
+end
+
+---@param sketches bench.TrendSketch[] with one title
 ---@param style bench.Style
 ---@return string
-function trend.text(one, style)
-  local lines = layout.columns({ tables.map(cells_of(one), text.one_line) }, "l")
-  for _, event in ipairs(events_of(one)) do
-    lines[#lines + 1] = "      " .. layout.paint(style, event.colour, text.one_line(event.words))
+function trend.text(sketches, style)
+  local lines = { layout.paint(style, "bold", sketches[1].title) }
+  for index, line in ipairs(layout.columns(tables.pluck(sketches, "cells"), "l")) do
+    lines[#lines + 1] = line
+    for _, event in ipairs(sketches[index].events) do
+      lines[#lines + 1] = "      " .. layout.paint(style, event.colour, text.one_line(event.words))
+    end
   end
   return table.concat(lines, "\n") .. "\n"
 end
 
----@param one bench.Trend
+---@param sketches bench.TrendSketch[] with one title
 ---@return string
-function trend.markdown(one)
-  local cells = cells_of(one)
-  local lines = {
-    ("- %s %s %s %s\n"):format(markup.code(one.case), markup.code(one.metric), cells[3], markup.plain(cells[4])),
-  }
-  for _, event in ipairs(events_of(one)) do
-    lines[#lines + 1] = ("  - %s\n"):format(markup.plain(event.words))
+function trend.markdown(sketches)
+  local lines = { "### " .. markup.plain(sketches[1].title) }
+  for _, sketch in ipairs(sketches) do
+    local case, metric, sparkline, span = table.unpack(sketch.cells)
+    lines[#lines + 1] = ("- %s %s %s %s"):format(markup.code(case), markup.code(metric), sparkline, markup.plain(span))
+    for _, event in ipairs(sketch.events) do
+      lines[#lines + 1] = "  - " .. markup.plain(event.words)
+    end
   end
-  return table.concat(lines)
+  return table.concat(lines, "\n") .. "\n"
 end
 
 ---@param one bench.Trend
@@ -115,6 +136,7 @@ function trend.fields(one)
     local shown =
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }
     shown.low, shown.high, shown.paired_change = point.low, point.high, point.paired_change
+    shown.aside = point.aside and true
     return report_json.with_nulls(shown, "commit")
   end)
   return fields

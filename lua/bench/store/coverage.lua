@@ -87,12 +87,33 @@ function coverage.last_machine(store, environment)
   return json.decode(store:value(statement, environment) or "")
 end
 
+---@class bench.Placed
+---@field sha string
+---@field position integer
+---@field abandoned 0|1
+
 ---@param store bench.Store
 ---@param project string
----@return string[] commits in the history that were measured from a repository
+---@return bench.Placed[] commits in the history that were measured from a repository, ancestors first
 function coverage.placed(store, project)
-  local statement = "SELECT DISTINCT commit_sha FROM results WHERE project = ? AND in_history AND position IS NOT NULL"
-  return tables.pluck(store:query(statement, project), "commit_sha")
+  local statement = [[SELECT commit_sha sha, position, (project, commit_sha) IN abandoned abandoned FROM results
+    WHERE project = ? AND in_history AND position IS NOT NULL AND sha IS NOT NULL GROUP BY sha ORDER BY position, max(key)]]
+  return store:query(statement, project)
+end
+
+---@param store bench.Store
+---@param project string
+---@param commits string[] all that are aside now
+function coverage.set_aside(store, project, commits)
+  local listed = json.encode(commits)
+  store:transaction(function()
+    store:query(
+      "DELETE FROM aside WHERE project = ? AND commit_sha NOT IN (SELECT value FROM json_each(?))",
+      project,
+      listed
+    )
+    store:query("INSERT OR IGNORE INTO aside SELECT ?, value FROM json_each(?)", project, listed)
+  end)
 end
 
 ---@param store bench.Store

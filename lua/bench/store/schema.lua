@@ -88,6 +88,13 @@ schema.migrations = {
     PRIMARY KEY (project, commit_sha)
   ) WITHOUT ROWID;
 
+  -- Commits of other branches. They are points of a series, but have no part in its steps.
+  CREATE TABLE aside (
+    project TEXT NOT NULL,
+    commit_sha TEXT NOT NULL,
+    PRIMARY KEY (project, commit_sha)
+  ) WITHOUT ROWID;
+
   CREATE TABLE parts (
     work TEXT NOT NULL,
     number INTEGER NOT NULL,

@@ -18,6 +18,7 @@ local series = {}
 ---@field commit? string
 ---@field label? string
 ---@field measured string when
+---@field aside? 1 its commit is on another branch than the series follows
 ---@field place integer in its timeline; the same for all results of one commit
 
 ---@class bench.Point: bench.Stop
@@ -62,7 +63,8 @@ function series.point_name(point)
   return point.commit or point.label or point.result
 end
 
-local STOPS = [[SELECT key, id result, commit_sha "commit", label, commit_date date, position, date measured
+local STOPS = [[SELECT key, id result, commit_sha "commit", label, commit_date date, position, date measured,
+    (SELECT 1 FROM aside a WHERE (a.project, a.commit_sha) = (r.project, r.commit_sha)) aside
   FROM results r WHERE (project, variant, environment) = (?, ?, ?) AND in_history
     AND NOT EXISTS (SELECT 1 FROM abandoned a WHERE (a.project, a.commit_sha) = (r.project, r.commit_sha)) ]]
 
@@ -123,6 +125,19 @@ local function points_of(rows, timeline)
     points[#points + 1] = by_place[place]
   end
   return points
+end
+
+---@param points bench.Point[]
+---@return bench.Point[] points without those of other branches
+---@return integer[] indexes which of the given points they are
+function series.line(points)
+  local line, indexes = {}, {}
+  for index, point in ipairs(points) do
+    if not point.aside then
+      line[#line + 1], indexes[#line + 1] = point, index
+    end
+  end
+  return line, indexes
 end
 
 ---@param store bench.Store
@@ -205,7 +220,7 @@ local function before(store, base, head)
   return timeline_of(
     base,
     tables.filter(stops, function(stop)
-      return series.point_name(stop) ~= own and stop.result ~= head.id
+      return series.point_name(stop) ~= own and stop.result ~= head.id and not stop.aside
     end)
   )
 end

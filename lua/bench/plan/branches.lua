@@ -1,0 +1,110 @@
+-- Tells the store where its commits lie in the repository. A series is one list, in which commits
+-- of different branches would lie among each other, and show as steps.
+local coverage = require "bench.store.coverage"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local branches = {}
+
+---@param repository bench.Repository
+---@param commits string[] of which some may be gone
+---@param flags string[]
+---@return string? listing nil where the history is cut off
+local function walk(repository, commits, flags)
+  if commits[1] and not repository:is_shallow() then
+    local arguments = tables.extend({ "rev-list", "--ignore-missing", "--stdin" }, flags)
+    return (repository:run(arguments, { input = table.concat(commits, "\n") .. "\n" }))
+  end
+end
+
+---What a force push took away. Only commits that the repository still has, on no branch, tag or
+---fetched ref, are known to be gone.
+---@param job bench.Work
+function branches.note_abandoned(job)
+  local repository = job.source.repository
+  local listing = walk(repository, tables.pluck(coverage.placed(job.store, job.project), "sha"), { "--not", "--all" })
+  if listing then
+    coverage.abandon(job.store, job.project, text.words(listing), function(sha)
+      return repository:resolve(sha) ~= nil -- not if git has cleared it away
+    end)
+  end
+end
+
+---@param job bench.Work
+---@return string? sha of the main branch, as far as the names tell
+local function trunk_of(job)
+  local repository, ref = job.source.repository, job.recipe.project.ref
+  for _, name in ipairs(ref and { ref, "origin/" .. ref } or { "main", "master", "origin/HEAD" }) do
+    local sha = repository:resolve(name)
+    if sha then
+      return sha
+    end
+  end
+end
+
+---@class bench.Link: bench.Placed
+---@field before? bench.Link the nearest first-parent ancestor that was measured
+---@field on_trunk integer how many commits of the chain that ends here are on the trunk
+---@field length integer
+
+---@param placed bench.Placed[] ancestors first
+---@param parents table<string, string>
+---@param trunk? string
+---@return bench.Link[]
+local function linked(placed, parents, trunk)
+  local is_on_trunk, links = {}, {}
+  while trunk do
+    is_on_trunk[trunk], trunk = true, parents[trunk]
+  end
+  return tables.map(placed, function(commit)
+    local ancestor = parents[commit.sha]
+    while ancestor and not links[ancestor] do
+      ancestor = parents[ancestor]
+    end
+    local before = links[ancestor]
+    local on_trunk = (before and before.on_trunk or 0) + (is_on_trunk[commit.sha] and 1 or 0)
+    local length = (before and before.length or 0) + 1
+    links[commit.sha] = tables.merge(commit, { before = before, on_trunk = on_trunk, length = length })
+    return links[commit.sha]
+  end)
+end
+
+---The line is the chain with the most commits of the trunk, then the longest. What forks from it or
+---lies among its commits is aside. Releases that follow each other, each on its own branch, are not.
+---@param links bench.Link[]
+---@return string[]
+local function aside_of(links)
+  local tip, is_on_line, is_aside = links[1], {}, {}
+  for _, link in ipairs(links) do
+    local is_better = link.on_trunk > tip.on_trunk or link.on_trunk == tip.on_trunk and link.length >= tip.length
+    tip = is_better and link or tip
+  end
+  local root = tip
+  while root.before do
+    is_on_line[root], root = true, root.before
+  end
+  is_on_line[root] = true
+  return tables.map(links, function(link)
+    local is_among = link.position >= root.position and link.position <= tip.position
+    is_aside[link] = not is_on_line[link] and (is_among or is_on_line[link.before] or is_aside[link.before])
+    return is_aside[link] and link.sha or nil
+  end)
+end
+
+---@param job bench.Work
+function branches.note_aside(job)
+  local placed = tables.filter(coverage.placed(job.store, job.project), function(commit)
+    return commit.abandoned == 0
+  end)
+  local trunk, parents = trunk_of(job), {}
+  local tips = tables.extend(tables.pluck(placed, "sha"), { trunk })
+  local listing = placed[2] and walk(job.source.repository, tips, { "--first-parent", "--parents" })
+  if listing then
+    for sha, parent in listing:gmatch "(%x+) (%x+)[^\n]*" do
+      parents[sha] = parent
+    end
+    coverage.set_aside(job.store, job.project, aside_of(linked(placed, parents, trunk)))
+  end
+end
+
+return branches
