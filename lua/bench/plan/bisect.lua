@@ -34,7 +34,7 @@ local ATTEMPTS, ALPHA = 3, 0.01
 ---@field skipped string[]
 ---@field reason string
 
----@class bench.Hunt: bench.Route
+---@class bench.Hunt: bench.CommitRoute
 ---@field job bench.Work
 ---@field case bench.Case
 ---@field name string of the case that is judged; a suite has several

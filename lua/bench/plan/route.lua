@@ -8,14 +8,14 @@ local text = require "bench.util.text"
 
 local route = {}
 
----@class bench.Route
+---@class bench.CommitRoute
 ---@field commits string[] from the good one to the bad one
 ---@field fork? string the second of them, if the good one is beside the line
 ---@field joined? integer the index of the merge that brought the good one into the line
 
 ---@param source bench.Source
 ---@param range string
----@return bench.Route
+---@return bench.CommitRoute
 function route.of(source, range)
   local good, bad = range:match "^(.-[^.])%.%.([^.].*)$"
   if not good then
@@ -54,7 +54,7 @@ end
 
 ---The commit to try next. Those that hold the good one come first: an earlier one may look bad only
 ---because it lacks that one's changes.
----@param way bench.Route
+---@param way bench.CommitRoute
 ---@param good integer
 ---@param bad integer
 ---@param skipped table<integer, boolean>
