@@ -54,6 +54,15 @@ describe("a workload with a format", function()
     contains(repo:bench(0, "bench.lua"), "no new commit")
     assert.equal(culprit, repo:json(0, "bisect bench.lua HEAD~3..HEAD -k B --metric work/op").commit)
   end)
+
+  it("does not ask the base for a benchmark that it does not list", function()
+    local repo = project 'command = "cat {benchmark} && sh harness.sh {benchmark}", discover = "cat names"'
+    repo:commit { names = "A\nNew\n", New = "5" }
+    local report = repo:json(0, "bench.lua -k New")
+    assert.same({ "added", {} }, { support.row(report, "s/New").verdict, report.results[1].cases })
+    repo:commit { names = "" }
+    contains(repo:bench(3, "bench.lua"), "discover found no benchmark")
+  end)
 end)
 
 describe("the real", function()

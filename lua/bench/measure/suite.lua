@@ -74,7 +74,9 @@ local function list(case, build, log_path)
         return type(entry.name) == "string" and entry or nil
       end)
     or {}
-  if #entries == 0 or #entries < #listed then
+  if ok and tables.is_list(listed) and #listed == 0 then
+    return nil, "discover found no benchmark"
+  elseif #entries == 0 or #entries < #listed then
     return nil, "discover failed: " .. (not ok and listed.message or "it must give the names of benchmarks")
   end
   return entries

@@ -161,9 +161,16 @@ end
 ---@private
 ---@param base bench.Result
 ---@param build bench.Build
-function Sitting:note_removed(base, build)
+---@return table<string, boolean> lacks the benchmarks that only the head's suites have
+function Sitting:compare_listings(base, build)
+  local lacks = {}
   for _, listing in ipairs(build.failure and {} or self.listings) do
-    for _, case in ipairs(suite.discover(listing.case, build, self.job.store_dir) or {}) do
+    local found = suite.discover(listing.case, build, self.job.store_dir)
+    local has = found and tables.index(found, "name")
+    for name in pairs(listing.names) do
+      lacks[name] = has and not has[name]
+    end
+    for _, case in ipairs(found or {}) do
       if not listing.names[case.name] and case_list.is_picked(self.job.options.k or {}, case.name) then
         table.insert(base.cases, Runner.blank_record(case))
         self:match_for(base).cases[case.name] = true
@@ -171,18 +178,19 @@ function Sitting:note_removed(base, build)
     end
   end
   self.listings = {}
+  return lacks
 end
 
 ---Builds a group's base when its first case needs it.
 ---@private
 ---@param group bench.Group
----@return { result: bench.Result, build: bench.Build }
+---@return { result: bench.Result, build: bench.Build, lacks: table<string, boolean> }
 function Sitting:base_of(group)
   if not self.group_bases[group] then
     local build = self:obtain(group.revision, group.variant or self.variant)
-    self.group_bases[group] = { result = self:new_result("base", group.revision, build), build = build }
-    table.insert(self.bases, self.group_bases[group].result)
-    self:note_removed(self.group_bases[group].result, build)
+    local base = self:new_result("base", group.revision, build)
+    table.insert(self.bases, base)
+    self.group_bases[group] = { result = base, build = build, lacks = self:compare_listings(base, build) }
   end
   return self.group_bases[group]
 end
@@ -199,7 +207,7 @@ function Sitting:measure_case(case, group)
     return instead
   end
   local rivals = { self:rival(case, "head", self.revision, self.build) }
-  if base and not base.build.failure then
+  if base and not base.build.failure and not base.lacks[case.name] then
     table.insert(rivals, 1, self:rival(case, "base", group.revision, base.build))
   end
   local base_commit = base and not group.variant and base.result.commit or nil

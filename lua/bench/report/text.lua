@@ -1,4 +1,5 @@
 -- The terminal report: what is interesting first, the rest as a count.
+local Report = require "bench.report"
 local layout = require "bench.report.layout"
 local result = require "bench.result"
 local summary = require "bench.report.summary"
@@ -97,7 +98,8 @@ local function render_part(part, style)
   add_section(lines, "New", nil, part.added, style, function(row)
     local reason = not explained[row.case] and row.reason:find "^only" and row.reason or nil
     explained[row.case] = explained[row.case] or reason
-    return reason
+    local failure = reason and base and Report.failure_of(base, row.case)
+    return reason, failure and failure.log and "log: " .. failure.log or nil
   end)
   add_section(lines, "Removed", nil, part.removed, style)
   add_section(lines, "The rest", nil, style.verbose and part.rest or {}, style, function(row)
