@@ -79,13 +79,13 @@ local function aside_of(links)
     local is_better = link.on_trunk > tip.on_trunk or link.on_trunk == tip.on_trunk and link.length >= tip.length
     tip = is_better and link or tip
   end
-  local root = tip
-  while root.before do
-    is_on_line[root], root = true, root.before
+  ---@type bench.Link?, integer
+  local on_line, start = tip, tip.position
+  while on_line do
+    is_on_line[on_line], start, on_line = true, on_line.position, on_line.before
   end
-  is_on_line[root] = true
   return tables.map(links, function(link)
-    local is_among = link.position >= root.position and link.position <= tip.position
+    local is_among = link.position >= start and link.position <= tip.position
     is_aside[link] = not is_on_line[link] and (is_among or is_on_line[link.before] or is_aside[link.before])
     return is_aside[link] and link.sha or nil
   end)
