@@ -6,11 +6,12 @@
 #include <linux/aio_abi.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_DEPTH = 256, ALIGNMENT = 4096, MAX_BLOCK = 16 << 20 };
+enum { MAX_DEPTH = 256, ALIGNMENT = 4096, HUGE_PAGE = 2 << 20, MAX_BLOCK = 16 << 20 };
 
 struct drive {
     int fd;
@@ -31,6 +32,20 @@ static double seconds_now(void) {
 static uint64_t next_random(struct drive *drive) {
     drive->state = drive->state * 6364136223846793005U + 1442695040888963407U;
     return drive->state ^ drive->state >> 32;
+}
+
+static uint64_t *new_buffers(struct drive *drive) {
+    size_t bytes = (size_t)(drive->block * drive->depth + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    uint64_t *buffers = aligned_alloc(HUGE_PAGE, bytes);
+    if (!buffers)
+        return NULL;
+    /* A block in scattered pages reaches the device in hundreds of pieces. On a virtual disk, the
+     * result then follows the state of the memory, and can be a third of the limit. */
+    (void)madvise(buffers, bytes, MADV_HUGEPAGE);
+    /* Zeros would flatter a device that compresses. */
+    for (size_t i = 0; i < bytes / sizeof *buffers; i++)
+        buffers[i] = next_random(drive);
+    return buffers;
 }
 
 static bool submit(struct drive *drive, uint64_t buffer) {
@@ -101,11 +116,7 @@ int drive_disk(lua_State *L) {
     drive.fd = open(path, O_RDWR | O_CREAT | O_DIRECT | O_CLOEXEC, 0600);
     if (drive.fd < 0)
         return luaL_fileresult(L, 0, path);
-    size_t bytes = (size_t)(drive.block * drive.depth);
-    uint64_t *buffers = aligned_alloc(ALIGNMENT, bytes);
-    /* Zeros would flatter a device that compresses. */
-    for (size_t i = 0; buffers && i < bytes / sizeof *buffers; i++)
-        buffers[i] = next_random(&drive);
+    uint64_t *buffers = new_buffers(&drive);
     bool ready = buffers && syscall(SYS_io_setup, drive.depth, &drive.context) == 0;
     double began = seconds_now();
     int results = 2;

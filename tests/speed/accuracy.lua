@@ -72,9 +72,11 @@ figure("a warm read of 256 MB, from disk", megabytes(warm), "under 1 MB", warm <
 
 -- A virtual disk's speed wanders, so the two take turns.
 local ratios, limits = {}, nil
-local FIO = "fio --name=f --filename=fio.data --size=1g --direct=1 --ioengine=libaio --iodepth=32 --output-format=json "
+-- On a fast disk, fio's defaults measure its own bookkeeping, and how scattered its buffers are.
+local FIO = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1 fio --iodepth_batch_complete_max=32 --gtod_reduce=1 --norandommap "
+  .. "--name=f --filename=fio.data --size=1g --direct=1 --ioengine=libaio --iodepth=32 --output-format=json "
 folder:sh(FIO .. "--rw=write --bs=1m")
-for _ = 1, 3 do
+for _ = 1, 9 do
   limits = folder:json(0, "doctor --io .").limits
   for name, job in
     tables.sorted {
@@ -90,8 +92,10 @@ for _ = 1, 3 do
   end
 end
 for name, list in tables.sorted(ratios) do
-  local words = ("%.2f (%s)"):format(
+  local words = ("%.2f (from %.2f to %.2f; %s)"):format(
     stats.median(list),
+    stats.quantile(list, 0),
+    stats.quantile(list, 1),
     units.format(limits[name], name:find "iops" and "ops/s" or "B/s")
   )
   figure(("the device's %s, over fio's"):format(name), words, "within 25%", math.abs(stats.median(list) - 1) <= 0.25)
