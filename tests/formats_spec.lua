@@ -70,6 +70,24 @@ describe("a format", function()
     contains(select(2, support.folder({ input = events .. "5,,cyc" }):bench(0, "import input")), "line 5 is left out")
   end)
 
+  it("criterion fails what starts and never ends, in whatever order its two streams came", function()
+    local function start(name)
+      return ("Benchmarking %s: Warming up for 1.0 s\n"):format(name)
+    end
+    local a, b = "a  time: [1 ms 2 ms 3 ms]\n", "b  time: [1 s 2 s 3 s]\n"
+    local holds = { a = { wall_time = 0.002 }, b = { wall_time = 2 }, c = "failed" }
+    assert.same(holds, (read(start "a" .. a .. start "b" .. b .. start "c")))
+    assert.same(holds, (read(start "a" .. start "b" .. a .. start "c" .. b)))
+    assert.same(holds, (read(a .. b .. start "a" .. start "b" .. start "c")))
+  end)
+
+  it("warns of names that only their order tells apart, and of a panic that no benchmark owns", function()
+    local line = "test a ... bench: 5 ns/iter\n"
+    local _, stderr = support.folder({ input = line .. line .. "thread 'main' panicked at x" }):bench(0, "import input")
+    contains(stderr, 'several benchmarks are called "a"')
+    contains(stderr, "benchmarks may be missing: thread 'main' panicked at x")
+  end)
+
   it("says when a value is no number to go by", function()
     local folder = support.folder { input = '{"a": {"latency": {"value": NaN}}}' }
     contains(select(2, folder:bench(0, "import input")), "a latency has no finite value")

@@ -1,4 +1,5 @@
 -- What the real tools write, and their suites run as workloads.
+local json = require "bench.json"
 local result = require "bench.result"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -13,6 +14,14 @@ end
 
 local function names(report)
   return tables.keys(tables.index(support.head(report).cases, "name"))
+end
+
+local function statuses(cases)
+  local found = {}
+  for name, case in pairs(cases) do
+    found[name] = case.status
+  end
+  return found
 end
 
 describe("a workload with a format", function()
@@ -104,6 +113,99 @@ def test_plain(): pass
     end
   )
 
+  it_with("test -e /usr/include/catch2/catch.hpp && c++ --version", "Catch2 is read, also after a failure", function()
+    local long = ("a_long_name"):rep(8) .. " and some more words, cut at a space"
+    local source = [[#define CATCH_CONFIG_MAIN
+      #define CATCH_CONFIG_ENABLE_BENCHMARKING
+      #include <catch2/catch.hpp>
+      #include <unistd.h>
+      static int calls;
+      TEST_CASE("good") {
+        BENCHMARK("sleep 2 ms") { return usleep(2000); };
+        BENCHMARK("LONG") { return usleep(1); };
+        puts("a line between two");
+        BENCHMARK("100") { return usleep(1); };
+        BENCHMARK("prints") { return printf("hello\n") + usleep(2000); };
+        SECTION("inner") { BENCHMARK("100") { return usleep(1); }; }
+      }
+      TEST_CASE("throws") { BENCHMARK("a") { throw std::runtime_error("no disk"); }; }
+      TEST_CASE("requires") { BENCHMARK("a") { REQUIRE(calls == 5); }; }
+      TEST_CASE("checks") { BENCHMARK("a") { if (!calls++) CHECK(calls == 5); return usleep(1); }; }
+      TEST_CASE("after") { BENCHMARK("a") { return usleep(2000); }; }
+      TEST_CASE("crashes") { BENCHMARK("a") { abort(); }; }]]
+    local built = support.folder { ["c.cc"] = source:gsub("LONG", long) }
+    built:sh "c++ -o c c.cc"
+    for flag, mean in pairs { [""] = "\n +", ["--benchmark-no-analysis"] = " 5 +%d+ +" } do
+      local printed = built:sh(("./c --benchmark-samples 5 --benchmark-warmup-time 1 %s; true"):format(flag))
+      local cases = imported(support.folder { out = printed }, "out")
+      assert.same({
+        ["good/sleep 2 ms"] = "ok",
+        ["good/" .. long] = "ok",
+        ["good/100"] = "ok",
+        ["good/prints"] = "ok",
+        ["good inner/100"] = "ok",
+        ["throws/a"] = "failed",
+        ["requires/a"] = "failed",
+        ["checks/a"] = "failed",
+        ["after/a"] = "ok",
+        ["crashes/a"] = "failed",
+      }, statuses(cases))
+      local spelt = printed:match("sleep 2 ms.-" .. mean .. "([%d.]+ m?s)")
+      assert.same({ (require("bench.util.units").parse(spelt)) }, cases["good/sleep 2 ms"].metrics.wall_time.values)
+      assert.is_true(cases["after/a"].metrics.wall_time.values[1] >= 0.002)
+    end
+  end)
+
+  it_with("/usr/bin/rustc --version", "libtest is read", function()
+    local folder = support.folder {
+      ["l.rs"] = [[#![feature(test)]
+        extern crate test;
+        #[bench] fn broken(_: &mut test::Bencher) { panic!("no disk") }
+        #[bench] #[ignore] fn later(_: &mut test::Bencher) {}
+        #[bench] fn fill(b: &mut test::Bencher) { b.bytes = 99999; b.iter(|| vec![1u8; 99999]) }
+        #[test] fn plain() {}]],
+    }
+    folder:sh "RUSTC_BOOTSTRAP=1 /usr/bin/rustc -O --test l.rs && { ./l --bench > out 2>&1; true; }"
+    local cases = imported(folder, "out")
+    local nanoseconds, megabytes = folder:read("out"):gsub(",", ""):match "(%d+) ns/iter .- = (%d+) MB/s"
+    assert.same({ broken = "failed", fill = "ok" }, statuses(cases))
+    assert.near(nanoseconds / 1e9, cases.fill.metrics.wall_time.values[1], 1e-15)
+    assert.equal(megabytes * 1e6, cases.fill.metrics.bandwidth.values[1])
+  end)
+
+  it_with("/usr/bin/cargo --version && ls /usr/share/cargo/registry/criterion-*", "Criterion is read", function()
+    local function target(name, body)
+      return ([[use criterion::*;
+        fn all(c: &mut Criterion) {
+          c.bench_function("same", |b| b.iter(|| vec![1u8; 999]));
+          c.bench_function("%s", |b| b.iter(|| %s));
+        }
+        criterion_group!(group, all);
+        criterion_main!(group);]]):format(name, body)
+    end
+    local long = "a name too long for its column"
+    local folder = support.folder {
+      ["Cargo.toml"] = [[bench = [{ name = "a", harness = false }, { name = "b", harness = false }]
+        package = { name = "k", version = "0.1.0", edition = "2021" }
+        dev-dependencies = { criterion = "*" }
+        profile.bench.opt-level = 0]],
+      ["home/config.toml"] = 'source.crates-io.replace-with = "d"\nsource.d.directory = "/usr/share/cargo/registry"',
+      ["benches/a.rs"] = target(long, "vec![1u8; 99999]"),
+      ["benches/b.rs"] = target("broken", 'assert!(black_box(false), "no disk")'),
+    }
+    local flags = "--warm-up-time 1 --measurement-time 1 --sample-size 10 --noplot"
+    folder:sh(
+      ("cargo bench --offline --no-fail-fast -- %s > out 2>&1; true"):format(flags),
+      { PATH = "/usr/bin:/bin", CARGO_HOME = folder.path .. "/home" }
+    )
+    local cases = imported(folder, "out")
+    assert.same({ ["a/same"] = "ok", ["b/same"] = "ok", [long] = "ok", broken = "failed" }, statuses(cases))
+    contains(cases.broken.failure.message, "no disk")
+    local estimates = json.decode(folder:read(("target/criterion/%s/new/estimates.json"):format(long)))
+    local typical = estimates.slope ~= json.null and estimates.slope or estimates.mean
+    assert.near(1, cases[long].metrics.wall_time.values[1] * 1e9 / typical.point_estimate, 1e-3)
+  end)
+
   it_with("go version", "Go is read, and runs", function()
     local source = [[package p
       import "testing"
@@ -178,7 +280,7 @@ track_n.params, track_n.param_names, track_n.unit = [ [1, 3], ["x"] ], ["size", 
   it_with("fio --version", "fio is read", function()
     local folder = support.folder()
     folder:sh "fio --name=j --size=1m --rw=write --output-format=json --output=out.json"
-    local bandwidth = require("bench.json").decode(folder:read "out.json").jobs[1].write.bw_bytes
+    local bandwidth = json.decode(folder:read "out.json").jobs[1].write.bw_bytes
     assert.same({ bandwidth }, imported(folder, "out.json").j.metrics.write_bandwidth.values)
   end)
 end)

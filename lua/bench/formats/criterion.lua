@@ -1,4 +1,5 @@
 -- Criterion's terminal output. Of the three figures in brackets, the middle one is the estimate.
+local Cargo = require "bench.intake.cargo"
 local bench = require "bench"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -11,10 +12,13 @@ bench.format {
     return not input.json and input.text:find "time:%s+%[[%d.]+ %S+ [%d.]+ %S+ [%d.]+ %S+%]"
   end,
   read = function(input, out)
-    local above, started = "", nil
+    local cargo, above = Cargo.new(), ""
     for number, line in input:lines() do
       local name, low, middle, high = (line:find("time:", 1, true) and line or ""):match(TIME)
-      if name then
+      local started = line:match "^Benchmarking (.*): Warming up"
+      if started then
+        cargo:start(started)
+      elseif name then
         -- A long name has a line to itself.
         name = text.trim(name) ~= "" and text.trim(name) or above
         local value, unit = units.parse(middle)
@@ -22,14 +26,11 @@ bench.format {
           input:fail(number, "expected a benchmark's name and a time")
         end
         local error = ((units.parse(high) or 0) - (units.parse(low) or 0)) / (2 * 1.96)
-        out:add(out:unique(name), "wall_time", value, { unit = "s", error = error })
-        started = nil
-      elseif started and line:find "panicked at" then
-        out:fail(out:unique(started), text.trim(line))
-        started = nil
+        cargo:finish { name = name, seconds = value, error = error }
       end
-      started = line:match "^Benchmarking (.*): Warming up" or started
+      cargo:follow(line)
       above = line:find "%S" and text.trim(line) or above
     end
+    cargo:add_to(out)
   end,
 }

@@ -1,5 +1,7 @@
 -- Rust's libtest (`cargo bench`), and Criterion's --output-format bencher.
+local Cargo = require "bench.intake.cargo"
 local bench = require "bench"
+local units = require "bench.util.units"
 
 bench.format {
   name = "libtest",
@@ -7,28 +9,25 @@ bench.format {
     return not input.json and input.text:find "%f[%w]bench: +[%d,.]+ %S+/iter"
   end,
   read = function(input, out)
-    local waiting
+    local cargo, waiting = Cargo.new(), nil
     for number, line in input:lines() do
       local name, rest = line:match "%f[%w]test (.-) +%.%.%. ?(.*)$"
       waiting = name or waiting -- what a benchmark prints comes between its name and its figure
       local value, unit = (rest or line):match "%f[%w]bench: +(%S+) (%S+)/iter"
+      cargo:follow(line)
       if value and waiting then
-        local case = out:unique(waiting)
-        out:add(
-          case,
-          "wall_time",
-          tonumber((value:gsub(",", ""))) or input:fail(number, '"%s" is not a number', value),
-          { unit = unit }
-        )
-        out:add(
-          case,
-          "bandwidth",
-          tonumber(line:match "= (%d+) MB/s" or "") or {},
-          { unit = "MB/s", better = "higher", explains = true }
-        )
+        local seconds, base = units.parse(value:gsub(",", "") .. " " .. unit)
+        if base ~= "s" then
+          input:fail(number, '"%s %s" is not a time', value, unit)
+        end
+        local megabytes_per_second = tonumber(line:match "= (%d+) MB/s" or "")
+        cargo:finish { name = waiting, seconds = seconds, megabytes_per_second = megabytes_per_second }
       elseif waiting and (rest or line):find "^FAILED" then
-        out:fail(out:unique(waiting))
+        cargo:finish { name = waiting, failure = "it failed" }
+      elseif rest and rest:find("panicked at", 1, true) then
+        cargo:finish { name = name, failure = rest }
       end
     end
+    cargo:add_to(out)
   end,
 }

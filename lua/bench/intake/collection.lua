@@ -83,6 +83,9 @@ function Collection:unique(name)
     count = count + 1
     candidate = ("%s (%d)"):format(name, count)
   end
+  if count == 2 then
+    self:warn('several benchmarks are called "%s", so only their order tells them apart', name)
+  end
   return candidate
 end
 
