@@ -81,6 +81,22 @@ describe("a format", function()
     assert.same(holds, (read(a .. b .. start "a" .. start "b" .. start "c")))
   end)
 
+  it("go fails a package whose benchmarks never ran, in text and in events", function()
+    local log = "FAIL\tm/a [build failed]\npkg: m/b\nBenchmarkB-2 10 5 ns/op\n    b_test.go:3: BenchmarkNo 1 2 ns/op\n"
+      .. "--- FAIL: BenchmarkC\nFAIL\tm/b\t0.1s\npanic: at once\nFAIL\tm/c\t0.1s\nFAIL\n"
+    local holds = {
+      ["m/a"] = "failed",
+      ["m/b.BenchmarkB-2"] = { wall_time = 5e-9 },
+      ["m/b.BenchmarkC-2"] = "failed",
+      ["m/c"] = "failed",
+    }
+    assert.same(holds, (read(log)))
+    local events = log:gsub("[^\n]*\n", function(line)
+      return json.encode { Action = "output", Package = "m", Output = line } .. "\n"
+    end)
+    assert.same(holds, (read('go: downloading\n{"ImportPath":"m/a","Action":"build-fail"}\n' .. events)))
+  end)
+
   it("warns of names that only their order tells apart, and of a panic that no benchmark owns", function()
     local line = "test a ... bench: 5 ns/iter\n"
     local _, stderr = support.folder({ input = line .. line .. "thread 'main' panicked at x" }):bench(0, "import input")

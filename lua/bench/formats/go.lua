@@ -17,12 +17,12 @@ local RESULT = "%f[%w](Benchmark[^%s%l]?%S*)%s+%d+%s+([%d.+-].*)$"
 ---@param input bench.Input
 ---@return fun(): integer?, string
 local function lines_of(input)
-  if not input.text:find '^%s*{"Time"' and not input.text:find '^%s*{"Action"' then
+  if not input.text:find '[{,]"Action":"output"' then
     return input:lines()
   end
   local by_package = {}
   for _, line in input:lines() do
-    local event = json.decode(line) or {}
+    local event = line:find "^%s*{" and json.decode(line) or { Output = line .. "\n" }
     by_package[event.Package or ""] = tables.extend(by_package[event.Package or ""] or {}, { event.Output })
   end
   local joined = tables.map(tables.keys(by_package), function(package)
@@ -35,15 +35,19 @@ end
 ---@return table[] entries
 ---@return table<string, table> declared what `Unit` lines say
 local function scan(input)
-  local entries, declared, config, waiting = {}, {}, {}, nil
+  local entries, declared, config, waiting, has_failure = {}, {}, {}, nil, {}
   for number, line in lines_of(input) do
     local name, values = line:match(RESULT)
     local verdict, failed = line:match "%-%-%- (%u+): (Benchmark%S*)"
     local key, value = line:match "^(%l[^%s%u:]*):%s+(.-)%s*$"
     local late = waiting and not name and line:match "^%s*%d+%s+([%d.]+ [nse]+c?/op.*)$"
-    if verdict == "FAIL" or verdict == "SKIP" then
+    local package = line:match "^FAIL%s+(%S+)%s+%[%a+ failed%]" or line:match "^FAIL%s+(%S+)%s+[%d.]+s%s*$"
+    if package then -- it did not build, or a test or a panic kept its benchmarks from running
+      entries[#entries + 1] = not has_failure[package] and { package = package, config = {}, verdict = "FAIL" } or nil
+      waiting = nil
+    elseif verdict == "FAIL" or verdict == "SKIP" then
       entries[#entries + 1] = { name = failed, config = config, verdict = verdict }
-    elseif name and values:find "^[%d.eE+-]+%s+%S" or late then
+    elseif name and values:find "^[%d.eE+-]+%s+%S" and not line:find "^%s+%S+%.go:%d+: " or late then
       entries[#entries + 1] =
         { name = name or waiting, config = config, words = text.words(late or values), line = number }
       waiting = nil
@@ -59,6 +63,10 @@ local function scan(input)
     elseif key and not waiting and not key:find "%.go$" then
       config = tables.merge(config, { [key] = value })
     end
+    local last = entries[#entries]
+    if last and last.verdict == "FAIL" and last.config.pkg then
+      has_failure[last.config.pkg] = true
+    end
   end
   return entries, declared
 end
@@ -72,8 +80,8 @@ local function name_all(entries, out)
     processors = entry.words and entry.name:match "%-%d+$" or processors
   end
   for _, entry in ipairs(entries) do
-    local suffix = entry.verdict and not entry.name:find "%-%d+$" and processors or ""
-    entry.case = (entry.config.pkg and entry.config.pkg .. "." or "") .. entry.name .. suffix
+    local suffix = entry.verdict and entry.name and not entry.name:find "%-%d+$" and processors or ""
+    entry.case = entry.package or (entry.config.pkg and entry.config.pkg .. "." or "") .. entry.name .. suffix
   end
   for _, group in
     ipairs(tables.group(entries, function(entry)

@@ -10,6 +10,7 @@ local units = require "bench.util.units"
 ---@field results table[] unfinished: they may lack an id, a date or a project
 ---@field extras table<string, table[]> what bench's own JSON holds besides results
 ---@field warnings string[]
+---@field private warned table<string, boolean>
 ---@field private input bench.Input
 ---@field sink? fun(finished: bench.Collection)
 ---@field private current? table
@@ -20,7 +21,7 @@ Collection.__index = Collection
 ---@param input bench.Input
 ---@return bench.Collection
 function Collection.new(input)
-  return setmetatable({ input = input, results = {}, extras = {}, warnings = {}, cases = {} }, Collection)
+  return setmetatable({ input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {} }, Collection)
 end
 
 ---Starts a result, for a file that names a commit or holds several.
@@ -167,7 +168,8 @@ end
 ---@param format string
 ---@param ... any
 function Collection:warn(format, ...)
-  self.warnings[#self.warnings + 1] = self.input.path .. ": " .. format:format(...)
+  local warning = self.input.path .. ": " .. format:format(...)
+  self.warnings[#self.warnings + 1], self.warned[warning] = not self.warned[warning] and warning or nil, true
 end
 
 ---For formats that give only a unit and a name to go by.
