@@ -40,6 +40,7 @@ describe("a format", function()
       assert.same(example.holds, (read(example.text)))
       assert.same(example.holds, (read("\u{feff}" .. example.text:gsub("\n", "\r\n"))))
       assert.same(example.holds, (read(utf16(example.text))))
+      assert.same(example.holds, (read((example.text:gsub("[^\n]+", "2026-01-04T03:00:00.1234567Z %0")))))
       assert.same(example.holds, (read(example.text, "--from " .. example.name)))
     end)
   end

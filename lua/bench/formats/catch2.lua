@@ -114,6 +114,9 @@ local function read_row(state, number, line)
       state.times[#state.times + 1] = time
     elseif cell ~= "" then
       table.insert(state.words, { text = cell, line = number })
+      if #state.words > 4 * MOST_LINES then -- of a flood of prints, only its ends can hold the name
+        table.remove(state.words, MOST_LINES)
+      end
     end
     if #state.times == state.wanted then
       finish(state)

@@ -9,7 +9,7 @@ local units = require "bench.util.units"
 ---@class bench.Input
 ---@field path string
 ---@field name string its path within the tree; "" for a file by itself
----@field text string UTF-8, with "\n" line ends and no colour codes
+---@field text string UTF-8, with "\n" line ends, and no colour codes or log's timestamps
 ---@field json? any with its nulls left out of objects; in lists they are bench.json.null
 ---@field json_problem? string why it is not JSON, if it starts like JSON
 ---@field options table what the command line says of reading
@@ -46,13 +46,22 @@ local function find_json(content)
   return type(value) == "table" and value or nil, not value and problem or nil
 end
 
+local STAMP = "%[?%d%d%d%d%-%d%d%-%d%dT[%d:.]+Z%]?"
+
+---A log from GitHub Actions or Jenkins has the time before every line.
+---@param content string
+---@return string
+local function without_stamps(content)
+  return content:find("^" .. STAMP .. " ") and (("\n" .. content):gsub("\n" .. STAMP .. " ?", "\n")):sub(2) or content
+end
+
 ---@param path string
 ---@param content string
 ---@param options? table
 ---@return bench.Input
 function Input.from_text(path, content, options)
   content = text.decode(content)
-  content = content:find("\27", 1, true) and text.without_colour(content) or content
+  content = without_stamps(content:find("\27", 1, true) and text.without_colour(content) or content)
   local value, problem = find_json(content)
   return setmetatable(
     { path = path, name = "", text = content, json = value, json_problem = problem, options = options or {} },
