@@ -92,10 +92,11 @@ for _ = 1, 9 do
   end
 end
 for name, list in tables.sorted(ratios) do
+  local least, most = stats.range(list)
   local words = ("%.2f (from %.2f to %.2f; %s)"):format(
     stats.median(list),
-    stats.quantile(list, 0),
-    stats.quantile(list, 1),
+    least,
+    most,
     units.format(limits[name], name:find "iops" and "ops/s" or "B/s")
   )
   figure(("the device's %s, over fio's"):format(name), words, "within 25%", math.abs(stats.median(list) - 1) <= 0.25)

@@ -25,13 +25,8 @@ for _, command in ipairs { "import h.csv", "history" } do
     memory = math.max(memory, outcome.counts.peak_rss)
   end
   local small, large = stats.mean(seconds[1]), seconds[2][1]
-  local words = ("%.1f (%.1f s, from %.1f to %.1f; %.1f s)"):format(
-    large / small,
-    small,
-    stats.quantile(seconds[1], 0),
-    stats.quantile(seconds[1], 1),
-    large
-  )
+  local least, most = stats.range(seconds[1])
+  local words = ("%.1f (%.1f s, from %.1f to %.1f; %.1f s)"):format(large / small, small, least, most, large)
   figure(name .. ": time with ten times the data", words, "at most 10", large / small <= 10)
   figure(name .. ": memory", units.format(memory, "B"), "under 300 MB", memory < 300e6)
 end

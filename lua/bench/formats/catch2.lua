@@ -32,8 +32,8 @@ end
 ---@param line string
 ---@return string[]
 local function cells_of(line)
-  local parted = line:gsub("%d (%a+) ()", function(unit, after)
-    return UNITS[unit] and line:sub(after - #unit - 3, after - 1) .. " "
+  local parted = line:gsub("(%d (%a+) )", function(ending, unit)
+    return UNITS[unit] and ending .. " "
   end)
   parted = parted:gsub("(%d  +%d+ )(%S+)", function(counts, following)
     return not UNITS[following] and counts .. " " .. following
@@ -47,7 +47,7 @@ end
 ---@return string
 local function name_of(state, line)
   local lines = tables.group(state.words, function(word)
-    return tostring(word.line)
+    return word.line
   end)
   local last = #lines
   if last > 0 and lines[last][1].line ~= line then

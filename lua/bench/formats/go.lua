@@ -36,6 +36,14 @@ end
 ---@return table<string, table> declared what `Unit` lines say
 local function scan(input)
   local entries, declared, config, waiting, has_failure = {}, {}, {}, nil, {}
+  ---@param name string
+  ---@param verdict string
+  local function add_verdict(name, verdict)
+    entries[#entries + 1] = { name = name, config = config, verdict = verdict }
+    if verdict == "FAIL" and config.pkg then
+      has_failure[config.pkg] = true
+    end
+  end
   for number, line in lines_of(input) do
     local name, values = line:match(RESULT)
     local verdict, failed = line:match "%-%-%- (%u+): (Benchmark%S*)"
@@ -46,7 +54,7 @@ local function scan(input)
       entries[#entries + 1] = not has_failure[package] and { package = package, config = {}, verdict = "FAIL" } or nil
       waiting = nil
     elseif verdict == "FAIL" or verdict == "SKIP" then
-      entries[#entries + 1] = { name = failed, config = config, verdict = verdict }
+      add_verdict(failed, verdict)
     elseif name and values:find "^[%d.eE+-]+%s+%S" and not line:find "^%s+%S+%.go:%d+: " or late then
       entries[#entries + 1] =
         { name = name or waiting, config = config, words = text.words(late or values), line = number }
@@ -54,7 +62,7 @@ local function scan(input)
     elseif line:find "^Benchmark" then
       waiting = line:match "^%S+" -- what the benchmark printed stands between its name and its figures
     elseif key == "panic" and waiting then
-      entries[#entries + 1] = { name = waiting, config = config, verdict = "FAIL" }
+      add_verdict(waiting, "FAIL")
     elseif line:find "^Unit %S+ " then
       declared[line:match "^Unit (%S+)"] = tables.merge(declared[line:match "^Unit (%S+)"], {
         better = line:match "better=(higher)" or line:match "better=(lower)",
@@ -62,10 +70,6 @@ local function scan(input)
       })
     elseif key and not waiting and not key:find "%.go$" then
       config = tables.merge(config, { [key] = value })
-    end
-    local last = entries[#entries]
-    if last and last.verdict == "FAIL" and last.config.pkg then
-      has_failure[last.config.pkg] = true
     end
   end
   return entries, declared
