@@ -1,0 +1,123 @@
+-- What was released keeps working. tests/fixtures/released/ was written by the first release.
+local bench = require "bench"
+local released = require "support.released"
+local serving = require "support.server"
+local support = require "support"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local INTERFACE = bench.json.decode(bench.fs.read(released.folder .. "/interface.json"))
+
+local function assert_has_all(wanted, found, what)
+  for _, name in ipairs(type(wanted) == "string" and text.words(wanted) or wanted) do
+    assert(tables.contains(found, name), ("%s has lost %s"):format(what, name))
+  end
+end
+
+local function with_store()
+  local repo = released.repo()
+  local database <close> =
+    assert(bench.db.open(repo:sub(".bench"):write({ [".gitignore"] = "*" }).path .. "/results.db"))
+  assert(database:exec(bench.fs.read(released.folder .. "/store.sql")))
+  local function details(statement, ...)
+    return tables.map(tables.pluck(database:query(statement, ...), "details"), bench.json.decode)
+  end
+  local stored = { results = details "SELECT details FROM results ORDER BY key" }
+  for key, result in ipairs(stored.results) do
+    result.cases = details("SELECT details FROM cases WHERE result = ? ORDER BY rowid", key)
+  end
+  stored.comparisons = details "SELECT details FROM comparisons ORDER BY rowid"
+  return repo, stored
+end
+
+describe("a store of the first release", function()
+  it("opens whole", function()
+    local repo, stored = with_store()
+    local exported = repo:json(0, "export")
+    assert.same(stored.results, exported.results)
+    assert.same(stored.comparisons, bench.json.without_nulls(exported.comparisons))
+    assert.equal("known", exported.acceptances[1].note)
+    support.contains(repo:bench(0, "token list"), "ci")
+    support.contains(repo:bench(0, "history -k paired"), "+50.0%, regressed, accepted: known")
+  end)
+
+  it("has series that go on unbroken", function()
+    local repo = with_store()
+    support.contains(repo:bench(0, "bench.lua"), "already measured")
+    repo:commit { work = "300" }
+    assert.equal(150, support.row(repo:json(1, "bench.lua"), "paired", "work").base)
+    local all = repo:json(0, "history --metric work").series
+    assert.equal(6, #all)
+    for _, series in ipairs(all) do
+      assert.same({ series.case, 3, {} }, { series.case, #series.points, series.breaks })
+    end
+  end)
+
+  it("is served on every route", function()
+    local repo, stored = with_store()
+    local token = repo:bench(0, "token add spec"):gsub("\n", "")
+    local server <close> = serving(repo)
+    local base, head = stored.results[1].id, support.head(stored).id
+    for path, field in pairs {
+      ["api/results"] = "listings",
+      ["api/results/" .. head] = "comparisons",
+      [("api/compare?base=%s&head=%s"):format(base, head)] = "comparisons",
+      ["api/series?case=paired&metric=work"] = "series",
+      ["api/binaries/any"] = "flags",
+      ["api/environments/any"] = "id",
+    } do
+      assert.truthy(server.ask(path).json[field], path)
+    end
+    for _, path in ipairs { "", "data/index.js", "data/results.js", "data/result-" .. head .. ".js" } do
+      assert.equal(200, server.ask(path).status, path)
+    end
+    local result = support.result { c = { m = { 1 } } }
+    result.cases[1].artifacts = { "artifacts/a/b.txt" }
+    assert.same(
+      { result.id },
+      server.ask("api/results", { json = { schema = 1, results = { result } } }, token).json.imported
+    )
+    assert.is_true(server.ask("api/artifacts/a/b.txt", { method = "PUT", body = "kept" }, token).ok)
+    assert.equal("kept", server.ask("artifacts/a/b.txt").body)
+    support.contains(server.ask("api/upload-run", { json = { metadata = 1 } }, token).json.detail, "metadata.commit")
+  end)
+end)
+
+describe("the interface of the first release has all its", function()
+  it("commands and flags", function()
+    for command, flags in pairs(INTERFACE.flags) do
+      local help = support.folder():bench(0, command .. " --help"):match "\nOptions:(.*)"
+      assert_has_all(flags, text.words((help:gsub(",", " "))), command)
+    end
+  end)
+
+  it("Lua names", function()
+    for name, members in pairs(INTERFACE.names) do
+      for member in members:gmatch "%S+" do
+        assert((name == "bench" and bench or bench[name])[member] ~= nil, name .. " has lost " .. member)
+      end
+    end
+  end)
+
+  it("fields of declarations", function()
+    for kind, fields in pairs(INTERFACE.fields) do
+      assert_has_all(fields, tables.keys(require("bench.recipe.fields")[kind]), kind)
+    end
+  end)
+
+  it("formats and publishers", function()
+    local folder = support.folder({ input = "" }):recipe 'bench.plan { publish = { "?" } }'
+    for call, names in pairs {
+      ["import input --from ?"] = INTERFACE.formats.read,
+      ["export --format ?"] = INTERFACE.formats.write,
+      ["list bench.lua"] = INTERFACE.publishers,
+    } do
+      local listed = select(2, folder:bench(2, call)):match "%(there are (.*)%)"
+      assert_has_all(names, text.words((listed:gsub(",", " "))), call)
+    end
+  end)
+
+  it("fields of JSON", function()
+    assert_has_all(INTERFACE.json, released.json_fields(), "the JSON")
+  end)
+end)
