@@ -10,7 +10,7 @@ local sandbox = require "support.sandbox"
 -- busted looks for its own configuration and for "spec" unless it is told what to run.
 local has_path = false
 for _, word in ipairs(arg) do
-  has_path = has_path or word:find "_spec%.lua$" ~= nil
+  has_path = has_path or word:find "^[^-]" ~= nil and fs.exists(word)
 end
 table.insert(arg, 1, "--output=support.output")
 table.insert(arg, 1, "--no-auto-insulate")

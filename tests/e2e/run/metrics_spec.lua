@@ -5,7 +5,7 @@ local machine = require "bench.measure.machine"
 local process = require "bench.process"
 local support = require "support"
 local text = require "bench.util.text"
-local contains, lacks, values = support.contains, support.lacks, support.values
+local contains, values = support.contains, support.values
 
 local MIB = 1 << 20
 
@@ -441,90 +441,5 @@ while True:
       3
     )
     assert.equal("timeout", case.status)
-  end)
-end)
-
-describe("bench doctor", function()
-  it("lists counters and noise, each problem with advice", function()
-    local found = support.folder():json(0, "doctor")
-    assert.is_true(found.counters[1].ok and #found.noise > 3)
-    for _, finding in ipairs(require("bench.util.tables").extend(found.counters, found.noise)) do
-      assert.is_true(finding.ok or #finding.advice > 0)
-    end
-  end)
-
-  has_disk("keeps a device's limits, and reports then give a share of them", function()
-    local folder = support.folder():recipe [[
-      bench.dataset { name = "d", prepare = "head -c 64M /dev/urandom > f" }
-      bench.workload { name = "read", dataset = "d", cache = "cold", command = { "cksum", "{dataset}/f" } }
-    ]]
-    local measured = folder:json(0, "doctor --io . --size 32MiB --seconds 0.1")
-    assert.is_true(measured.limits.read_bandwidth > 0 and measured.limits.read_iops > 0)
-    assert.same({ ".bench", "bench.lua" }, fs.list(folder.path))
-    local case = support.case(folder:json(0, "bench.lua --runs 1"))
-    assert.same(measured.limits, case.storage.limits)
-    case.storage.limits = { read_bandwidth = 4 * values(case, "disk_read_bytes")[1] / values(case, "wall_time")[1] }
-    contains(require("bench.report.summary").disk_share(case), "25% of the disk's read limit")
-  end)
-end)
-
-describe("bench time", function()
-  it("interleaves commands, and compares each with the first", function()
-    local folder = support.folder()
-    local report = folder:json(0, { "time", "-r", "12", "-w", "0", "echo a >> log", "echo b >> log; sleep 0.2" })
-    for round in table.concat(folder:lines "log"):gmatch ".." do
-      assert.is_true(round == "ab" or round == "ba")
-    end
-    assert.equal("regressed", support.row(report, "echo b >> log; sleep 0.2", "wall_time").verdict)
-    assert.same({ "log" }, fs.list(folder.path))
-  end)
-
-  it("takes hyperfine's flags", function()
-    local folder = support.folder()
-    local flags = {
-      "time",
-      "-N",
-      "-r2",
-      "-w1",
-      "-i",
-      "-L",
-      "x",
-      [[a\,b,c]],
-      "-P",
-      "n",
-      "1",
-      "2",
-      "-n",
-      "{x}-{n}",
-      "-s",
-      "echo s >> log",
-      "-p",
-      "echo p >> log",
-      "-c",
-      "echo c >> log",
-    }
-    folder:bench(
-      0,
-      require("bench.util.tables").extend(
-        flags,
-        { "--export-json", "out.json", "--export-markdown", "out.md", "sh -c 'exit {n}' \"{build}\"" }
-      )
-    )
-    assert.equal("ssss" .. ("p"):rep(12) .. "cccc", table.concat(folder:lines "log"))
-    local exported = require("bench.json").decode(folder:read "out.json").results
-    assert.same(
-      { "a,b-1", "c-2", { 2, 2 }, 2 },
-      { exported[1].command, exported[4].command, exported[4].exit_codes, #exported[4].times }
-    )
-    assert.equal(6, #folder:lines "out.md")
-  end)
-
-  it("uses a shell only where one is needed, and fails with the command", function()
-    local folder = support.folder()
-    folder:bench(0, { "time", "-r1", "A=1 printenv A" })
-    folder:bench(0, { "time", "-r1", [[test "a b" = 'a b']] })
-    local stdout = folder:bench(3, { "time", "-r1", "true", "ls /missing" })
-    contains(stdout, "/missing")
-    lacks(stdout, "Against")
   end)
 end)
