@@ -1,4 +1,4 @@
-// The shapes of the data that lua/bench/plan/site.lua writes.
+// The shapes of the data that lua/bench/dashboard/site.lua writes.
 
 interface Commit {
   result: string;

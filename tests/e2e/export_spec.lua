@@ -1,5 +1,5 @@
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local support = require "support"
 local tables = require "bench.util.tables"
 

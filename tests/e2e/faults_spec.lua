@@ -44,7 +44,7 @@ describe("after kill -9 at random moments", function()
       bench.rule { ignore = true }
       bench.plan { publish = { { "repository", url = %q } } }]]):format(remote.path)
     )
-    local mark, reported, killed = "FAULTS_" .. require("bench.result").new_id(), {}, 0
+    local mark, reported, killed = "FAULTS_" .. require("bench.core.result").new_id(), {}, 0
     local took = {}
     local function attempt(kind, arguments, may_kill)
       local began, seconds = process.now(), may_kill and ("%.4f"):format(0.001 + math.random() * took[kind]) or "600"
@@ -229,7 +229,7 @@ describe("a workload that misbehaves", function()
   end)
 
   it("by ignoring SIGTERM, in a daemon too, is ended", function()
-    local mark = "FAULTS_" .. require("bench.result").new_id()
+    local mark = "FAULTS_" .. require("bench.core.result").new_id()
     contains(
       run(
         3,
@@ -241,7 +241,7 @@ describe("a workload that misbehaves", function()
   end)
 
   it("is ended even if its spawner is killed", function()
-    local mark, folder = "FAULTS_" .. require("bench.result").new_id(), support.folder()
+    local mark, folder = "FAULTS_" .. require("bench.core.result").new_id(), support.folder()
     folder:recipe(([[bench.workload { name = "w", runs = 1, warmup = 0, env = { %s = 1 },
       command = "sleep 600 & sleep 0.1; kill -9 $PPID; wait" }]]):format(mark))
     -- From a shell that stays, since this spec's own spawner would end what is left.

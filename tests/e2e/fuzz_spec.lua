@@ -1,14 +1,14 @@
 -- Seeded, and short by default. BENCH_FUZZ=N makes it N times as long, with other seeds.
-local Input = require "bench.intake.input"
+local Input = require "bench.read.input"
 local Report = require "bench.report"
 local Store = require "bench.store"
 local errors = require "bench.util.errors"
-local importing = require "bench.plan.importing"
-local intake = require "bench.intake"
+local importer = require "bench.import"
 local json = require "bench.json"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
 local process = require "bench.process"
+local reader = require "bench.read"
 local results = require "bench.store.results"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -69,7 +69,7 @@ describe("a damaged file is refused with a message, or is stored, compared and r
 
   local function use(folder, base, found)
     local store <close> = Store.open(folder.path, true)
-    for _, id in ipairs(importing.results(store, found).added) do
+    for _, id in ipairs(importer.results(store, found).added) do
       local report, head = Report.new(), results.load(store, id)
       report:add_results { base, head }
       report.comparisons =
@@ -82,19 +82,19 @@ describe("a damaged file is refused with a message, or is stored, compared and r
         format.write(head)
       end
     end
-    json.encode(require("bench.plan.site").survey(store, { all = true }, rules, function() end))
+    json.encode(require("bench.dashboard.site").survey(store, { all = true }, rules, function() end))
   end
 
   for _, example in ipairs(examples) do
     it("in the format " .. example.name, function()
       math.randomseed(EFFORT)
       local folder, used = support.folder { input = example.text }, 0
-      local base = intake.complete(intake.read(folder.path .. "/input", {}).results[1])
+      local base = reader.complete(reader.read(folder.path .. "/input", {}).results[1])
       for round = 1, (example.name == "bench" and 600 or 200) * EFFORT do
         local content = mutated(example.text)
         folder:write { input = content }
         local is_read, found =
-          errors.catch(intake.read, folder.path .. "/input", { from = round % 2 == 0 and example.name or nil })
+          errors.catch(reader.read, folder.path .. "/input", { from = round % 2 == 0 and example.name or nil })
         local ok, raised = is_read or found.status == errors.USAGE and found.message:find "/input", found
         if is_read then
           used, ok, raised = used + 1, errors.catch(use, folder, base, found)
@@ -224,7 +224,7 @@ describe("for any values", function()
       local input = Input.from_text("x", "case,value,unit\n" .. table.concat(tables.map(values, function(value)
         return ("c,%.17g,%s\n"):format(value * factor, unit)
       end)))
-      return intake.read_input(input, intake.format_of(input)).results[1].cases[1].metrics.value.values
+      return reader.read_input(input, reader.format_of(input)).results[1].cases[1].metrics.value.values
     end
     for _ = 1, 200 * EFFORT do
       local base, head, fields = random_pair()

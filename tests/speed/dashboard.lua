@@ -73,7 +73,7 @@ local server <close> = require "support.server"(folder)
 local client = [[local url, token, count = ...
   for _ = 1, tonumber(count) do
     local metrics = { m = { unit = "s", values = { 1 } } }
-    local result = require("bench.result").new { project = "p", environment = "e", cases = { { name = "c", status = "ok", metrics = metrics } } }
+    local result = require("bench.core.result").new { project = "p", environment = "e", cases = { { name = "c", status = "ok", metrics = metrics } } }
     assert(require("bench.http").request { url = url, headers = { Authorization = "Bearer " .. token }, json = { schema = 1, results = { result } } }.ok)
   end]]
 local began, jobs = process.now(), {}

@@ -223,7 +223,7 @@ end
 
 -- A result made from plain values: { case = { metric = { 1, 2, unit = "s" } } }.
 function support.result(cases, fields)
-  local result = require "bench.result"
+  local result = require "bench.core.result"
   local made = result.new(tables.merge({ project = "p", environment = "e", in_history = true }, fields))
   made.pairing = nil
   for name, metrics in tables.sorted(cases) do
@@ -241,7 +241,7 @@ end
 -- The default rules, then some written as in a recipe.
 function support.rules(source)
   local recipe = source and require("bench.recipe").load(support.folder():recipe(source).path .. "/bench.lua")
-  return require("bench.plan.work").rules(recipe, {})
+  return require("bench.run.workspace").rules(recipe, {})
 end
 
 return support

@@ -1,6 +1,6 @@
 -- Runs the product's own stopping rule and judge on values that are given, not measured.
 local judge = require "bench.judge"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
 local stopping = require "bench.judge.stopping"
 

@@ -1,13 +1,13 @@
 local Store = require "bench.store"
-local acceptance = require "bench.plan.acceptance"
+local acceptance = require "bench.history.acceptance"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local lookup = require "bench.plan.lookup"
+local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
-local work = require "bench.plan.work"
+local work = require "bench.run.workspace"
 
 local accept = {
   summary = "Mark a known regression as the new level.",

@@ -1,12 +1,12 @@
 local Report = require "bench.report"
-local agenda = require "bench.plan.agenda"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
-local plan = require "bench.plan"
+local plan = require "bench.run"
+local planning = require "bench.run.planning"
 local report_json = require "bench.report.json"
-local search = require "bench.plan.bisect"
+local search = require "bench.triage.bisect"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -64,7 +64,7 @@ function bisect.run(options)
     if not job.source then
       errors.usage 'bisect needs a repository. Give the project a "repo"'
     end
-    local found = search.run(job, cases[1], agenda.variants(job)[1], options.range)
+    local found = search.run(job, cases[1], planning.variants(job)[1], options.range)
     local fields = tables.merge(report_json.fields(report), report_json.with_nulls(found, "commit"))
     output.write(
       options.format == "json" and report_json.document(fields)

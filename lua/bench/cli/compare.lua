@@ -1,12 +1,12 @@
 local Report = require "bench.report"
 local cases = require "bench.recipe.cases"
-local comparing = require "bench.plan.comparing"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
+local operands = require "bench.import.operands"
 local output = require "bench.cli.output"
 local tables = require "bench.util.tables"
-local work = require "bench.plan.work"
+local work = require "bench.run.workspace"
 
 local compare = {
   summary = "Compare two files, folder trees or stored results.",
@@ -32,7 +32,7 @@ end
 ---@return integer
 function compare.run(options)
   local rules, used = work.rules(nil, options), {}
-  local old, new, past, store = comparing.sides(options)
+  local old, new, past, store = operands.sides(options)
   local _ <close> = store
   local broken = tables.merge(old.found and old.found.broken, new.found and new.found.broken)
   -- What a broken file held is unknown, not added or removed.

@@ -1,15 +1,15 @@
 local Store = require "bench.store"
-local check = require "bench.recipe.check"
-local checkup = require "bench.measure.checkup"
+local check = require "bench.core.check"
 local devices = require "bench.store.devices"
 local disk = require "bench.measure.disk"
+local machine_checks = require "bench.measure.doctor"
 local flags = require "bench.cli.flags"
-local layout = require "bench.report.layout"
 local machine = require "bench.measure.machine"
 local output = require "bench.cli.output"
 local report_json = require "bench.report.json"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local units = require "bench.util.units"
 
 local doctor =
@@ -34,7 +34,7 @@ local function measure_disk(options, environment)
   local store <close> = Store.open(Store.locate(options.store))
   local limits = storage.limits or {}
   devices.save(store, environment, storage.device, limits)
-  local lines = layout.columns({
+  local lines = terminal.columns({
     { "sequential read", units.format(limits.read_bandwidth, "B/s") },
     { "sequential write", units.format(limits.write_bandwidth, "B/s") },
     { "random read", ("%d IOPS"):format(limits.read_iops) },
@@ -58,7 +58,7 @@ function doctor.run(options)
     measure_disk(options, environment)
     return
   end
-  local findings = { counters = checkup.counters(), noise = checkup.noise(about) }
+  local findings = { counters = machine_checks.counters(), noise = machine_checks.noise(about) }
   if options.format == "json" then
     output.write(report_json.document(tables.merge(findings, { environment = environment, machine = about })))
     return
@@ -74,9 +74,9 @@ function doctor.run(options)
     ),
   }
   for _, section in ipairs { { "Counters", findings.counters }, { "Noise", findings.noise } } do
-    tables.extend(lines, { "", layout.paint(style, "bold", section[1]) })
+    tables.extend(lines, { "", terminal.paint(style, "bold", section[1]) })
     for _, finding in ipairs(section[2]) do
-      local mark = finding.ok and layout.paint(style, "green", "ok ") or layout.paint(style, "yellow", "no ")
+      local mark = finding.ok and terminal.paint(style, "green", "ok ") or terminal.paint(style, "yellow", "no ")
       lines[#lines + 1] = ("  %s %s%s"):format(mark, finding.name, finding.detail and ": " .. finding.detail or "")
       lines[#lines + 1] = finding.advice and "      " .. finding.advice
     end

@@ -1,8 +1,8 @@
 -- Flags that several commands share.
 local Report = require "bench.report"
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local fields = require "bench.recipe.fields"
-local lock = require "bench.measure.lock"
+local lock = require "bench.core.lock"
 local tables = require "bench.util.tables"
 
 local flags = {}

@@ -1,12 +1,12 @@
 local Store = require "bench.store"
-local check = require "bench.recipe.check"
+local build_cache = require "bench.build.cache"
+local check = require "bench.core.check"
+local expiry = require "bench.store.expiry"
 local flags = require "bench.cli.flags"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
-local shelf = require "bench.measure.shelf"
 local text = require "bench.util.text"
-local tidy = require "bench.plan.tidy"
-local work = require "bench.plan.work"
+local work = require "bench.run.workspace"
 
 local gc =
   { summary = "Remove old builds, logs and artifacts, never measurements.", example = "bench gc --max-build-size 2GiB" }
@@ -24,8 +24,8 @@ end
 function gc.run(options)
   local store <close> = Store.existing(options.store)
   local _ <close> = work.take_turn(store.dir)
-  local removed = shelf.prune(store.dir, options.max_build_size)
-  local logs, artifacts = tidy.expire(store.dir, options)
+  local removed = build_cache.prune(store.dir, options.max_build_size)
+  local logs, artifacts = expiry.expire(store.dir, options)
   if log.level > 0 then
     output.write(
       ("removed %s, %s and %s\n"):format(

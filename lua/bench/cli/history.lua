@@ -7,8 +7,8 @@ local recipes = require "bench.recipe"
 local report_json = require "bench.report.json"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
-local trends = require "bench.plan.trends"
-local work = require "bench.plan.work"
+local trends = require "bench.history.trends"
+local work = require "bench.run.workspace"
 
 local history =
   { summary = "Show trends, with their steps and creep.", example = "bench history -k 'compress*' --metric wall_time" }

@@ -1,13 +1,13 @@
 local Store = require "bench.store"
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local dates = require "bench.util.dates"
 local flags = require "bench.cli.flags"
-local importing = require "bench.plan.importing"
+local importer = require "bench.import"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local report_json = require "bench.report.json"
 local text = require "bench.util.text"
-local versions = require "bench.intake.versions"
+local versions = require "bench.import.versions"
 
 local import = { summary = "Store results from files or folder trees.", example = "bench import logs/* --project ray" }
 
@@ -37,7 +37,7 @@ end
 ---@return integer
 function import.run(options)
   local store <close> = Store.open(Store.locate(options.store))
-  local outcome = importing.paths(store, versions.order(options.path), options)
+  local outcome = importer.paths(store, versions.order(options.path), options)
   if options.format == "json" then
     output.write(report_json.document { imported = outcome.added, already_stored = outcome.known })
   elseif log.level > 0 and #outcome.added + #outcome.known > 0 then

@@ -39,7 +39,7 @@ function output.report(report, options)
     output.write(report:render(options.format, output.style(options)))
   end
   if options.output_dir then
-    require("bench.plan.records").write(options.output_dir, report)
+    require("bench.report.output_dir").write(options.output_dir, report)
   end
 end
 

@@ -1,7 +1,7 @@
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local resending = require "bench.plan.resending"
+local resend = require "bench.run.resend"
 local system = require "bench.host.system"
 
 local publish = {
@@ -29,7 +29,7 @@ end
 ---@return integer
 function publish.run(options)
   system.catch_signals()
-  return resending.run(options) and 0 or errors.FAILED
+  return resend.run(options) and 0 or errors.FAILED
 end
 
 return publish

@@ -3,7 +3,7 @@ local flags = require "bench.cli.flags"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
-local site = require "bench.plan.site"
+local site = require "bench.dashboard.site"
 local text = require "bench.util.text"
 
 local report = { summary = "Write the dashboard as static files.", example = "bench report --html site" }

@@ -1,15 +1,15 @@
 local Report = require "bench.report"
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local cli = require "bench.cli"
 local errors = require "bench.util.errors"
 local fields = require "bench.recipe.fields"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
 local output = require "bench.cli.output"
+local output_dirs = require "bench.report.output_dir"
 local picking = require "bench.cli.picking"
-local plan = require "bench.plan"
+local plan = require "bench.run"
 local process = require "bench.process"
-local records = require "bench.plan.records"
 local system = require "bench.host.system"
 
 local run = {
@@ -67,7 +67,7 @@ end
 local function run_recipe(recipe, cases, options, report)
   plan.execute(recipe, cases, options, report)
   if recipe.plan.output_dir and not options.output_dir and not options.dry_run then
-    records.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
+    output_dirs.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
   end
   if recipe.plan.on_finish and not options.dry_run and not options.shard then
     errors.call(recipe.plan.on_finish, report)

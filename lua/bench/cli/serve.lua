@@ -1,10 +1,10 @@
 local Store = require "bench.store"
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
 local system = require "bench.host.system"
-local work = require "bench.plan.work"
+local work = require "bench.run.workspace"
 
 local serve = { summary = "Serve the dashboard and a JSON API, and take uploads.", example = "bench serve --port 8080" }
 
@@ -22,9 +22,12 @@ function serve.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
   local store <close> = Store.open(Store.locate(options.store, recipe and recipe.dir))
   system.catch_signals()
-  require("bench.serve").run({ store = store, rules = work.rules(recipe, options), options = options }, function(port)
-    output.write(("listening on http://%s:%d/\n"):format(options.host:gsub("^.*:.*$", "[%0]"), port))
-  end)
+  require("bench.dashboard.server").run(
+    { store = store, rules = work.rules(recipe, options), options = options },
+    function(port)
+      output.write(("listening on http://%s:%d/\n"):format(options.host:gsub("^.*:.*$", "[%0]"), port))
+    end
+  )
 end
 
 return serve

@@ -4,16 +4,16 @@ local details = require "bench.report.details"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
-local layout = require "bench.report.layout"
-local lookup = require "bench.plan.lookup"
+local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local report_json = require "bench.report.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
-local work = require "bench.plan.work"
+local work = require "bench.run.workspace"
 
 local show = { summary = "Show a stored result: its runs and metrics.", example = "bench show HEAD~1 -k 'compress*'" }
 
@@ -37,7 +37,7 @@ local function list(listings, options)
       text.one_line
     )
   end)
-  local lines = layout.columns(
+  local lines = terminal.columns(
     tables.extend({ text.words "result date project commit role variant environment status" }, rows),
     "l"
   )

@@ -1,5 +1,5 @@
 local Report = require "bench.report"
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local details = require "bench.report.details"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
@@ -8,7 +8,7 @@ local hyperfine = require "bench.report.hyperfine"
 local output = require "bench.cli.output"
 local report_text = require "bench.report.text"
 local system = require "bench.host.system"
-local timing = require "bench.plan.timing"
+local timing = require "bench.run.time"
 
 local time = {
   summary = "Measure commands side by side, without a recipe. The first is the base.",

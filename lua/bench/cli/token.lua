@@ -1,10 +1,10 @@
 local Store = require "bench.store"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local layout = require "bench.report.layout"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 local tokens = require "bench.store.tokens"
 
@@ -35,7 +35,9 @@ function token.run(options)
     local rows = tables.map(tokens.list(store), function(one)
       return { one.name, one.may_write == 1 and "upload" or "read", one.created }
     end)
-    output.write(table.concat(layout.columns(tables.extend({ { "name", "may", "created" } }, rows), "l"), "\n") .. "\n")
+    output.write(
+      table.concat(terminal.columns(tables.extend({ { "name", "may", "created" } }, rows), "l"), "\n") .. "\n"
+    )
   elseif not tokens.revoke(store, name) then
     errors.usage('there is no token "%s"%s', name, text.suggest(name, tables.pluck(tokens.list(store), "name")))
   end

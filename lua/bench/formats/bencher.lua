@@ -1,7 +1,7 @@
 -- Bencher Metric Format: benchmarks, their measures, and a value for each.
 local bench = require "bench"
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 

@@ -1,5 +1,5 @@
 -- Criterion's terminal output. Of the three figures in brackets, the middle one is the estimate.
-local Cargo = require "bench.intake.cargo"
+local CargoLog = require "bench.read.cargo_log"
 local bench = require "bench"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -12,7 +12,7 @@ bench.format {
     return not input.json and input.text:find "time:%s+%[[%d.]+ %S+ [%d.]+ %S+ [%d.]+ %S+%]"
   end,
   read = function(input, out)
-    local cargo, above = Cargo.new(), ""
+    local cargo, above = CargoLog.new(), ""
     for number, line in input:lines() do
       local name, low, middle, high = (line:find("time:", 1, true) and line or ""):match(TIME)
       local started = line:match "^Benchmarking (.*): Warming up"

@@ -1,11 +1,11 @@
 -- CSV with one row for each value. Only the columns `case` and `value` are required.
-local Days = require "bench.intake.days"
-local Numbers = require "bench.intake.numbers"
-local Spool = require "bench.intake.spool"
+local DateColumn = require "bench.read.date_column"
+local NumberColumn = require "bench.read.number_column"
+local Spool = require "bench.read.spool"
 local bench = require "bench"
 local counters = require "bench.counters"
+local spreadsheet = require "bench.read.spreadsheet"
 local tables = require "bench.util.tables"
-local tabular = require "bench.intake.table"
 local text = require "bench.util.text"
 
 local REQUIRED = { "case", "value" }
@@ -79,17 +79,17 @@ bench.format {
   name = "csv",
   streams = true,
   detect = function(input)
-    return not input.json and tabular.header(input.text, REQUIRED)
+    return not input.json and spreadsheet.header(input.text, REQUIRED)
   end,
   read = function(input, out)
-    local header = tabular.header(input.text, REQUIRED)
+    local header = spreadsheet.header(input.text, REQUIRED)
       or input:fail(1, 'no header names the columns "case" and "value"')
     if header.twice then
       input:fail(header.line, 'two columns are called "%s"', header.twice)
     end
-    local numbers, days, empty = Numbers.new(input), Days.new(input), {}
+    local numbers, days, empty = NumberColumn.new(input), DateColumn.new(input), {}
     local spool <close> = Spool.new()
-    tabular.each_row(input, header, function(row)
+    spreadsheet.each_row(input, header, function(row)
       numbers:observe(row.value or "", row.line)
       days:observe(row.date or "", row.line)
       spool:add(

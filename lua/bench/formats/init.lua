@@ -1,6 +1,6 @@
 -- The registry of outside formats. Each other file in this folder is one.
-local Registry = require "bench.recipe.registry"
-local check = require "bench.recipe.check"
+local Registry = require "bench.core.plugins"
+local check = require "bench.core.check"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 

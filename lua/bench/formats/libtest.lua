@@ -1,5 +1,5 @@
 -- Rust's libtest (`cargo bench`), and Criterion's --output-format bencher.
-local Cargo = require "bench.intake.cargo"
+local CargoLog = require "bench.read.cargo_log"
 local bench = require "bench"
 local units = require "bench.util.units"
 
@@ -9,7 +9,7 @@ bench.format {
     return not input.json and input.text:find "%f[%w]bench: +[%d,.]+ %S+/iter"
   end,
   read = function(input, out)
-    local cargo, waiting = Cargo.new(), nil
+    local cargo, waiting = CargoLog.new(), nil
     for number, line in input:lines() do
       local name, rest = line:match "%f[%w]test (.-) +%.%.%. ?(.*)$"
       waiting = name or waiting -- what a benchmark prints comes between its name and its figure

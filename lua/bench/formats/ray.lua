@@ -1,7 +1,7 @@
 -- Ray's release logs: JSON with a list `perf_metrics`. The case is the file.
 local bench = require "bench"
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
 local DIRECTIONS = { THROUGHPUT = "higher", LATENCY = "lower" }

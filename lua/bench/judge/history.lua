@@ -1,6 +1,6 @@
 -- Reads a series: its breaks, steps and creep. Where a commit was paired with the one before it,
 -- that ratio is believed over the two values, between which the machine may have drifted.
-local result = require "bench.result"
+local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local stats = require "bench.stats"
 local steps = require "bench.judge.steps"

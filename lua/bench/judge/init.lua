@@ -1,6 +1,6 @@
 -- Compares results. Everything under judge/ is pure: tables in, tables out.
 local paired = require "bench.judge.paired"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
 local tables = require "bench.util.tables"

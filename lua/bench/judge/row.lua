@@ -1,7 +1,7 @@
 -- Judges one metric of one case: gathers the evidence, gives the verdict, and applies the rules.
 local apart = require "bench.judge.apart"
 local paired = require "bench.judge.paired"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local rules = require "bench.judge.rules"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"

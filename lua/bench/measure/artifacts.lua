@@ -3,7 +3,7 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local placeholders = require "bench.recipe.placeholders"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 

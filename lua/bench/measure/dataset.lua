@@ -1,13 +1,13 @@
 -- Prepares datasets, and moves them into or out of the page cache.
 local cases = require "bench.recipe.cases"
 local counters = require "bench.counters"
-local digest = require "bench.util.digest"
 local errors = require "bench.util.errors"
+local fingerprints = require "bench.core.fingerprint"
 local fs = require "bench.fs"
-local lock = require "bench.measure.lock"
+local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local placeholders = require "bench.recipe.placeholders"
-local step = require "bench.measure.step"
+local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -61,7 +61,7 @@ function datasets.obtain(case, build, store_dir)
   local values = tables.merge({ recipe_dir = build.recipe_dir }, case.params)
   local parent = dataset.dir
     and fs.absolute(placeholders.fill(dataset.dir, values), build.recipe_dir) .. "/bench-datasets"
-  local identity = digest.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
+  local identity = fingerprints.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
   local name = text.file_name(dataset.name) .. "-" .. identity
   local folder = (parent or store_dir .. "/datasets") .. "/" .. name
   if fs.is_folder(folder) and fs.read(folder .. ".done") == case.dataset_digest then

@@ -2,7 +2,7 @@
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local host = require "bench.host.counters"
-local lock = require "bench.measure.lock"
+local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local process = require "bench.process"

@@ -1,7 +1,7 @@
 -- Runs several runners in rounds: each once in every round, in random order. Slow drift of the
 -- machine then hits all alike, and what is left of it cancels within a round.
 local errors = require "bench.util.errors"
-local lock = require "bench.measure.lock"
+local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local process = require "bench.process"
 local system = require "bench.host.system"

@@ -1,5 +1,5 @@
 -- One case on one build: sets it up, runs it as often as asked, and keeps its record.
-local Members = require "bench.measure.members"
+local Benchmarks = require "bench.measure.benchmarks"
 local Service = require "bench.measure.service"
 local artifacts = require "bench.measure.artifacts"
 local cases = require "bench.recipe.cases"
@@ -13,10 +13,10 @@ local json = require "bench.json"
 local machine = require "bench.measure.machine"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local samples = require "bench.measure.sample"
 local simulate = require "bench.measure.simulate"
-local step = require "bench.measure.step"
+local step = require "bench.recipe.step"
 local suite = require "bench.measure.suite"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -44,7 +44,7 @@ local PARSE_LIMIT = 64 << 20
 ---@field private events string[]
 ---@field private service? bench.RunningService
 ---@field private is_set_up? boolean
----@field private members bench.Members
+---@field private benchmarks bench.Benchmarks
 ---@field private harness_problem? string the harness failed, but some benchmarks did not
 ---@field private states any[] what each collector's `before` returned
 local Runner = {}
@@ -68,7 +68,7 @@ end
 ---@return bench.Runner
 function Runner.new(fields)
   fields.record, fields.prepared, fields.states = Runner.blank_record(fields.case), {}, {}
-  fields.members = Members.new(fields.record, fields.case.suite or fields.case.name)
+  fields.benchmarks = Benchmarks.new(fields.record, fields.case.suite or fields.case.name)
   return setmetatable(fields, Runner)
 end
 
@@ -79,15 +79,15 @@ end
 
 ---@return bench.CaseResult[] records of all the cases that it measures
 function Runner:records()
-  return tables.extend({ self.record }, (self:is_ok() or self.harness_problem) and self.members.list or nil)
+  return tables.extend({ self.record }, (self:is_ok() or self.harness_problem) and self.benchmarks.list or nil)
 end
 
 ---@param reference bench.Runner
 ---@return bench.CaseResult[][] pairs of the reference's record and this one's that belong together
 function Runner:records_with(reference)
   local matched = { { reference.record, self.record } }
-  for name, record in tables.sorted(self.members.by_name) do
-    matched[#matched + 1] = reference.members.by_name[name] and { reference.members.by_name[name], record }
+  for name, record in tables.sorted(self.benchmarks.by_name) do
+    matched[#matched + 1] = reference.benchmarks.by_name[name] and { reference.benchmarks.by_name[name], record }
   end
   return matched
 end
@@ -303,7 +303,7 @@ function Runner:read_benchmarks(sample, run)
   if not benchmarks then
     return problem
   end
-  local is_itself = #benchmarks == 1 and (self.case.suite or benchmarks[1].name == "") and not self.members.list[1]
+  local is_itself = #benchmarks == 1 and (self.case.suite or benchmarks[1].name == "") and not self.benchmarks.list[1]
   -- A harness runs for a time of its own choosing. Only the memory of a lone benchmark means anything.
   for name in pairs(sample.values) do
     if not sample.kinds[name] and not (is_itself and self.case.suite and name:find "^peak_") then
@@ -311,12 +311,12 @@ function Runner:read_benchmarks(sample, run)
     end
   end
   if not is_itself then
-    return self.members:add(benchmarks, run)
+    return self.benchmarks:add(benchmarks, run)
   elseif result.has_failed(benchmarks[1]) then
     return benchmarks[1].failure.message
   end
-  Members.describe(self.record, benchmarks[1])
-  Members.observe(sample, benchmarks[1])
+  Benchmarks.describe(self.record, benchmarks[1])
+  Benchmarks.observe(sample, benchmarks[1])
 end
 
 -- With two commands on one core, these measure the other one too.

@@ -1,13 +1,13 @@
 -- Existing suites: a workload whose harness measures benchmarks of its own, and writes a format.
-local Input = require "bench.intake.input"
+local Input = require "bench.read.input"
 local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
-local intake = require "bench.intake"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
-local result = require "bench.result"
-local step = require "bench.measure.step"
+local reader = require "bench.read"
+local result = require "bench.core.result"
+local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -24,13 +24,13 @@ function suite.read(format, path, shown)
   end
   local ok, read = errors.catch(function()
     if fs.is_folder(path) then
-      local found = intake.read(path, { from = format }, "")
-      intake.insist(found)
+      local found = reader.read(path, { from = format }, "")
+      reader.insist(found)
       return found.results
     end
     local input = Input.open(path)
     input.path = shown
-    return intake.read_input(input, intake.format_of(input, format) --[[@as bench.Format]]).results
+    return reader.read_input(input, reader.format_of(input, format) --[[@as bench.Format]]).results
   end)
   local benchmarks = ok and read[1] and read[#read].cases or {}
   if #benchmarks == 0 then

@@ -1,6 +1,6 @@
 -- The registry of publishers. Each other file in this folder is one.
-local Registry = require "bench.recipe.registry"
-local check = require "bench.recipe.check"
+local Registry = require "bench.core.plugins"
+local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local secrets = require "bench.util.secrets"
 local tables = require "bench.util.tables"

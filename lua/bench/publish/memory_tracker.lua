@@ -2,7 +2,7 @@
 local artifacts = require "bench.measure.artifacts"
 local bench = require "bench"
 local log = require "bench.util.log"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
 ---@param case bench.CaseResult

@@ -1,9 +1,9 @@
 -- Commits results to a git repository, and restores a history from there.
 local bench = require "bench"
-local digest = require "bench.util.digest"
+local fingerprints = require "bench.core.fingerprint"
 local markup = require "bench.report.markup"
 local report_json = require "bench.report.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -21,7 +21,7 @@ local ATTEMPTS = 30
 local function check_out(options, occasion)
   local url = git.is_url(options.url) and options.url or fs.absolute(options.url, occasion.recipe_dir)
   local location = text.redact(url)
-  local top = ("%s/tmp/results-%s"):format(occasion.store_dir, digest.of { location, options.branch })
+  local top = ("%s/tmp/results-%s"):format(occasion.store_dir, fingerprints.of { location, options.branch })
   local env = tables.merge(git.credentials(occasion.token and location:gsub("://", function()
     return "://x-access-token:" .. bench.http.escape(occasion.token) .. "@"
   end, 1) or url))

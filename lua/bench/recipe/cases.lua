@@ -1,7 +1,7 @@
 -- Expands workloads into cases, one for each choice of parameters.
-local check = require "bench.recipe.check"
-local digest = require "bench.util.digest"
+local check = require "bench.core.check"
 local errors = require "bench.util.errors"
+local fingerprints = require "bench.core.fingerprint"
 local fs = require "bench.fs"
 local placeholders = require "bench.recipe.placeholders"
 local tables = require "bench.util.tables"
@@ -111,7 +111,7 @@ local function add_dataset(recipe, case, dataset)
   for name in pairs(used) do
     case.dataset_params[name] = case.params[name]
   end
-  case.dataset_digest = digest.of {
+  case.dataset_digest = fingerprints.of {
     prepare = dataset.prepare,
     env = dataset.env,
     key = dataset.key,
@@ -157,7 +157,7 @@ local function new_case(recipe, workload, params, dataset)
     definition[field] = workload[field]
   end
   definition.files = cases.recipe_files(recipe, { workload.command, workload.stdin })
-  case.fingerprint = digest.of(definition)
+  case.fingerprint = fingerprints.of(definition)
   return case
 end
 

@@ -1,5 +1,5 @@
 -- The declarations. Each checks its fields and adds itself to the recipe that is being loaded.
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fields = require "bench.recipe.fields"

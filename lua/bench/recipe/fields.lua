@@ -1,6 +1,6 @@
 -- The fields of each declaration, and what each may hold. types.lua has them for editors, and
 -- docs/recipes.md says what they mean.
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local counters = require "bench.counters"
 local dates = require "bench.util.dates"
 local json = require "bench.json"

@@ -1,5 +1,5 @@
 -- Datasets and workloads from a YAML file, through the same checks as those in Lua.
-local check = require "bench.recipe.check"
+local check = require "bench.core.check"
 local declare = require "bench.recipe.declare"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"

@@ -1,11 +1,11 @@
 -- One result in full, for `bench show` and `bench time`.
 local json = require "bench.json"
-local layout = require "bench.report.layout"
 local report_text = require "bench.report.text"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local stats = require "bench.stats"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
@@ -56,7 +56,7 @@ local function runs_table(case, names, most)
       end
     end
   end
-  local lines = layout.columns(rows, "r")
+  local lines = terminal.columns(rows, "r")
   lines[#lines + 1] = count > most and ("  and %d more runs (-v lists them)"):format(count - most) or nil
   return tables.extend(lines, { "" })
 end
@@ -72,7 +72,7 @@ local function metrics_table(case, names)
     local about = metric.machine_wide and "machine-wide" or metric.source or ""
     return { text.one_line(name), spelt(result.center(metric), metric), range, text.one_line(about) }
   end)
-  return layout.columns(rows, "lrll")
+  return terminal.columns(rows, "lrll")
 end
 
 ---@param trace table<string, number[]>
@@ -83,11 +83,11 @@ local function trace_table(trace)
     local _, most = stats.range(values)
     local unit = TRACED[name] or "B/s"
     rows[#rows + 1] = name ~= "time"
-        and { text.one_line(name), layout.sparkline(values, 60, true), "up to " .. units.format(most, unit) }
+        and { text.one_line(name), terminal.sparkline(values, 60, true), "up to " .. units.format(most, unit) }
       or nil
   end
   local heading = ("  trace of the last run, over %s:"):format(units.format(trace.time[#trace.time], "s"))
-  return tables.extend({ "", heading }, layout.columns(rows, "l"))
+  return tables.extend({ "", heading }, terminal.columns(rows, "l"))
 end
 
 ---@param case bench.CaseResult
@@ -101,7 +101,7 @@ function details.case(case, style, brief)
     or (case.runs and text.count(case.runs, "run") or "")
       .. (storage and (", on %s (%s)"):format(storage.file_system, storage.medium) or "")
   local lines =
-    { layout.paint(style, "bold", text.one_line(case.name)) .. (about ~= "" and "  " .. text.one_line(about) or "") }
+    { terminal.paint(style, "bold", text.one_line(case.name)) .. (about ~= "" and "  " .. text.one_line(about) or "") }
   local main, others = metric_names(case)
   if not brief and main[1] and #case.metrics[main[1]].values > 1 then
     tables.extend(
@@ -125,7 +125,7 @@ function details.case(case, style, brief)
       return absent[name]
     end))
   do
-    lines[#lines + 1] = layout.paint(
+    lines[#lines + 1] = terminal.paint(
       style,
       "faint",
       text.one_line(("  absent: %s (%s)"):format(table.concat(group, ", "), absent[group[1]]))
@@ -170,10 +170,10 @@ function details.render(subject, style)
   }, function(fact)
     return fact[2]
   end)
-  local lines = { layout.paint(style, "bold", text.one_line(subject.project) .. ": " .. report_text.title(subject)) }
+  local lines = { terminal.paint(style, "bold", text.one_line(subject.project) .. ": " .. report_text.title(subject)) }
   tables.extend(
     lines,
-    layout.columns(
+    terminal.columns(
       tables.map(facts, function(fact)
         return tables.map(fact, text.one_line)
       end),

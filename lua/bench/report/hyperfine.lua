@@ -1,7 +1,7 @@
 -- What `bench time` exports, in hyperfine's shapes, so that scripts written for those keep working.
 local json = require "bench.json"
 local markup = require "bench.report.markup"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"

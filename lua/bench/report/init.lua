@@ -1,6 +1,6 @@
 -- A report: results with their comparisons, ready to be written in any format.
 local errors = require "bench.util.errors"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
 ---@class bench.Report

@@ -1,7 +1,7 @@
 -- The report as Markdown: the text of a pull-request comment.
 local formats = require "bench.formats"
 local markup = require "bench.report.markup"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local sections = require "bench.report.sections"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"

@@ -1,5 +1,5 @@
 -- `bench compare --format ray`: the lines of Ray's compare_perf_metrics, which lists every worsening.
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 

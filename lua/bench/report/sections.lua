@@ -1,6 +1,6 @@
 -- The tables that a format sorts its metrics into, as Markdown: for one run, or for two side by side.
 local markup = require "bench.report.markup"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 

@@ -1,7 +1,7 @@
 -- Sorts a report into what a reader needs first, for the terminal and for Markdown alike.
 local Report = require "bench.report"
 local judge = require "bench.judge"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"

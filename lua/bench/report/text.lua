@@ -1,9 +1,9 @@
 -- The terminal report: what is interesting first, the rest as a count.
 local Report = require "bench.report"
-local layout = require "bench.report.layout"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
@@ -34,7 +34,7 @@ local function cells_of(row, colour, style)
     text.one_line(units.format(row.base or row.head, row.unit)),
     both and "→" or "",
     both and text.one_line(units.format(row.head, row.unit)) or "",
-    layout.paint(style, colour, text.one_line(change)),
+    terminal.paint(style, colour, text.one_line(change)),
     text.one_line(interval),
   }
 end
@@ -50,14 +50,14 @@ local function add_section(lines, heading, colour, list, style, details)
     return
   end
   local shown = (style.verbose or colour) and list or tables.slice(list, 1, MOST_LISTED)
-  tables.extend(lines, { "", layout.paint(style, colour or "bold", heading) })
+  tables.extend(lines, { "", terminal.paint(style, colour or "bold", heading) })
   local cells = tables.map(shown, function(row)
     return cells_of(row, colour, style)
   end)
-  for index, line in ipairs(layout.columns(cells, "llrlrrl")) do
+  for index, line in ipairs(terminal.columns(cells, "llrlrrl")) do
     lines[#lines + 1] = line
     for _, detail in ipairs(details and { details(shown[index]) } or {}) do
-      lines[#lines + 1] = "      " .. layout.paint(style, "faint", text.one_line(detail))
+      lines[#lines + 1] = "      " .. terminal.paint(style, "faint", text.one_line(detail))
     end
   end
   lines[#lines + 1] = #shown < #list and ("  and %d more (-v lists them)"):format(#list - #shown) or nil
@@ -68,7 +68,7 @@ end
 ---@param style bench.Style
 function report_text.add_failures(lines, failures, style)
   if #failures > 0 then
-    tables.extend(lines, { "", layout.paint(style, "red", "Failed") })
+    tables.extend(lines, { "", terminal.paint(style, "red", "Failed") })
   end
   for _, failed in ipairs(failures) do
     lines[#lines + 1] = text.one_line(("  %s: %s"):format(failed.name, failed.failure.message))
@@ -85,7 +85,7 @@ end
 local function render_part(part, style)
   local head, base = part.head, part.base
   local title = text.one_line(head.project) .. ": " .. report_text.title(head)
-  local lines = { layout.paint(style, "bold", title) }
+  local lines = { terminal.paint(style, "bold", title) }
   lines[2] = base and base ~= head and "against " .. report_text.title(base, head) or nil
   local function explain(row)
     return row.reason, summary.company(part, row)

@@ -1,10 +1,10 @@
 -- One series over time, for `bench history`.
 local csv = require "bench.report.csv"
-local layout = require "bench.report.layout"
 local markup = require "bench.report.markup"
 local report_json = require "bench.report.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
@@ -57,7 +57,7 @@ local function cells_of(one)
   return {
     one.case,
     one.metric,
-    layout.sparkline(tables.pluck(one.points, "value"), 40),
+    terminal.sparkline(tables.pluck(one.points, "value"), 40),
     span,
     text.count(#one.points, "point"),
   }
@@ -80,11 +80,11 @@ end
 ---@param style bench.Style
 ---@return string
 function trend.text(sketches, style)
-  local lines = { layout.paint(style, "bold", sketches[1].title) }
-  for index, line in ipairs(layout.columns(tables.pluck(sketches, "cells"), "l")) do
+  local lines = { terminal.paint(style, "bold", sketches[1].title) }
+  for index, line in ipairs(terminal.columns(tables.pluck(sketches, "cells"), "l")) do
     lines[#lines + 1] = line
     for _, event in ipairs(sketches[index].events) do
-      lines[#lines + 1] = "      " .. layout.paint(style, event.colour, text.one_line(event.words))
+      lines[#lines + 1] = "      " .. terminal.paint(style, event.colour, text.one_line(event.words))
     end
   end
   return table.concat(lines, "\n") .. "\n"

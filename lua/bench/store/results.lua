@@ -1,7 +1,7 @@
 -- Results and their comparisons, into and out of the database.
 local errors = require "bench.util.errors"
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"

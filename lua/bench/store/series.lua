@@ -1,6 +1,6 @@
 -- Series: one project, case, metric, variant and environment, over commits.
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 

@@ -1,6 +1,6 @@
 -- The server's tokens. Each is 256 random bits, so a plain hash keeps it safe.
 local dates = require "bench.util.dates"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local text = require "bench.util.text"
 
 local tokens = {}

@@ -1,6 +1,6 @@
 -- What the real tools write, and their suites run as workloads.
 local json = require "bench.json"
-local result = require "bench.result"
+local result = require "bench.core.result"
 local support = require "support"
 local tables = require "bench.util.tables"
 

@@ -1,5 +1,5 @@
 -- Keeps one comment on a pull request up to date, on any forge.
-local digest = require "bench.util.digest"
+local fingerprints = require "bench.core.fingerprint"
 local http = require "bench.http"
 local markdown = require "bench.report.markdown"
 local tables = require "bench.util.tables"
@@ -73,7 +73,7 @@ end
 ---@param options { key?: string, only_interesting?: boolean }
 ---@return string? problem
 function comment.post(forge, report, options)
-  local marker = ("<!-- bench %s -->"):format(digest.of(options.key or report.results[#report.results].project))
+  local marker = ("<!-- bench %s -->"):format(fingerprints.of(options.key or report.results[#report.results].project))
   local content = { body = marker .. "\n" .. markdown.render(report, {}) }
   -- Each attempt looks again, since a post whose answer was lost may have arrived.
   local _, problem = http.retry(function()

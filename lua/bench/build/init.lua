@@ -1,0 +1,230 @@
+-- Builds revisions in the store, unless it has them already.
+local build_cache = require "bench.build.cache"
+local cases = require "bench.recipe.cases"
+local checkout = require "bench.build.checkout"
+local errors = require "bench.util.errors"
+local fingerprints = require "bench.core.fingerprint"
+local fs = require "bench.fs"
+local json = require "bench.json"
+local lock = require "bench.core.lock"
+local log = require "bench.util.log"
+local result = require "bench.core.result"
+local step = require "bench.recipe.step"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local toolchain = require "bench.build.toolchain"
+
+local builds = {}
+
+local DEFAULT_TIMEOUT = 3600
+
+---@class bench.Build
+---@field dir string
+---@field build string the same, under its placeholder's name
+---@field recipe_dir string
+---@field commit? string
+---@field dirty? boolean
+---@field variant string
+---@field env table<string, any> what the recipe sets for the build and its workloads
+---@field metadata? table
+---@field failure? bench.Failure
+---@field status? bench.Status of a failure
+
+local digests = {}
+
+---The project's settings with a variant's laid over them.
+---@param project bench.Project
+---@param name string
+---@return bench.Variant
+function builds.variant(project, name)
+  local variants = tables.merge({ default = project }, project.variants)
+  local variant = variants[name]
+  if not variant then
+    local names = tables.keys(variants)
+    errors.usage('the recipe has no variant "%s"%s (it has %s)', name, text.suggest(name, names), text.some(names, 10))
+  end
+  local flags = variant.flags or project.flags or {}
+  local settings = {
+    name = name,
+    build = variant.build or project.build,
+    flags = type(flags) == "string" and text.words(flags) or flags,
+    env = tables.merge(project.env, variant.env),
+    build_key = variant.build_key or project.build_key,
+  }
+  -- Taken once: a function may close over values that change as it runs.
+  digests[variant] = digests[variant]
+    or fingerprints.of { build = settings.build, flags = settings.flags, env = settings.env, path = project.path }
+  settings.digest = digests[variant]
+  return settings
+end
+
+---@param recipe bench.Recipe
+---@param variant bench.Variant
+---@param dir string
+---@return bench.Build
+local function new_build(recipe, variant, dir)
+  local env = tables.merge(variant.env)
+  local folders = tables.map(recipe.project.path or {}, function(folder)
+    return folder:find "^[/{]" and folder or "{build}/" .. folder
+  end)
+  if #folders > 0 then
+    env.PATH = table.concat(folders, ":") .. ":" .. (env.PATH or os.getenv "PATH")
+  end
+  return { dir = dir, build = dir, recipe_dir = recipe.dir, variant = variant.name, env = env }
+end
+
+---@param recipe bench.Recipe
+---@param build bench.Build
+local function add_metadata(recipe, build)
+  local metadata = recipe.project.metadata
+  if type(metadata) == "function" then
+    local about = debug.getinfo(metadata, "S")
+    metadata = errors.call(metadata, build)
+    if metadata ~= nil and not (type(metadata) == "table" and pcall(json.encode, metadata)) then
+      errors.usage(
+        "%s:%d: metadata must return a table of strings, numbers and tables",
+        about.source:sub(2),
+        about.linedefined
+      )
+    end
+  end
+  build.metadata = metadata and next(metadata) and metadata or nil
+end
+
+---For a recipe without a repository: its own folder, as it is.
+---@param recipe bench.Recipe
+---@param variant bench.Variant
+---@return bench.Build
+function builds.in_place(recipe, variant)
+  local build = new_build(recipe, variant, recipe.dir)
+  add_metadata(recipe, build)
+  return build
+end
+
+---@class bench.BuildOrder
+---@field recipe bench.Recipe
+---@field source bench.Source
+---@field variant bench.Variant
+---@field revision bench.Revision
+---@field overlay_from? bench.Revision the head, when this is a base
+
+---@param recipe bench.Recipe
+---@return string[]
+local function overlay_paths(recipe)
+  return tables.map(recipe.project.overlay or {}, function(path)
+    return (path:gsub("^%./", ""):gsub("/+$", ""))
+  end)
+end
+
+---@param recipe bench.Recipe
+---@param source bench.Source
+---@param revision bench.Revision
+---@return string? digest of what the revision has at the overlaid paths
+function builds.overlay_digest(recipe, source, revision)
+  local paths = overlay_paths(recipe)
+  return #paths > 0 and checkout.digest(source, revision, paths) or nil
+end
+
+---@param order bench.BuildOrder
+---@return string? digest nil if an overlay would change nothing, so that the plain build serves
+local function overlay_of(order)
+  local wanted = order.overlay_from and builds.overlay_digest(order.recipe, order.source, order.overlay_from)
+  return wanted and wanted ~= builds.overlay_digest(order.recipe, order.source, order.revision) and wanted or nil
+end
+
+---@param order bench.BuildOrder
+---@return string digest of all that goes into a build besides its files
+local function lineage_of(order)
+  local variant, build_key = order.variant, order.variant.build_key
+  local command = type(variant.build) ~= "function" and variant.build or {} --[[@as bench.Command]]
+  return fingerprints.of {
+    source = order.source.location,
+    variant = { variant.name, variant.digest },
+    build_key = type(build_key) == "function" and { errors.call(build_key) } or build_key,
+    scripts = cases.recipe_files(order.recipe, command),
+    toolchain = toolchain.identify(command, step.environment({}, variant.env)),
+    place = order.source.store_dir, -- a store that was moved has builds that were moved
+    incremental = order.recipe.project.incremental or nil,
+  }
+end
+
+---@param order bench.BuildOrder
+---@param build bench.Build
+---@param overlay? string
+local function make(order, build, overlay)
+  local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
+  log.info("building %s%s", title, build.variant ~= "default" and ", " .. build.variant or "")
+  local _ <close> = lock.machine(true)
+  local log_path = ("%s/logs/build-%s-%s.log"):format(order.source.store_dir, title:match "^%x+", fs.name(build.dir))
+  build.status, build.failure = nil, nil
+  errors.must(fs.write(log_path, ""))
+  local ok, raised = errors.catch(function()
+    checkout.write(order.source, order.revision, build.dir)
+    if overlay then
+      checkout.overlay(order.source, order.overlay_from, overlay_paths(order.recipe), build.dir)
+    end
+  end)
+  if not ok and raised.status ~= errors.FAILED then
+    error(raised)
+  end
+  ---@type string?, bench.Status?
+  local problem, status = not ok and "the checkout failed: " .. raised.message or nil, "failed"
+  if ok then
+    local values =
+      { build = build.dir, recipe_dir = build.recipe_dir, flags = order.variant.flags, markers = step.MARKERS }
+    problem, status = step.run("the build", order.variant.build, {
+      context = tables.merge(build, values),
+      values = values,
+      cwd = build.dir,
+      env = step.environment(values, build.env),
+      timeout = order.recipe.project.build_timeout --[[@as number]] or DEFAULT_TIMEOUT,
+      log = log_path,
+    })
+  end
+  if problem then
+    build.status = status
+    build.failure = step.failure(problem .. (overlay and " (with the head's overlay)" or ""), log_path)
+    fs.remove(build.dir)
+  else
+    errors.must(fs.write(build.dir .. ".log", text.redact(fs.read(log_path) or "")))
+    fs.remove(log_path)
+  end
+end
+
+local failures = {} -- by key, so that a broken commit is tried once, and not again as a base
+
+---@param order bench.BuildOrder
+---@param in_use table<string, boolean> folders that must stay as they are; gains the build's
+---@return bench.Build build with a failure if it could not be made
+function builds.obtain(order, in_use)
+  local overlay, lineage, revision = overlay_of(order), lineage_of(order), order.revision
+  local key = fingerprints.of { lineage, checkout.digest(order.source, revision), overlay }
+  if failures[key] then
+    return failures[key]
+  end
+  local may_inherit = order.recipe.project.incremental and not overlay and not revision.changes and lineage or nil
+  local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
+  local build = new_build(order.recipe, order.variant, dir)
+  build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
+  if content == "built" then
+    log.detail("reusing the build of %s in %s", result.short_commit(build.commit), dir)
+  else
+    if content == "stale" then
+      make(order, build)
+    end
+    -- What an older commit left may be the cause of a failure, so a clean build decides.
+    if not content or build.failure then
+      errors.must(fs.remove(dir))
+      make(order, build, overlay)
+    end
+    if build.failure then
+      failures[key] = build
+      return build
+    end
+    build_cache.add(dir, { key = key, lineage = may_inherit, commit = build.commit })
+  end
+  add_metadata(order.recipe, build)
+  return build
+end
+
+return builds

@@ -1,0 +1,190 @@
+-- `bench import`: each path is stored as a whole, or not at all.
+local Input = require "bench.read.input"
+local dates = require "bench.util.dates"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local log = require "bench.util.log"
+local lookup = require "bench.store.lookup"
+local operands = require "bench.import.operands"
+local output_dirs = require "bench.report.output_dir"
+local parts = require "bench.import.parts"
+local reader = require "bench.read"
+local results = require "bench.store.results"
+local series = require "bench.store.series"
+local stored_parts = require "bench.store.parts"
+local tables = require "bench.util.tables"
+
+local importer = {}
+
+---@param store bench.Store
+---@param options table
+---@return table fields that the command line sets
+local function given_fields(store, options)
+  local given = {
+    label = options.label,
+    commit = options.commit,
+    project = options.project,
+    variant = options.variant,
+    environment = options.environment,
+  }
+  given.date = options.date and dates.format(dates.parse(options.date))
+  local repository, sha
+  if options.commit then
+    repository, sha = lookup.commit(store, options.commit)
+  end
+  if repository and sha then
+    given.commit, given.commit_info, given.position = sha, repository:commit(sha), repository:position(sha)
+  end
+  return given
+end
+
+---@class bench.Imported
+---@field added string[] ids
+---@field known string[]
+---@field is_new table<string, boolean> by id
+---@field status integer
+---@field works table<string, bench.Shard> a shard of each run that parts came from
+
+---@return bench.Imported
+local function new_outcome()
+  return { added = {}, known = {}, is_new = {}, works = {}, status = 0 }
+end
+
+---Call it within a transaction.
+---@param store bench.Store
+---@param found { results: table[], extras: table, label?: string }
+---@param given table
+---@param outcome bench.Imported
+local function take(store, found, given, outcome)
+  for _, one in ipairs(found.results) do
+    if not one.shard and (one.id or one.cases[1]) then
+      local subject = reader.complete(one, given, { label = found.label })
+      outcome.is_new[subject.id] = results.insert(store, subject) or outcome.is_new[subject.id]
+      table.insert(outcome.is_new[subject.id] and outcome.added or outcome.known, subject.id)
+    end
+  end
+  for _, part in ipairs(parts.of(found.results, found.extras.comparisons or {})) do
+    outcome.works[part.shard.work] = part.shard
+    tables.extend(outcome.known, not stored_parts.add(store, part) and tables.pluck(part.results, "id") or nil)
+  end
+  for _, comparison in ipairs(found.extras.comparisons or {}) do
+    if outcome.is_new[comparison.head] then
+      results.insert_comparison(store, comparison)
+    end
+  end
+  for _, acceptance in ipairs(found.extras.acceptances or {}) do
+    series.accept(store, results.series_key(store, acceptance, acceptance.case, acceptance.metric), acceptance)
+  end
+end
+
+---@param store bench.Store
+---@param path string
+---@param options table
+---@param case_name? string
+---@return bench.Imported
+local function import_path(store, path, options, case_name)
+  local given, outcome, count = given_fields(store, options), new_outcome(), 0
+  ---@param found { results: table[], extras: table }
+  local function take_checked(found)
+    count = count + #found.results
+    if count > 1 and (given.commit or given.label or given.date) then
+      errors.usage("%s holds several results, so --commit, --label and --date cannot name them all", path)
+    end
+    take(store, found, given, outcome)
+  end
+  local start = Input.peek(path, options)
+  local warnings = start and store:transaction(function()
+    return reader.stream(start, take_checked)
+  end)
+  if warnings then
+    for _, warning in ipairs(warnings) do
+      log.warn("%s", warning)
+    end
+    return outcome
+  end
+  local found = reader.read(path, options, case_name)
+  if not found.extras.acceptances then
+    reader.insist(found)
+  end
+  operands.tell(found)
+  outcome.status = next(found.broken) and errors.USAGE or 0
+  for one, folder in pairs(found.origins) do
+    output_dirs.take_artifacts(one, folder, store.dir)
+  end
+  store:transaction(function()
+    take_checked(tables.merge(found, { label = #found.results == 1 and reader.label(path) or nil }))
+  end)
+  return outcome
+end
+
+---Whole commits are stored as they come. The cases of one commit wait for all the other parts.
+---@param store bench.Store
+---@param shard bench.Shard
+---@param outcome bench.Imported
+local function join_parts(store, shard, outcome)
+  local known, waiting, present = stored_parts.of(store, shard.work), {}, {}
+  for index, part in tables.sorted(known) do
+    waiting[#waiting + 1], present[index] = part ~= true and part or nil, part ~= true or nil
+  end
+  local missing = parts.missing(shard.by == "case" and #waiting > 0 and present or known, shard.count)
+  if not missing or shard.by ~= "case" then
+    local joined, comparisons = parts.join(waiting)
+    outcome.is_new = {} -- a joined result that came in the same file has its comparisons already
+    take(store, { results = joined, extras = { comparisons = comparisons } }, {}, outcome)
+    stored_parts.mark_joined(store, shard.work)
+  end
+  if missing then
+    log.error("%s. The others are kept until that is imported", missing)
+    outcome.status = errors.USAGE
+  end
+end
+
+---@param store bench.Store
+---@param outcome bench.Imported
+local function join_all(store, outcome)
+  for _, shard in tables.sorted(outcome.works) do
+    store:transaction(function()
+      join_parts(store, shard, outcome)
+    end)
+  end
+end
+
+---Stores results that are in memory already, such as an upload.
+---@param store bench.Store
+---@param found { results: table[], extras: table }
+---@return bench.Imported
+function importer.results(store, found)
+  local outcome = new_outcome()
+  store:transaction(function()
+    take(store, found, {}, outcome)
+  end)
+  join_all(store, outcome)
+  return outcome
+end
+
+---@param store bench.Store
+---@param paths string[]
+---@param options table
+---@return bench.Imported
+function importer.paths(store, paths, options)
+  local outcome = new_outcome()
+  -- Files that are named after their runs, and hold no names, are runs of one case.
+  local are_runs = (#paths > 1 or options.label or options.commit) and #tables.group(paths, fs.name) == #paths
+  for _, path in ipairs(paths) do
+    local ok, one = errors.catch(import_path, store, path, options, are_runs and "results" or nil)
+    if ok then
+      outcome.works = tables.merge(outcome.works, one.works)
+      tables.extend(outcome.added, one.added)
+      tables.extend(outcome.known, one.known)
+    elseif one.status == errors.USAGE then
+      log.error("%s", one.message)
+    else
+      error(one)
+    end
+    outcome.status = math.max(outcome.status, one.status)
+  end
+  join_all(store, outcome)
+  return outcome
+end
+
+return importer

@@ -1,0 +1,160 @@
+-- `bench compare`: finds its two sides, in files or in the store, and what came before them.
+local Store = require "bench.store"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local log = require "bench.util.log"
+local lookup = require "bench.store.lookup"
+local reader = require "bench.read"
+local result = require "bench.core.result"
+local results = require "bench.store.results"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local versions = require "bench.import.versions"
+
+local operands = {}
+
+---@class bench.Operand
+---@field name string as it was given
+---@field result bench.Result
+---@field found? bench.Found nil for a stored result
+
+---@param found bench.Found
+function operands.tell(found)
+  for _, warning in ipairs(found.warnings) do
+    log.warn("%s", warning)
+  end
+  if #found.strays > 0 then
+    log.warn("%s: no results that bench knows are in %s", found.path, text.some(found.strays, 10))
+  end
+  for _, message in tables.sorted(found.broken) do
+    log.error("%s", message)
+  end
+end
+
+---@param found bench.Found
+---@return table[] results without the bases that a report holds
+local function heads_of(found)
+  local heads = tables.filter(found.results, function(one)
+    return one.role ~= "base"
+  end)
+  return heads[1] and heads or found.results
+end
+
+---@param path string
+---@param options table
+---@param case_name string
+---@return bench.Operand
+local function from_files(path, options, case_name)
+  local found = reader.read(path, options, case_name)
+  operands.tell(found)
+  if options.format ~= "ray" or not found.is_tree then
+    reader.insist(found)
+  end
+  local heads = heads_of(found)
+  local last = heads[#heads] or { cases = {} }
+  if #heads > 1 then
+    log.warn("%s holds %d results; the last one is compared", path, #heads)
+  end
+  local whole = last.id and last
+    or tables.merge({ project = "imported", environment = "imported" }, last, { label = path })
+  result.settle(result.new(whole))
+  return { name = path, result = whole, found = found }
+end
+
+---The base of the head's own sitting if that is among them, since pairs are the best evidence.
+---Otherwise one of the same project, variant and environment.
+---@param store bench.Store
+---@param listings bench.Listing[]
+---@param head bench.Result
+---@return bench.Result
+local function fitting_base(store, listings, head)
+  local by_id = tables.index(listings, "id")
+  for _, comparison in ipairs(results.comparisons(store, head.id)) do
+    local partner = by_id[comparison.base or ""] and results.load(store, comparison.base)
+    if partner and #partner.cases >= #head.cases then
+      return partner
+    end
+  end
+  local alike = tables.filter(listings, function(listing)
+    return listing.project == head.project
+      and listing.variant == head.variant
+      and listing.environment == head.environment
+  end)
+  return lookup.whole(store, alike[1] and alike or listings)
+end
+
+---@param paths string[]
+---@param options table
+---@param old bench.Operand
+---@param case_name string
+---@return bench.Past
+local function past_of_files(paths, options, old, case_name)
+  local earlier = {}
+  for _, path in ipairs(paths) do
+    local ok, found = errors.catch(reader.read, path, options, case_name)
+    for _, message in tables.sorted(ok and found.broken or { found.message }) do
+      log.warn("left out of the history: %s", message)
+    end
+    for _, one in ipairs(ok and heads_of(found) or {}) do
+      local is_later = #found.results > 1 and one.date and old.result.date <= one.date
+      earlier[#earlier + 1] = not is_later and tables.index(one.cases, "name") or nil
+    end
+  end
+  log.detail("the history has %s", text.count(#earlier, "result"))
+  return {
+    values = function(case, name)
+      local wanted = case.metrics[name]
+      return tables.map(earlier, function(cases)
+        local other = cases[case.name]
+        local metric = other and other.metrics[name]
+        local is_same = metric and metric.unit == wanted.unit and result.means_the_same(other, case, name)
+        return is_same and result.center(metric) or nil
+      end)
+    end,
+  }
+end
+
+---@param options table
+---@return bench.Operand old
+---@return bench.Operand new
+---@return bench.Past? past
+---@return bench.Store? store to close when the past is no longer needed
+function operands.sides(options)
+  local case_name, store = (fs.name(options.new):gsub("%.gz$", "")), nil
+  for _, path in ipairs(options.history or {}) do
+    if not fs.exists(path) then
+      errors.usage("--history: there is no %s", path)
+    end
+  end
+  for _, name in ipairs { options.old, options.new } do
+    if not fs.exists(name) and not Store.exists(Store.locate(options.store)) then
+      errors.usage(
+        "there is no file or folder %s, and no store at %s to look it up in",
+        name,
+        Store.locate(options.store)
+      )
+    end
+    store = store or not fs.exists(name) and Store.existing(options.store) or nil
+  end
+  local new, old
+  if fs.exists(options.old) then
+    old = from_files(options.old, options, case_name)
+  end
+  if store and not fs.exists(options.new) then
+    new = { name = options.new, result = lookup.whole(store, lookup.listings(store, options.new, options)) }
+  else
+    new = from_files(options.new, options, case_name)
+  end
+  local past
+  if store and not old then
+    old = { name = options.old, result = fitting_base(store, lookup.listings(store, options.old, options), new.result) }
+    past = series.past(store, old.result, new.result)
+  end
+  if options.history then
+    past = past_of_files(versions.before(options.history, options.old, options.new), options, old, case_name)
+  end
+  return old, new, past, store
+end
+
+return operands

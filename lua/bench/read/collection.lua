@@ -1,0 +1,204 @@
+-- What a format fills as it reads: cases with their metrics, in one result or several.
+local dates = require "bench.util.dates"
+local json = require "bench.json"
+local result = require "bench.core.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+---@class bench.Collection
+---@field results table[] unfinished: they may lack an id, a date or a project
+---@field extras table<string, table[]> what bench's own JSON holds besides results
+---@field warnings string[]
+---@field private warned table<string, boolean>
+---@field private input bench.Input
+---@field sink? fun(finished: bench.Collection)
+---@field private current? table
+---@field private cases table<table, table<string, bench.CaseResult>> by result
+local Collection = {}
+Collection.__index = Collection
+
+---@param input bench.Input
+---@return bench.Collection
+function Collection.new(input)
+  return setmetatable({ input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {} }, Collection)
+end
+
+---Starts a result, for a file that names a commit or holds several.
+---@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string }
+---@return table result
+function Collection:result(about)
+  ---@type table<string, any>
+  local fields = { cases = {} }
+  for name in ("commit project variant environment"):gmatch "%S+" do
+    local value = about and about[name]
+    fields[name] = type(value) == "string" and value ~= "" and value or nil
+  end
+  local date = about and units.is_finite(about.date) and about.date >= 0 and about.date < 253402300800 and about.date
+  fields.date = date and dates.format(math.floor(date)) or nil
+  if about and fields.commit and fields.date and type(about.subject) == "string" then
+    local subject = about.subject:match "^[^\n]*"
+    fields.commit_info = {
+      sha = fields.commit,
+      date = fields.date,
+      author = tostring(about.author or ""),
+      subject = subject,
+      message = about.subject,
+      parents = {},
+    }
+  end
+  self.results[#self.results + 1], self.cases[fields], self.current = fields, {}, fields
+  return fields
+end
+
+---Says that the results so far are finished. An import of a large file stores them, and forgets them.
+function Collection:flush()
+  if self.sink and (self.results[1] or next(self.extras)) then
+    self.sink(self)
+    self.results, self.extras, self.cases, self.current = {}, {}, {}, nil
+  end
+end
+
+---The case of that name, made if need be. "" names it after its file.
+---@param name string
+---@return bench.CaseResult
+function Collection:case(name)
+  if type(name) ~= "string" then
+    self.input:fail(nil, "a benchmark has no name")
+  end
+  local current = self.current or self:result()
+  local by_name = self.cases[current]
+  if not by_name[name] then
+    by_name[name] = result.new_case(name)
+    table.insert(current.cases, by_name[name])
+  end
+  return by_name[name]
+end
+
+---A name that no case has yet, for benchmarks that a file does not tell apart.
+---@param name string
+---@return string
+function Collection:unique(name)
+  local by_name, candidate, count = self.cases[self.current or self] or {}, name, 1
+  while by_name[candidate] do
+    count = count + 1
+    candidate = ("%s (%d)"):format(name, count)
+  end
+  if count == 2 then
+    self:warn('several benchmarks are called "%s", so only their order tells them apart', name)
+  end
+  return candidate
+end
+
+---@param name string
+---@param params? table<string, any>
+---@return string name with its parameters, as bench spells a case
+function Collection.with_params(name, params)
+  local parts = {}
+  for key, value in tables.sorted(params or {}) do
+    parts[#parts + 1] = key .. "=" .. text.spell(value)
+  end
+  return #parts > 0 and ("%s[%s]"):format(name, table.concat(parts, ",")) or name
+end
+
+---@class bench.Reading
+---@field unit? string as the file spells it
+---@field better? "lower"|"higher"|false lower by default; false for neither
+---@field summary? number the tool's own figure for the values
+---@field error? number the standard error of a lone value
+---@field exact? boolean
+---@field explains? boolean
+---@field events? number
+
+---Adds one value or a list. NaN and infinity, which tools write for "none", are left out.
+---@param case_name string
+---@param name string the metric's
+---@param values any a number or a list; the reader need not check them
+---@param reading? bench.Reading
+function Collection:add(case_name, name, values, reading)
+  reading = reading or {}
+  local case = self:case(case_name)
+  if type(name) ~= "string" or type(reading.unit or "") ~= "string" then
+    self.input:fail(case_name, "a metric's name and unit must be text")
+  end
+  local unit, convert = units.base(reading.unit or "")
+  local metric = case.metrics[name] or { unit = unit, values = {}, reported = true }
+  if metric.unit ~= unit then
+    self.input:fail(case_name, '%s is given both in "%s" and in "%s"', name, metric.unit, unit)
+  end
+  local list, had_values = metric.values, #metric.values > 0
+  for _, value in ipairs(type(values) == "table" and values or { values or json.null }) do
+    if type(value) ~= "number" then
+      local shown = value == json.null and "missing"
+        or type(value) == "string" and '"' .. text.shorten(value, 40) .. '"'
+        or "a " .. type(value)
+      self.input:fail(case_name ~= "" and case_name or nil, "the value of %s is %s, not a number", name, shown)
+    end
+    value = convert(value)
+    list[#list + 1] = value - value == 0 and value or nil
+  end
+  metric.better = reading.better == nil and "lower" or reading.better or nil
+  metric.exact, metric.explains = reading.exact or nil, reading.explains or nil
+  metric.events = reading.events
+  for _, field in ipairs { "summary", "error" } do
+    local value = not had_values and units.is_finite(reading[field]) and convert(reading[field])
+    metric[field] = units.is_finite(value) and value or nil
+  end
+  case.metrics[name] = #list > 0 and metric or nil
+  if #list == 0 and (type(values) == "number" or values[1]) then
+    self:warn("%s has no finite value, and is left out", text.trim(case_name .. " " .. name))
+  end
+end
+
+---A benchmark that failed is failed, whatever numbers came with it.
+---@param name string
+---@param message? any
+function Collection:fail(name, message)
+  local case = self:case(name)
+  case.status, case.failure = "failed", { message = type(message) == "string" and message or "it failed" }
+end
+
+---@param name string
+---@param reason? any
+function Collection:skip(name, reason)
+  local case = self:case(name)
+  case.status, case.reason = "skipped", type(reason) == "string" and reason or nil
+end
+
+---@param format string
+---@param ... any
+function Collection:warn(format, ...)
+  local warning = self.input.path .. ": " .. format:format(...)
+  self.warnings[#self.warnings + 1], self.warned[warning] = not self.warned[warning] and warning or nil, true
+end
+
+---For formats that give only a unit and a name to go by.
+---@param unit string
+---@param name string
+---@return "lower"|"higher"|nil
+function Collection.direction(unit, name)
+  local base, words = units.base(unit):lower(), (name .. " " .. unit):lower()
+  if words:find "bigger is better" or words:find "higher is better" then
+    return "higher"
+  elseif
+    words:find "smaller is better"
+    or words:find "lower is better"
+    or base == "s"
+    or base == "b"
+    or base:find "/op$"
+  then
+    return "lower"
+  end
+  for word in ("/s$ per.sec throughput bandwidth hit.rat %f[%a]i?ops%f[%A] %f[%a][fqrt]ps%f[%A] hz$ score"):gmatch "%S+" do
+    if base:find(word) or words:find(word) then
+      return "higher"
+    end
+  end
+  for word in ("time latency duration memory size bytes alloc instructions cycles"):gmatch "%S+" do
+    if words:find(word) then
+      return "lower"
+    end
+  end
+end
+
+return Collection

@@ -1,0 +1,299 @@
+-- Reads a file, or a tree of files, into results.
+local Collection = require "bench.read.collection"
+local Input = require "bench.read.input"
+local errors = require "bench.util.errors"
+local formats = require "bench.formats"
+local fs = require "bench.fs"
+local json = require "bench.json"
+local result = require "bench.core.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local reader = {}
+
+---@class bench.Found
+---@field path string as it was given
+---@field is_tree boolean
+---@field results table[] oldest first; reader.complete makes them whole
+---@field extras table<string, table[]>
+---@field origins table<table, string> the folder of the file, for each result of bench's own
+---@field files table<string, boolean> every file in the tree
+---@field broken table<string, string> messages, by file
+---@field strays string[] files in no known format
+---@field warnings string[]
+
+---@param input bench.Input
+---@param name? string of the format, to override detection
+---@return bench.Format?
+function reader.format_of(input, name)
+  if name then
+    local format, problem = formats.find(name, "read")
+    return format or errors.usage("%s", problem)
+  end
+  for _, format in ipairs(formats.with "detect") do
+    local ok, detected = pcall(format.detect, input)
+    if ok and detected and format.read then
+      return format
+    end
+  end
+end
+
+---@param collection bench.Collection
+---@param format bench.Format
+local function finish(collection, format)
+  for _, one in ipairs(collection.results) do
+    for _, case in ipairs(one.id and {} or one.cases) do
+      case.format = format.sections and format.name or nil
+      case.metrics = case.status == "ok" and case.metrics or json.object()
+    end
+    one.format = not one.id and format.name or one.format
+  end
+end
+
+---@param input bench.Input
+---@param format bench.Format
+---@param sink? fun(finished: bench.Collection) takes results as they are finished
+---@return bench.Collection
+function reader.read_input(input, format, sink)
+  local collection = Collection.new(input)
+  collection.sink = sink and function()
+    finish(collection, format)
+    sink(collection)
+  end
+  local ok, raised = errors.try(format.read, input, collection)
+  if not ok and raised.status == errors.USAGE and raised.message:sub(1, #input.path) ~= input.path then
+    local cause = input.json_problem
+      or not input.json and raised.message:find "a nil value" and "it is not JSON"
+      or raised.message
+    -- A reader that trips over an odd shape says what it tripped over, not where in itself.
+    input:fail(nil, "not valid as %s: %s", format.name, (cause:gsub("^.*/bench/[%w_/]+%.lua:%d+: ", "")))
+  elseif not ok then
+    error(raised)
+  end
+  finish(collection, format)
+  return collection
+end
+
+---@param input bench.Input
+---@return string? problem if it was meant to be a result file
+local function why_unreadable(input)
+  local is_json = input.path:gsub("%.gz$", ""):find "%.json$"
+  if input.json_problem and (is_json or input.text:find '^%s*%[?%s*{%s*"') then
+    return ("%s: not valid JSON: %s"):format(input.path, input.json_problem)
+  elseif is_json and not input.json then
+    return ("%s: %s"):format(
+      input.path,
+      input.text:find "%S" and "not valid JSON: line 1, column 1: expected { or [" or "the file is empty"
+    )
+  end
+end
+
+---@param path string
+---@return string
+local function plain_name(path)
+  return (path:gsub("%.gz$", ""))
+end
+
+---@param found bench.Found
+---@param input bench.Input
+---@param format bench.Format
+---@return { name: string, result: table }[]
+local function read_one(found, input, format)
+  local collection = reader.read_input(input, format)
+  tables.extend(found.warnings, collection.warnings)
+  for key, list in pairs(collection.extras) do
+    found.extras[key] = tables.extend(found.extras[key] or {}, list)
+  end
+  return tables.map(collection.results, function(one)
+    found.origins[one] = one.id and fs.parent(input.path)
+    return { name = plain_name(input.name), result = one, is_history = #collection.results > 1 or one.id or one.variant }
+  end)
+end
+
+---What --output-dir wrote is all in its report. Its logs and artifacts only look like results.
+---@param folder string
+---@return boolean
+local function is_output_dir(folder)
+  return fs.exists(folder .. "/report.md") and (fs.read(folder .. "/report.json", 64) or ""):find '^{%s*"schema"' ~= nil
+end
+
+---@param found bench.Found
+---@param options table
+---@return table[] readings
+local function read_tree(found, options)
+  local readings, folders, is_output, root = {}, {}, {}, found.path:gsub("(.)/+$", "%1")
+  ---@param name string
+  ---@param work fun()
+  local function attempt(name, work)
+    local ok, raised = errors.catch(work)
+    found.broken[name] = not ok and raised.message or nil
+  end
+  fs.walk(root, function(path)
+    local name, status = path:sub(#root + 2), fs.stat(path)
+    local parent = fs.parent(path)
+    if is_output[parent] == nil then
+      is_output[parent] = is_output_dir(parent)
+    end
+    if
+      fs.name(path):find "^%." and fs.name(path) ~= ".benchmarks"
+      or is_output[parent] and fs.name(path) ~= "report.json"
+    then
+      return false
+    elseif not status or status.type ~= "file" then
+      return true
+    end
+    found.files[name] = true
+    attempt(name, function()
+      local input = Input.open(path, options)
+      local format = reader.format_of(input)
+      if options.from and (not format or format.name ~= options.from) then
+        format = reader.format_of(input, options.from)
+        format = format and not format.detect and format or nil
+      end
+      input.name = name
+      if format and format.per_folder and format.per_folder(input) then
+        input.name = name:match "^(.*)/" or ""
+        folders[input.name] = folders[input.name] or { format = format }
+        table.insert(folders[input.name], input)
+      elseif format then
+        tables.extend(readings, read_one(found, input, format))
+      elseif why_unreadable(input) then
+        errors.usage("%s", why_unreadable(input))
+      else
+        table.insert(found.strays, name)
+      end
+    end)
+  end)
+  for name, inputs in tables.sorted(folders) do
+    attempt(name, function()
+      inputs[1].others = tables.slice(inputs, 1)
+      tables.extend(readings, read_one(found, inputs[1], inputs.format))
+    end)
+  end
+  return readings
+end
+
+---Files of one commit, or of none, are parts of one result, and their paths keep equal names apart.
+---A tree of several commits is a history, in which a name means the same in every file.
+---@param readings table[]
+---@param default_name string for a case that is named after its file
+---@return table[] results
+local function combine(readings, default_name)
+  local commits = {}
+  for _, reading in ipairs(readings) do
+    commits[reading.result.commit or ""] = reading.result.commit
+  end
+  local is_history, whole, all = #tables.keys(commits) > 1, nil, {}
+  for _, reading in ipairs(readings) do
+    local one, stands_alone = reading.result, is_history or reading.is_history
+    for _, case in ipairs(one.id and {} or one.cases) do
+      local prefix = not stands_alone and reading.name ~= "" and reading.name
+      case.name = case.name == "" and (prefix or case.format or default_name)
+        or prefix and prefix .. ":" .. case.name
+        or case.name
+    end
+    if whole and not stands_alone then
+      tables.extend(whole.cases, one.cases)
+    else
+      all[#all + 1], whole = one, not stands_alone and one or whole
+    end
+  end
+  local order = {}
+  for index, one in ipairs(all) do
+    order[one] = index
+  end
+  table.sort(all, function(a, b)
+    local first, second = not a.id and a.date or "", not b.id and b.date or ""
+    return first < second or first == second and order[a] < order[b]
+  end)
+  return all
+end
+
+---A broken file by itself is an error. In a tree it is noted, and the others are read.
+---@param path string
+---@param options table `from` names the format
+---@param default_name? string for the case of a lone file whose format has no names
+---@return bench.Found
+function reader.read(path, options, default_name)
+  local found = {
+    path = path,
+    is_tree = fs.is_folder(path),
+    extras = {},
+    origins = {},
+    files = {},
+    broken = {},
+    strays = {},
+    warnings = {},
+  }
+  local readings
+  if options.from then
+    reader.format_of(Input.from_text(path, ""), options.from) -- a wrong name is said once, not for each file
+  end
+  if found.is_tree then
+    readings = read_tree(found, options)
+  else
+    local input = Input.open(path, options)
+    local format = reader.format_of(input, options.from) or path:find "%.csv$" and reader.format_of(input, "csv")
+    local known = table.concat(formats.names "read", ", ")
+    local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
+      or "%s: the file is empty"
+    readings = read_one(found, input, format or errors.usage("%s", why_unreadable(input) or unknown:format(path)))
+  end
+  found.results = tables.filter(combine(readings, default_name or plain_name(fs.name(path))), function(one)
+    return one.id or #one.cases > 0
+  end)
+  for _, one in ipairs(found.results) do
+    local twins = tables.filter(tables.group(tables.pluck(one.cases, "name"), tostring), function(same)
+      return #same > 1
+    end)
+    if twins[1] then
+      errors.usage('%s: two benchmarks are called "%s"; is a file there both packed and unpacked?', path, twins[1][1])
+    end
+  end
+  return found
+end
+
+---Reads a large file piece by piece, if its format can.
+---@param input bench.Input from Input.peek
+---@param sink fun(finished: bench.Collection)
+---@return string[]? warnings nil if it has to be read whole
+function reader.stream(input, sink)
+  local format = reader.format_of(input)
+  if format and format.streams and (input.options.from or format.name) == format.name then
+    return reader.read_input(input, format, sink).warnings
+  end
+end
+
+---Raises the error for a path that gave nothing at all.
+---@param found bench.Found
+function reader.insist(found)
+  if #found.results == 0 then
+    local _, message = tables.sorted(found.broken)()
+    errors.usage("%s", message or found.warnings[1] or found.path .. ": holds no benchmark results")
+  end
+end
+
+---@param path string
+---@return string label
+function reader.label(path)
+  local name = fs.name(fs.absolute(path))
+  return fs.is_folder(path) and name or (plain_name(name):gsub("(.)%.%a+$", "%1"))
+end
+
+---Makes a result whole. Its id comes from its content, so importing it twice adds nothing.
+---@param one table
+---@param given? table fields from the command line, which beat the file's
+---@param defaults? table
+---@return bench.Result
+function reader.complete(one, given, defaults)
+  if one.id and not next(given or {}) then
+    return one
+  end
+  local fields =
+    tables.merge({ project = "imported", environment = "imported", in_history = true }, defaults, one, given)
+  fields.id = text.sha256(json.encode(fields)):sub(1, 32)
+  result.settle(result.new(fields))
+  return fields
+end
+
+return reader

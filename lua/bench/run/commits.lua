@@ -1,0 +1,186 @@
+-- Chooses the commits of a day, of a range, or since the last run.
+local coverage = require "bench.store.coverage"
+local dates = require "bench.util.dates"
+local errors = require "bench.util.errors"
+local log = require "bench.util.log"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local work = require "bench.run.workspace"
+
+local commits = {}
+
+---@class bench.Visit
+---@field sha string
+---@field earlier string[] what to compare it with: the first of these that works
+
+local DAY = 86400
+-- How far back to look for a base that works.
+local MOST_EARLIER = 32
+
+---A flag that picks commits beats all that the plan says of that.
+---@param job bench.Work
+---@return { date?: string, range?: string, new?: boolean }? choice nil for a single head
+local function choice_of(job)
+  local options = job.options
+  local given = (options.date or options.range or options.new or options.pr) and options or job.recipe.plan
+  local choice = { date = given.date, range = given.range, new = given.new or nil }
+  if #tables.keys(choice) > 1 then
+    errors.usage "date, range and new each say which commits to measure. Give one of them"
+  elseif not next(choice) and options.sample then
+    errors.usage "--sample needs commits to choose from: --range, --date or --new"
+  elseif next(choice) and not job.source then
+    errors.usage('"%s" needs a repository. Give the project a "repo", such as "."', (next(choice)))
+  end
+  return next(choice) and choice or nil
+end
+
+---@param job bench.Work
+---@param revisions string[] as rev-list takes them
+---@return { sha: string, time: integer }[] commits oldest first, and never before a parent
+local function walk(job, revisions)
+  local all = job.options.all_commits or job.recipe.plan.all_commits
+  local arguments = { "rev-list", "--timestamp", "--reverse", all and "--date-order" or "--first-parent" }
+  local listing = errors.must(job.source.repository:run(tables.extend(tables.extend(arguments, revisions), { "--" })))
+  local found = {}
+  for time, sha in listing:gmatch "(%d+) (%x+)" do
+    found[#found + 1] = { sha = sha, time = tonumber(time) }
+  end
+  return found
+end
+
+---@param job bench.Work
+---@param tip string
+---@param day string
+---@return string[]
+local function of_day(job, tip, day)
+  local start, all = assert(dates.named_day(day)), {}
+  -- The whole history is walked: git's --since stops at the first commit whose clock was wrong.
+  local is_whole = job.source:with_history({ tip }, function()
+    all = walk(job, { tip })
+    local is_cut_within = false
+    for _, commit in ipairs(job.source.repository:is_shallow() and walk(job, { "--max-parents=0", tip }) or {}) do
+      is_cut_within = is_cut_within or commit.time >= start
+    end
+    return not is_cut_within or nil
+  end)
+  if not is_whole then
+    log.alert("this shallow clone ends on or after %s, so commits of that day may be missing", day)
+  end
+  return tables.map(all, function(commit)
+    return commit.time >= start and commit.time < start + DAY and commit.sha or nil
+  end)
+end
+
+---@param job bench.Work
+---@param range string
+---@param tip fun(): string
+---@return string[]
+local function of_range(job, range, tip)
+  local from, to = range:match "^(.-[^.])%.%.([^.]?.*)$"
+  if not from or to:find "^%." then
+    errors.usage('a range is A..B, the commits after A up to B, not "%s"', range)
+  end
+  local source = job.source
+  local last = to ~= "" and source:latest(to).sha or tip()
+  local first = source:resolve(from).sha
+  if
+    not source:with_history({ first, last }, function()
+      return source.repository:merge_base(first, last)
+    end)
+  then
+    errors.usage("%s and %s have no common ancestor in %s", from, to, source.location)
+  end
+  return tables.pluck(walk(job, { last, "^" .. first }), "sha")
+end
+
+---A commit that failed counts as measured: it is news once, not every night.
+---@param job bench.Work
+---@param tip string
+---@param variant bench.Variant
+---@return string[]
+local function since_last(job, tip, variant)
+  local visited = coverage.visited(job.store, work.scope(job, variant))
+  local last = next(visited)
+    and job.source:with_history({ tip }, function()
+      for _, sha in ipairs(job.source.repository:first_parents(tip)) do
+        if visited[sha] then
+          return sha
+        end
+      end
+    end)
+  if last then
+    return tables.pluck(walk(job, { tip, "^" .. last }), "sha")
+  end
+  -- The first run. If one began and was interrupted, it starts from the same commit.
+  for _, sha in ipairs(next(visited) and job.source.repository:first_parents(tip) or {}) do
+    last = visited[sha] == false and sha or last
+  end
+  return last and tables.extend({ last }, tables.pluck(walk(job, { tip, "^" .. last }), "sha")) or { tip }
+end
+
+---@param shas string[]
+---@param count integer
+---@return string[] shas evenly spread, with the last and, if there is room, the first
+local function spread(shas, count)
+  local picked = {}
+  for index = 1, count do
+    picked[index] = shas[count == 1 and #shas or 1 + ((index - 1) * (#shas - 1) + (count - 1) // 2) // (count - 1)]
+  end
+  return picked
+end
+
+---@param job bench.Work
+---@param shas string[]
+---@param is_sample boolean
+---@return bench.Visit[]
+local function visits_of(job, shas, is_sample)
+  local visits, known = {}, {}
+  for index, sha in ipairs(shas) do
+    local revision = job.source:revision(sha) --[[@as bench.Revision]]
+    local before = is_sample and shas[index - 1] or (job.source:parent(revision) or {}).sha
+    local earlier = before
+      and (
+        known[before] and tables.extend({ before }, tables.slice(known[before], 1, MOST_EARLIER - 1))
+        or job.source.repository:first_parents(before, MOST_EARLIER)
+      )
+    visits[index] = { sha = sha, earlier = earlier or {} }
+    known[sha] = visits[index].earlier
+  end
+  return visits
+end
+
+---@param job bench.Work
+---@param variants bench.Variant[]
+---@return bench.Visit[][]? visits for each variant, oldest first; nil if just one head is wanted
+---@return string? words on which commits were looked for
+function commits.select(job, variants)
+  local choice = choice_of(job)
+  if not choice then
+    return nil
+  end
+  local function tip()
+    return job.source:latest(job.options.ref or job.recipe.project.ref or "HEAD").sha
+  end
+  ---@param shas string[]
+  ---@return bench.Visit[]
+  local function visit(shas)
+    local count = job.options.sample or job.recipe.plan.sample or #shas
+    local is_sample = count < #shas
+    log.detail("found %s", text.count(#shas, "commit"))
+    return visits_of(job, is_sample and spread(shas, count) or shas, is_sample)
+  end
+  if choice.new then -- the only choice that depends on the variant
+    local last = tip()
+    local lists = tables.map(variants, function(variant)
+      return visit(since_last(job, last, variant))
+    end)
+    return lists, "since the last run"
+  end
+  local visits = visit(choice.date and of_day(job, tip(), choice.date) or of_range(job, choice.range, tip))
+  local lists = tables.map(variants, function()
+    return visits
+  end)
+  return lists, choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10) or "in " .. choice.range
+end
+
+return commits

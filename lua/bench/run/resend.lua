@@ -1,0 +1,138 @@
+-- `bench publish`: sends what waits in the store, or the results that are named.
+local Report = require "bench.report"
+local Store = require "bench.store"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local log = require "bench.util.log"
+local lookup = require "bench.store.lookup"
+local outbox = require "bench.store.outbox"
+local output_dirs = require "bench.report.output_dir"
+local parts = require "bench.import.parts"
+local publish = require "bench.publish"
+local publishing = require "bench.run.publishing"
+local pull_request = require "bench.run.pull_request"
+local reader = require "bench.read"
+local recipes = require "bench.recipe"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local work = require "bench.run.workspace"
+
+local resend = {}
+
+---Files are data, whoever wrote them: they say nothing of where they go, and do not enter the store.
+---@param store bench.Store
+---@param paths string[]
+---@return bench.Report
+local function report_of_files(store, paths)
+  local subjects, comparisons, report = {}, {}, Report.new()
+  for _, path in ipairs(paths) do
+    local found = reader.read(path, { from = "bench" })
+    reader.insist(found)
+    for _, message in tables.sorted(found.broken) do
+      errors.usage("%s", message)
+    end
+    for _, subject in ipairs(found.results) do
+      output_dirs.take_artifacts(subject, found.origins[subject], store.dir)
+    end
+    tables.extend(subjects, found.results)
+    tables.extend(comparisons, found.extras.comparisons)
+  end
+  for _, list in
+    ipairs(tables.group(parts.of(subjects, comparisons), function(part)
+      return part.shard.work
+    end))
+  do
+    local missing = parts.missing(tables.index(tables.pluck(list, "shard"), "index"), list[1].shard.count)
+    if missing then
+      errors.usage("only whole results are published, and %s", missing)
+    end
+    local joined, compared = parts.join(list)
+    subjects, comparisons = tables.extend(subjects, joined), tables.extend(comparisons, compared)
+  end
+  report:add_results(tables.filter(subjects, function(subject)
+    return not subject.shard and not subject.interrupted
+  end))
+  local by_id = tables.index(report.results, "id")
+  report.comparisons = tables.filter(comparisons, function(comparison)
+    return by_id[comparison.head]
+  end)
+  return report
+end
+
+---@param store bench.Store
+---@param recipe? bench.Recipe
+---@param names string[]
+---@param options table
+---@return boolean sent
+local function send_named(store, recipe, names, options)
+  local outlets = tables.filter(recipe and recipe.plan.publish or {}, function(outlet)
+    return #options.to == 0 or tables.contains(options.to, outlet.publisher.name)
+  end)
+  for _, name in ipairs(not recipe and options.to or {}) do
+    outlets[#outlets + 1] = publish.check(tables.merge({ name }, options.set), { path = "--to", line = 1 })
+  end
+  if #outlets == 0 then
+    errors.usage "there is nowhere to publish. Name a recipe whose plan lists publishers, or one with --to"
+  end
+  local report = fs.exists(names[1]) and report_of_files(store, names)
+    or publishing.report_of(
+      store,
+      tables.map(names, function(name)
+        return lookup.id(store, name, {})
+      end)
+    )
+  if not report:heads()[1] then
+    log.warn("nothing to publish: %s holds no whole result", table.concat(names, ", "))
+    return true
+  end
+  local number = options.pr
+    or pull_request.from_ci()
+    or not fs.exists(names[1]) and report:heads()[1].pull_request
+    or nil
+  local occasion, all_sent =
+    publishing.occasion(store, recipe and recipe.dir or fs.absolute ".", { pull_request = number }), true
+  for _, outlet in ipairs(outlets) do
+    if outlet.publisher.comments and not number and #tables.pluck(report.results, "pull_request") > 0 then
+      errors.usage "name the pull request with --pr. A file is not trusted to say where its comment goes"
+    end
+    for _, head in ipairs(outlet.publisher.each and report:heads() or { false }) do
+      local problem = publishing.send(outlet, head and report:about(head) or report, occasion)
+      all_sent = not problem and all_sent
+      if problem then
+        log.error("cannot publish to %s: %s", outlet.publisher.name, problem)
+      end
+    end
+  end
+  return all_sent
+end
+
+---@param options table
+---@return boolean sent all of it
+function resend.run(options)
+  local names = tables.slice(options.what, 1)
+  local recipe = (names[1] or ""):find "%.lua$" and recipes.load(table.remove(names, 1), options.set) or nil
+  local dir = Store.locate(options.store, recipe and recipe.dir)
+  local store <close> = fs.exists(names[1] or "") and Store.open(dir) or Store.existing(dir)
+  local _ <close> = work.take_turn(store.dir)
+  if names[1] then
+    return send_named(store, recipe, names, options)
+  end
+  local letters = tables.filter(outbox.list(store), function(letter)
+    return (not recipe or letter.recipe == recipe.path)
+      and (#options.to == 0 or tables.contains(options.to, letter.publisher))
+  end)
+  log.info(
+    "%s %s",
+    options.drop and "dropping" or "sending",
+    #letters > 0 and text.count(#letters, "publication") or "nothing: none is waiting"
+  )
+  if options.drop then
+    outbox.settle(store, letters)
+    return true
+  end
+  return publishing.deliver(store, letters, function(letter)
+    return recipes.load(letter.recipe, tables.merge(letter.set, options.set))
+  end)
+end
+
+return resend
