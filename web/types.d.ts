@@ -85,68 +85,16 @@ interface Series {
   breaks: Step[];
 }
 
-interface Metric {
-  unit: string;
-  values: number[];
-  better?: string;
-  summary?: number;
-  events?: number;
-  reported?: boolean;
-  explains?: boolean;
-  machine_wide?: boolean;
-}
-
-interface Failure {
-  message: string;
-  output?: string;
-}
-
-interface Case {
-  name: string;
-  status: string;
-  metrics: Record<string, Metric>;
-  params?: Record<string, unknown>;
-  fingerprint?: string;
-  numbering?: string;
-  timing?: boolean;
-  reason?: string;
-  failure?: Failure;
-  artifacts?: string[];
-  trace?: Record<string, number[]>;
-  storage?: { file_system: string; medium: string };
-}
-
-interface Result extends Scope {
-  id: string;
-  date: string;
-  mode: string;
-  status: string;
-  commit?: string;
-  label?: string;
-  commit_url?: string;
-  commit_info?: { subject: string; author: string };
-  machine?: Record<string, unknown>;
-  metadata?: object;
-  failure?: Failure;
-  cases: Case[];
-}
-
-interface Row extends Change {
-  case: string;
-  metric?: string;
-  base?: number;
-  head?: number;
-  interval?: number[];
-  difference_interval?: number[];
-  verdict: string;
-  reason: string;
-  interesting?: boolean;
-  watched?: boolean;
-}
+// From lua/bench/core/shape.lua, through packaging/typescript.lua.
+type Metric = bench.Metric;
+type Failure = bench.Failure;
+type Case = bench.CaseResult;
+type Result = bench.Result;
+type Row = Omit<bench.Row, "verdict"> & { verdict: string };
 
 interface ResultData {
   result: Result;
-  comparisons: { base?: string; rows: Row[] }[];
+  comparisons: bench.Comparison[];
   disk_shares: Record<string, string>;
 }
 

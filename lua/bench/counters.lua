@@ -12,14 +12,6 @@ counters.evict = host.evict
 ---@type fun(path: string): integer?, string? how many of a file's bytes are in the page cache
 counters.resident = host.resident
 
----@class bench.MetricKind
----@field unit string a base unit
----@field better? "lower"|"higher"
----@field exact? boolean the same in every run
----@field reported? boolean it comes from the workload or its recipe, not from bench's counters
----@field machine_wide? boolean other processes count too
----@field source? string what counted it, where that can differ
-
 ---@type table<string, bench.MetricKind>
 local KINDS = {}
 

@@ -137,7 +137,7 @@ function Repository:read(name)
   return content or nil
 end
 
----@class bench.Commit
+---@class bench.Commit: bench.CommitInfo
 ---@field sha string
 ---@field parents string[] also those that a shallow clone lacks
 ---@field author string

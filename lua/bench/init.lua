@@ -1,6 +1,8 @@
--- What a recipe sees: `local bench = require "bench"`.
+-- What recipes and plugins see: `local bench = require "bench"`. docs/api.md lists what is public.
 local declare = require "bench.recipe.declare"
-local suites = require "bench.recipe.suites"
+local errors = require "bench.util.errors"
+local plugins = require "bench.core.plugins"
+local secrets = require "bench.util.secrets"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -13,6 +15,20 @@ local text = require "bench.util.text"
 ---@field fs bench.fs
 ---@field http bench.http
 ---@field stats bench.stats
+---@field text bench.text
+---@field tables bench.tables
+---@field units bench.units
+---@field dates bench.dates
+---@field log bench.log
+---@field result bench.result
+---@field spreadsheet bench.spreadsheet
+---@field cargo_log bench.CargoLog
+---@field summary bench.summary
+---@field terminal bench.terminal
+---@field markdown bench.markdown
+---@field csv bench.csv
+---@field document bench.document
+---@field comment bench.comment
 ---@field pytest_benchmark fun(workload: table)
 ---@field google_benchmark fun(workload: table)
 ---@field go_benchmarks fun(workload: table)
@@ -26,6 +42,9 @@ local bench = {
   derive = declare.derive,
   collector = declare.collector,
   option = declare.option,
+  fail = errors.usage,
+  secret = secrets.read,
+  plugin = plugins.find,
 }
 
 ---Declares the datasets and workloads of a YAML file.
@@ -34,32 +53,86 @@ function bench.yaml(path)
   require("bench.recipe.yaml").declare(path)
 end
 
+---Adds a statistical test that a rule can name.
+---@param estimator bench.Estimator
+function bench.estimator(estimator)
+  plugins.add("estimator", estimator)
+end
+
+---Adds a way to find the steps of a series, which a rule can name.
+---@param detector bench.Detector
+function bench.detector(detector)
+  plugins.add("detector", detector)
+end
+
+---Adds a value of --format.
+---@param reporter bench.Reporter
+function bench.reporter(reporter)
+  plugins.add("reporter", reporter)
+end
+
 ---Adds a format that bench can read or write.
 ---@param format bench.Format
 function bench.format(format)
-  require("bench.formats").register(format)
+  plugins.add("format", format)
 end
 
 ---Adds a publisher that a plan can list.
 ---@param publisher bench.Publisher
 function bench.publisher(publisher)
-  require("bench.publish").register(publisher)
+  plugins.add("publisher", publisher)
 end
 
-for name, make in pairs(suites) do
-  bench[name] = function(given)
-    declare.workload(make(given))
-  end
+---Adds `bench.NAME { … }`, which declares a workload for a harness.
+---@param suite bench.Suite
+function bench.suite(suite)
+  plugins.add("suite", suite)
 end
 
-local PRIMITIVES = { "process", "counters", "git", "json", "db", "fs", "http", "stats" }
+---Adds a route to `bench serve`.
+---@param endpoint bench.Endpoint
+function bench.endpoint(endpoint)
+  plugins.add("endpoint", endpoint)
+end
+
+-- Each is loaded on first use, to keep start-up short.
+local MODULES = {
+  process = "bench.process",
+  counters = "bench.counters",
+  git = "bench.git",
+  json = "bench.json",
+  db = "bench.db",
+  fs = "bench.fs",
+  http = "bench.http",
+  stats = "bench.stats",
+  text = "bench.util.text",
+  tables = "bench.util.tables",
+  units = "bench.util.units",
+  dates = "bench.util.dates",
+  log = "bench.util.log",
+  result = "bench.core.result",
+  spreadsheet = "bench.read.spreadsheet",
+  cargo_log = "bench.read.cargo_log",
+  summary = "bench.report.summary",
+  terminal = "bench.report.terminal",
+  markdown = "bench.report.markdown",
+  csv = "bench.report.csv",
+  document = "bench.report.document",
+  comment = "bench.publish.comment",
+}
 
 return setmetatable(bench, {
   __index = function(_, name)
-    if tables.contains(PRIMITIVES, name) then
-      return (require("bench." .. name))
+    if MODULES[name] then
+      return (require(MODULES[name]))
     end
-    local known = tables.extend(tables.keys(bench), PRIMITIVES)
-    error(("bench has no %q%s"):format(tostring(name), text.suggest(tostring(name), known)), 2)
+    local suite = plugins.find("suite", name)
+    if not suite then
+      local known = tables.extend(tables.keys(tables.merge(bench, MODULES)), plugins.names "suite")
+      error(("bench has no %q%s"):format(tostring(name), text.suggest(tostring(name), known)), 2)
+    end
+    return function(given)
+      declare.suite(suite, given)
+    end
   end,
 })

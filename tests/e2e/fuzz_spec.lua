@@ -74,11 +74,11 @@ describe("a damaged file is refused with a message, or is stored, compared and r
       report:add_results { base, head }
       report.comparisons =
         tables.extend({ judge.compare(base, head, { rules = rules }) }, results.comparisons(store, id))
-      for _, format in ipairs(Report.FORMATS) do
+      for _, format in ipairs(Report.formats()) do
         assert(utf8.len(report:render(format, { verbose = true })))
       end
       require("bench.report.details").render(head, {})
-      for _, format in ipairs(require("bench.formats").with "write") do
+      for _, format in ipairs(require("bench.core.plugins").list("format", "write")) do
         format.write(head)
       end
     end

@@ -35,7 +35,7 @@ describe("the manual", function()
         contains(all, "`" .. field .. "`")
       end
     end
-    for _, name in ipairs(require("bench.formats").names "read") do
+    for _, name in ipairs(require("bench.core.plugins").names("format", "read")) do
       contains(all, "`" .. name .. "`")
     end
     for flag in cli.parser("run"):get_usage():gmatch "%-%-[%l-]+" do

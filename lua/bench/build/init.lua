@@ -78,14 +78,10 @@ end
 local function add_metadata(recipe, build)
   local metadata = recipe.project.metadata
   if type(metadata) == "function" then
-    local about = debug.getinfo(metadata, "S")
+    local place = errors.place_of(metadata)
     metadata = errors.call(metadata, build)
     if metadata ~= nil and not (type(metadata) == "table" and pcall(json.encode, metadata)) then
-      errors.usage(
-        "%s:%d: metadata must return a table of strings, numbers and tables",
-        about.source:sub(2),
-        about.linedefined
-      )
+      errors.usage("%s: metadata must return a table of strings, numbers and tables", place)
     end
   end
   build.metadata = metadata and next(metadata) and metadata or nil

@@ -1,11 +1,11 @@
 local Report = require "bench.report"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local plan = require "bench.run"
 local planning = require "bench.run.planning"
-local report_json = require "bench.report.json"
 local search = require "bench.triage.bisect"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -65,9 +65,9 @@ function bisect.run(options)
       errors.usage 'bisect needs a repository. Give the project a "repo"'
     end
     local found = search.run(job, cases[1], planning.variants(job)[1], options.range)
-    local fields = tables.merge(report_json.fields(report), report_json.with_nulls(found, "commit"))
+    local fields = tables.merge(document.fields(report), document.with_nulls(found, "commit"))
     output.write(
-      options.format == "json" and report_json.document(fields)
+      options.format == "json" and document.encode(fields)
         or (report.failed and report:render "text" or "") .. describe(found)
     )
   end)

@@ -23,7 +23,7 @@ function compare.define(parser)
   flags.scope(parser)
   flags.rules(parser)
   flags.set(parser)
-  flags.format(parser, tables.extend(tables.slice(Report.FORMATS, 1), { "ray" }))
+  flags.reporter(parser, "compare")
   flags.option(parser, "--output-dir", "DIR", "Also write the report there, as JSON and Markdown.")
   flags.store(parser)
 end
@@ -32,7 +32,8 @@ end
 ---@return integer
 function compare.run(options)
   local rules, used = work.rules(nil, options), {}
-  local old, new, past, store = operands.sides(options)
+  local reporter = output.reporter(options, "compare")
+  local old, new, past, store = operands.find(options, reporter.unjudged)
   local _ <close> = store
   local broken = tables.merge(old.found and old.found.broken, new.found and new.found.broken)
   -- What a broken file held is unknown, not added or removed.
@@ -41,8 +42,11 @@ function compare.run(options)
     return broken[file] or broken[file .. ".gz"] or not cases.is_picked(options.k, name)
   end
   local status = next(broken) and errors.USAGE or 0
-  if options.format == "ray" then
-    output.write(require("bench.report.ray").render(old, new, is_left_out))
+  local report = Report.new()
+  report.operands, report.is_left_out = { old, new }, is_left_out
+  report:add_results { old.result, new.result }
+  if reporter.unjudged then
+    output.write(report:render(reporter.name))
     return status
   end
   local names = {}
@@ -52,9 +56,7 @@ function compare.run(options)
   if not next(names) and #options.k > 0 then
     errors.usage('no case matches "%s"', table.concat(options.k, ", "))
   end
-  local report = Report.new()
   report.picked = options.k[1] and names
-  report:add_results { old.result, new.result }
   report.comparisons[1] =
     judge.compare(old.result, new.result, { rules = rules, used = used, past = past, cases = names })
   if #options.k == 0 then

@@ -2,11 +2,11 @@ local Store = require "bench.store"
 local check = require "bench.core.check"
 local devices = require "bench.store.devices"
 local disk = require "bench.measure.disk"
-local machine_checks = require "bench.measure.doctor"
+local document = require "bench.report.document"
 local flags = require "bench.cli.flags"
 local machine = require "bench.measure.machine"
+local machine_checks = require "bench.measure.doctor"
 local output = require "bench.cli.output"
-local report_json = require "bench.report.json"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
@@ -46,8 +46,8 @@ local function measure_disk(options, environment)
     storage.medium,
     environment
   )
-  local document = report_json.document(tables.merge(storage, { environment = environment }))
-  output.write(options.format == "json" and document or heading .. table.concat(lines, "\n") .. "\n")
+  local encoded = document.encode(tables.merge(storage, { environment = environment }))
+  output.write(options.format == "json" and encoded or heading .. table.concat(lines, "\n") .. "\n")
 end
 
 ---@param options table
@@ -60,7 +60,7 @@ function doctor.run(options)
   end
   local findings = { counters = machine_checks.counters(), noise = machine_checks.noise(about) }
   if options.format == "json" then
-    output.write(report_json.document(tables.merge(findings, { environment = environment, machine = about })))
+    output.write(document.encode(tables.merge(findings, { environment = environment, machine = about })))
     return
   end
   local style = output.style(options)

@@ -1,12 +1,12 @@
 local Store = require "bench.store"
 local csv = require "bench.report.csv"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
-local formats = require "bench.formats"
 local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
-local report_json = require "bench.report.json"
+local plugins = require "bench.core.plugins"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
@@ -38,30 +38,31 @@ local function write_json(store, ids, options)
     output.write((',"%s":['):format(name))
     for _, id in ipairs(ids) do
       for _, item in ipairs(items_of(id)) do
-        output.write(separator .. report_json.compact(item))
+        output.write(separator .. document.compact(item))
         separator = ",\n"
       end
     end
     output.write "\n]"
   end
-  output.write(('{"schema":%d'):format(report_json.SCHEMA))
+  output.write(('{"schema":%d'):format(document.SCHEMA))
   write_list("results", function(id)
     return {
-      report_json.result(picking.cases(results.load(store, id) --[[@as bench.Result]], options.k)),
+      document.result(picking.cases(results.load(store, id) --[[@as bench.Result]], options.k)),
     }
   end)
   write_list("comparisons", function(id)
-    return tables.map(#options.k == 0 and results.comparisons(store, id) or {}, report_json.comparison)
+    return tables.map(#options.k == 0 and results.comparisons(store, id) or {}, document.comparison)
   end)
   local acceptances = #options.result == 0 and series.all_acceptances(store, options) or {}
-  output.write((acceptances[1] and ',"acceptances":' .. report_json.compact(acceptances) or "") .. "}\n")
+  output.write((acceptances[1] and ',"acceptances":' .. document.compact(acceptances) or "") .. "}\n")
 end
 
 ---@param options table
 function export.run(options)
-  local format, problem = formats.find(options.format == "bmf" and "bencher" or options.format, "write")
+  local format = plugins.find("format", options.format == "bmf" and "bencher" or options.format, "write")
   if not format and options.format ~= "json" and options.format ~= "csv" then
-    errors.usage("%s", (problem or ""):gsub("are ", "are json, csv, "))
+    local known = tables.extend({ "json", "csv" }, plugins.names("format", "write"))
+    errors.usage("%s", plugins.unknown("format", options.format, known))
   end
   local store <close> = Store.existing(options.store)
   local ids = tables.map(options.result, function(name)
@@ -74,7 +75,10 @@ function export.run(options)
     if #ids > 1 then
       errors.usage("the format %s holds one result, not %d", format.name, #ids)
     end
-    output.write(errors.call(format.write, picking.cases(subject, options.k)))
+    local written = errors.call(format.write, picking.cases(subject, options.k))
+    output.write(
+      type(written) == "string" and written or plugins.reject("format", format, format.write, "must write a string")
+    )
   elseif options.format == "json" then
     write_json(store, ids[1] and ids or results.ids(store, options), options)
   else

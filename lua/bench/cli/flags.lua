@@ -30,13 +30,21 @@ function flags.store(parser)
   flags.option(parser, "--store", "DIR", "The store; by default $BENCH_STORE, or .bench at the top of the repository.")
 end
 
+---For a command that has formats of its own.
 ---@param parser table
----@param formats? string[]
+---@param formats string[]
 function flags.format(parser, formats)
-  formats = formats or Report.FORMATS
   flags
     .option(parser, "--format", "FORMAT", "One of " .. table.concat(formats, ", ") .. ".", check.one_of(table.unpack(formats)))
     :default(formats[1])
+end
+
+---For a command that prints a report. Its recipe may add a reporter, so output.reporter checks the name.
+---@param parser table
+---@param command string
+function flags.reporter(parser, command)
+  local description = ("One of %s, or a reporter of your own."):format(table.concat(Report.formats(command), ", "))
+  flags.option(parser, "--format", "FORMAT", description):default "text"
 end
 
 ---@param parser table
@@ -70,6 +78,7 @@ end
 ---@param parser table
 function flags.rules(parser)
   flags.option(parser, "--rules", "FILE", "More rules, which override the others. May be repeated."):count "*"
+  flags.load(parser)
   flags.option(parser, "--threshold", "AMOUNT", "The smallest change that counts, such as 2%.", fields.threshold)
 end
 
@@ -86,7 +95,7 @@ end
 ---@param parser table
 function flags.load(parser)
   flags
-    .option(parser, "--load", "FILE", "A Lua file that adds formats with bench.format. May be repeated.")
+    .option(parser, "--load", "FILE", "A Lua file that adds plugins. May be repeated.")
     :count("*")
     :action(function(_, _, path)
       require("bench.recipe").load(path)
@@ -104,7 +113,6 @@ function flags.reading(parser)
     check.one_of("point", "comma")
   )
   flags.option(parser, "--date-order", "dmy|mdy", "The order of day and month, likewise.", check.one_of("dmy", "mdy"))
-  flags.load(parser)
 end
 
 ---@param parser table

@@ -1,10 +1,10 @@
 local Store = require "bench.store"
 local csv = require "bench.report.csv"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
-local report_json = require "bench.report.json"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
 local trends = require "bench.history.trends"
@@ -19,7 +19,7 @@ function history.define(parser)
   flags.cases(parser)
   flags.option(parser, "--metric", "GLOB", "These metrics, in place of the watched ones. May be repeated."):count "*"
   flags.scope(parser)
-  flags.format(parser)
+  flags.format(parser, { "text", "json", "markdown", "csv" })
 end
 
 ---@param options table
@@ -30,7 +30,7 @@ function history.run(options)
   -- Points are written series by series: all those of a large store do not fit in memory.
   local function write(one)
     if format == "json" then
-      output.write((count > 0 and ",\n" or "\n") .. report_json.compact(trend.fields(one)))
+      output.write((count > 0 and ",\n" or "\n") .. document.compact(trend.fields(one)))
     elseif format == "csv" then
       output.write(trend.csv(one))
     else
@@ -40,7 +40,7 @@ function history.run(options)
   end
   local rules = work.rules(recipe, options)
   output.write(
-    format == "json" and ('{"schema":%d,"series":['):format(report_json.SCHEMA) or format == "csv" and csv.HEADER or ""
+    format == "json" and ('{"schema":%d,"series":['):format(document.SCHEMA) or format == "csv" and csv.HEADER or ""
   )
   trends.each(store, options, rules, write)
   if count == 0 and not options.all then

@@ -1,11 +1,11 @@
 local Store = require "bench.store"
 local check = require "bench.core.check"
 local dates = require "bench.util.dates"
+local document = require "bench.report.document"
 local flags = require "bench.cli.flags"
 local importer = require "bench.import"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
-local report_json = require "bench.report.json"
 local text = require "bench.util.text"
 local versions = require "bench.import.versions"
 
@@ -29,6 +29,7 @@ function import.define(parser)
   flags.option(parser, "--variant", "NAME", "Its variant.")
   flags.option(parser, "--environment", "NAME", "Its environment; imported by default.")
   flags.reading(parser)
+  flags.load(parser)
   flags.format(parser, { "text", "json" })
   flags.store(parser)
 end
@@ -39,7 +40,7 @@ function import.run(options)
   local store <close> = Store.open(Store.locate(options.store))
   local outcome = importer.paths(store, versions.order(options.path), options)
   if options.format == "json" then
-    output.write(report_json.document { imported = outcome.added, already_stored = outcome.known })
+    output.write(document.encode { imported = outcome.added, already_stored = outcome.known })
   elseif log.level > 0 and #outcome.added + #outcome.known > 0 then
     local known = #outcome.known > 0 and ("; %d already stored"):format(#outcome.known) or ""
     output.write(("imported %s%s\n"):format(text.count(#outcome.added, "result"), known))

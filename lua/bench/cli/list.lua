@@ -1,9 +1,9 @@
+local document = require "bench.report.document"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
-local report_json = require "bench.report.json"
 local text = require "bench.util.text"
 
 local list = { summary = "List a recipe's cases.", example = "bench list recipes/weekly.lua -k 'json*'" }
@@ -14,6 +14,7 @@ function list.define(parser)
   flags.cases(parser)
   flags.option(parser, "--tag", "TAG", "Only the cases with this tag. May be repeated."):count "*"
   flags.set(parser)
+  flags.load(parser)
   flags.format(parser, { "text", "json" })
   flags.store(parser)
 end
@@ -39,7 +40,7 @@ function list.run(options)
       }
     end
   end
-  output.write(options.format == "json" and report_json.document { cases = entries } or table.concat(lines))
+  output.write(options.format == "json" and document.encode { cases = entries } or table.concat(lines))
   return status
 end
 

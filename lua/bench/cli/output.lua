@@ -1,7 +1,10 @@
 -- Writes to standard output, and to --output-dir.
+local Report = require "bench.report"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
+local plugins = require "bench.core.plugins"
 local system = require "bench.host.system"
+local tables = require "bench.util.tables"
 
 local output = {}
 
@@ -10,6 +13,18 @@ local output = {}
 function output.style(options)
   local colour = system.terminal_width(1) ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
   return { colour = colour, verbose = options.verbose > 0 }
+end
+
+---Call it once the recipes and rules are loaded, and before anything is measured.
+---@param options table
+---@param command string
+---@return bench.Reporter reporter that --format names
+function output.reporter(options, command)
+  local known = Report.formats(command)
+  if not tables.contains(known, options.format) then
+    errors.usage("--format: %s", plugins.unknown("reporter", options.format, known))
+  end
+  return (plugins.find("reporter", options.format))
 end
 
 local BROKEN_PIPE = 32

@@ -21,6 +21,7 @@ function publish.define(parser)
   flags.option(parser, "--pr", "N", "The pull request to comment on.", check.whole(1))
   parser:flag("--drop", "Forget what waits, in place of sending it.")
   flags.set(parser)
+  flags.load(parser)
   flags.lock(parser)
   flags.store(parser)
 end

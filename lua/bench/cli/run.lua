@@ -11,6 +11,7 @@ local picking = require "bench.cli.picking"
 local plan = require "bench.run"
 local process = require "bench.process"
 local system = require "bench.host.system"
+local work = require "bench.run.workspace"
 
 local run = {
   summary = "Build, measure, store, compare and report.",
@@ -55,7 +56,7 @@ function run.define(parser)
   flags.option(parser, "--slurm-max", "N", "How many of them may run at once.", check.whole(1))
   flags.option(parser, "--sbatch", "OPTION", "For sbatch, as in --sbatch=--partition=quiet. May be repeated."):count "*"
   parser:flag("--no-publish", "Leave out the recipe's publishers.")
-  flags.format(parser)
+  flags.reporter(parser, "run")
   flags.option(parser, "--output-dir", "DIR", "Also write each commit's JSON, Markdown, logs and artifacts there.")
   flags.store(parser)
 end
@@ -78,6 +79,8 @@ end
 ---@return integer
 function run.run(options)
   local picked, status = picking.recipes(options.recipe, options)
+  work.rules(nil, options) -- these files may add a reporter too
+  output.reporter(options, "run")
   system.catch_signals()
   local whole, raised = Report.new(), {}
   for _, one in ipairs(picked) do

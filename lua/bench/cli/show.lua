@@ -1,13 +1,13 @@
 local Report = require "bench.report"
 local Store = require "bench.store"
 local details = require "bench.report.details"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
 local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
-local report_json = require "bench.report.json"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
@@ -23,7 +23,8 @@ function show.define(parser)
   parser:flag("--list", "List the stored results instead.")
   flags.cases(parser)
   flags.scope(parser)
-  flags.format(parser)
+  flags.reporter(parser, "show")
+  flags.load(parser)
   flags.store(parser)
 end
 
@@ -42,12 +43,13 @@ local function list(listings, options)
     "l"
   )
   output.write(
-    options.format == "json" and report_json.document { listings = listings } or table.concat(lines, "\n") .. "\n"
+    options.format == "json" and document.encode { listings = listings } or table.concat(lines, "\n") .. "\n"
   )
 end
 
 ---@param options table
 function show.run(options)
+  output.reporter(options, "show")
   local store <close> = Store.existing(options.store)
   if options.list then
     list(results.list(store, options), options)
@@ -65,7 +67,7 @@ function show.run(options)
   end
   local report = Report.new()
   report:add_results { subject }
-  if options.format == "markdown" then
+  if options.format ~= "json" then
     report.comparisons = { judge.compare(nil, subject, { rules = work.rules(nil, {}) }) }
   end
   output.write(report:render(options.format))

@@ -4,11 +4,10 @@ local details = require "bench.report.details"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
-local hyperfine = require "bench.report.hyperfine"
 local output = require "bench.cli.output"
-local report_text = require "bench.report.text"
 local system = require "bench.host.system"
 local timing = require "bench.run.time"
+local work = require "bench.run.workspace"
 
 local time = {
   summary = "Measure commands side by side, without a recipe. The first is the base.",
@@ -52,7 +51,7 @@ function time.define(parser)
   flags.option(parser, "--export-json", "FILE", "Write hyperfine's JSON.")
   flags.option(parser, "--export-markdown", "FILE", "Write a Markdown table.")
   flags.rules(parser)
-  flags.format(parser)
+  flags.reporter(parser, "time")
   flags.store(parser)
 end
 
@@ -64,13 +63,15 @@ local function render(report, style)
   for _, case in ipairs(subject.cases) do
     lines[#lines + 1] = table.concat(details.case(case, { colour = style.colour }, not style.verbose), "\n") .. "\n\n"
   end
-  return (table.concat(lines) .. report_text.against_first(report, style)):gsub("\n+$", "") .. "\n"
+  return (table.concat(lines) .. details.against_first(report, style)):gsub("\n+$", "") .. "\n"
 end
 
 ---@param options table
 ---@return integer
 function time.run(options)
   local report = Report.new()
+  work.rules(nil, options) -- these files may add a reporter too
+  output.reporter(options, "time")
   system.catch_signals()
   timing.run(options, report)
   if options.format == "text" and (not options.quiet or report:status() > 0) then
@@ -78,14 +79,12 @@ function time.run(options)
   else
     output.report(report, options)
   end
-  for path, render_export in pairs {
-    [options.export_json or 1] = hyperfine.json,
-    [options.export_markdown or 2] = hyperfine.markdown,
-  } do
+  for _, export in ipairs { { "hyperfine-json", options.export_json }, { "time-table", options.export_markdown } } do
+    local format, path = export[1], export[2]
     if path == "-" then
-      output.write(render_export(report.results[1]))
-    elseif type(path) == "string" then
-      errors.must(fs.write(path, render_export(report.results[1])))
+      output.write(report:render(format))
+    elseif path then
+      errors.must(fs.write(path, report:render(format)))
     end
   end
   return report:status() == errors.FAILED and errors.FAILED or 0

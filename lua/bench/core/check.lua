@@ -41,11 +41,17 @@ end
 
 ---@param value any
 ---@return string
-local function shown(value)
+function check.shown(value)
   if type(value) == "string" then
     return '"' .. text.shorten(value, 60) .. '"'
   end
   return (type(value) == "table" or type(value) == "function") and "a " .. type(value) or tostring(value)
+end
+
+---@param what string
+---@return string
+local function with_article(what)
+  return (what:find "^[aeiou]" and "an " or "a ") .. what
 end
 
 ---@param what string such as "workload"
@@ -55,25 +61,26 @@ end
 ---@param required? string[]
 ---@return table checked a copy, with amounts in base units
 function check.fields(what, given, fields, where, required)
+  what = with_article(what)
   if type(given) ~= "table" then
-    check.fail(where, nil, "a %s takes a table of fields, not %s", what, shown(given))
+    check.fail(where, nil, "%s takes a table of fields, not %s", what, check.shown(given))
   end
   local checked = {}
   for name, value in tables.sorted(given) do
     if type(name) ~= "string" then
-      check.fail(where, nil, "%s in a %s needs a field's name before it", shown(value), what)
+      check.fail(where, nil, "%s in %s needs a field's name before it", check.shown(value), what)
     elseif not fields[name] then
-      check.fail(where, name, 'a %s has no field "%s"%s', what, name, text.suggest(name, tables.keys(fields)))
+      check.fail(where, name, '%s has no field "%s"%s', what, name, text.suggest(name, tables.keys(fields)))
     end
     local kept, expected, hint = fields[name](value, where, name)
     if kept == nil then
-      check.fail(where, name, '"%s" must be %s, not %s%s', name, expected, shown(value), hint or "")
+      check.fail(where, name, '"%s" must be %s, not %s%s', name, expected, check.shown(value), hint or "")
     end
     checked[name] = kept
   end
   for _, name in ipairs(required or {}) do
     if checked[name] == nil then
-      check.fail(where, nil, 'a %s needs the field "%s"', what, name)
+      check.fail(where, nil, '%s needs the field "%s"', what, name)
     end
   end
   return checked
@@ -178,7 +185,15 @@ function check.list(item)
     for index, member in ipairs(items) do
       local checked, expected, hint = item(member, where, name)
       if checked == nil then
-        check.fail(where, name, 'each item of "%s" must be %s, not %s%s', name, expected, shown(member), hint or "")
+        check.fail(
+          where,
+          name,
+          'each item of "%s" must be %s, not %s%s',
+          name,
+          expected,
+          check.shown(member),
+          hint or ""
+        )
       end
       kept[index] = checked
     end

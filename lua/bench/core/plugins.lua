@@ -1,52 +1,140 @@
--- Things that users can add to, such as formats. Each file in a folder registers one of bench's own,
--- with the same call that a user's file makes.
+-- The registry of plugins. Each file in lua/plugins/ adds one, with the same call that a user's file
+-- makes. A kind's folder is loaded when that kind is first needed.
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
----@class bench.Registry
----@field private what string
----@field private folder? string nil once it is loaded
----@field private fields table<string, bench.Type>
----@field private required string[]
----@field private entries table[]
-local Registry = {}
-Registry.__index = Registry
+local plugins = {}
 
----@param what string
----@param folder string in lua/bench
----@param fields table<string, bench.Type>
----@param required string[]
----@return bench.Registry
-function Registry.new(what, folder, fields, required)
-  return setmetatable({ what = what, folder = folder, fields = fields, required = required, entries = {} }, Registry)
-end
+local callback, boolean, names = check.callback, check.boolean, check.list(check.name)
 
----@return table[] entries the latest first
-function Registry:all()
-  local folder = self.folder
-  self.folder = nil
-  for _, file in ipairs(folder and fs.list(system.prefix .. "/share/bench/lua/bench/" .. folder) or {}) do
-    if file:find "%.lua$" and file ~= "init.lua" then
-      require(("bench.%s.%s"):format(folder, file:sub(1, -5)))
+---@type table<string, { fields: table<string, bench.Type>, needs?: string }>
+local KINDS = {
+  detector = { needs = "find", fields = { find = callback } },
+  endpoint = {
+    needs = "method path answer",
+    fields = { method = check.one_of("GET", "POST", "PUT"), path = check.name, answer = callback },
+  },
+  estimator = { needs = "estimate", fields = { estimate = callback } },
+  format = {
+    fields = {
+      detect = callback,
+      read = callback,
+      write = callback,
+      json = boolean,
+      streams = boolean,
+      per_folder = callback,
+      sections = check.type("a list", tables.is_list),
+      related = callback,
+      numbered = check.name,
+    },
+  },
+  publisher = {
+    needs = "send",
+    fields = {
+      send = callback,
+      options = check.map(check.one_of("string", "number", "boolean", "function", "table")),
+      required = names,
+      token_env = check.name,
+      each = boolean,
+      comments = boolean,
+      restore = callback,
+    },
+  },
+  reporter = {
+    needs = "render",
+    fields = { render = callback, only_for = check.one_of("compare", "time"), unjudged = boolean },
+  },
+  suite = { needs = "workload", fields = { workload = callback, options = names, required = names } },
+}
+
+---@type table<string, table[]>
+local registered = {}
+
+---@param kind string
+---@return table[] plugins the latest first
+local function all_of(kind)
+  if not registered[kind] then
+    registered[kind] = {}
+    local folder = ("%s/share/bench/lua/plugins/%ss/"):format(system.prefix, kind)
+    for _, file in ipairs(errors.must(fs.list(folder))) do
+      if file:find "^[^.].*%.lua$" then
+        local chunk, mistake = loadfile(folder .. file, "t")
+        errors.call(chunk or errors.usage("%s", mistake))
+      end
     end
   end
-  return self.entries
+  return registered[kind]
 end
 
----It replaces an earlier one of its name.
+---It replaces an earlier one of its kind and name.
+---@param kind string
 ---@param given table
-function Registry:add(given)
+function plugins.add(kind, given)
   local path, line = errors.user_position()
-  local entry = check.fields(self.what, given, self.fields, { path = path or "?", line = line or 0 }, self.required)
-  self.entries = tables.extend(
-    { entry },
-    tables.filter(self:all(), function(other)
-      return other.name ~= entry.name
-    end)
+  local fields, required = tables.merge(KINDS[kind].fields, { name = check.name }), KINDS[kind].needs or ""
+  local where = { path = path or "?", line = line or 0 }
+  local plugin = check.fields(kind, given, fields, where, text.words("name " .. required))
+  local others = tables.filter(all_of(kind), function(other)
+    return other.name ~= plugin.name
+  end)
+  registered[kind] = tables.extend({ plugin }, others)
+end
+
+---@param kind string
+---@param ability? string a field that they must have
+---@return any[] plugins the latest first
+function plugins.list(kind, ability)
+  return tables.filter(all_of(kind), function(plugin)
+    return plugin[ability or "name"]
+  end)
+end
+
+---@param kind string
+---@param ability? string
+---@return string[] names in order
+function plugins.names(kind, ability)
+  return tables.keys(tables.index(plugins.list(kind, ability), "name"))
+end
+
+---@param what string such as "estimator"
+---@param name string
+---@param known string[]
+---@return string problem
+function plugins.unknown(what, name, known)
+  return ('there is no %s "%s"%s (there are %s)'):format(
+    what,
+    name,
+    text.suggest(name, known),
+    table.concat(known, ", ")
   )
 end
 
-return Registry
+---@param kind string
+---@param name string
+---@param ability? string
+---@return any plugin
+---@return string? problem if there is none
+function plugins.find(kind, name, ability)
+  if not KINDS[kind] then
+    return nil, plugins.unknown("kind of plugin", tostring(kind), tables.keys(KINDS))
+  end
+  local plugin = tables.index(plugins.list(kind, ability), "name")[name]
+  return plugin, not plugin and plugins.unknown(kind, tostring(name), plugins.names(kind, ability)) or nil
+end
+
+---Raises the error for a plugin's function that returned nonsense.
+---@param kind string
+---@param plugin { name: string }
+---@param culprit function
+---@param format string
+---@param ... any
+---@return any never
+function plugins.reject(kind, plugin, culprit, format, ...)
+  return errors.usage('%s: the %s "%s" %s', errors.place_of(culprit), kind, plugin.name, format:format(...))
+end
+
+return plugins

@@ -1,88 +1,12 @@
--- A result: the runs of one commit and variant from one sitting. The table has the same shape in
--- memory and in JSON.
+-- Makes and reads results: the runs of one commit and variant, measured at one time. shape.lua has
+-- their fields.
 local dates = require "bench.util.dates"
 local json = require "bench.json"
 local stats = require "bench.stats"
 local system = require "bench.host.system"
 
+---@class bench.result
 local result = {}
-
----@alias bench.Status "ok"|"failed"|"timeout"|"skipped"
-
----@class bench.Metric: bench.MetricKind
----@field values number[] one for each run
----@field runs? integer[] which runs the values are from, if some runs had none
----@field summary? number another tool's own figure for the values, used in place of their median
----@field error? number the standard error of a summary whose samples are not known
----@field events? number how many events a ratio is taken over
----@field explains? boolean by default never interesting
----@field rule? table the settings that the recipe's rules gave it
----@field paired? number[] the change against the base that it was paired with, then its interval
-
----@class bench.Pairing
----@field id string the nth runs of cases with the same id were made together
----@field most? integer the most pairs allowed, if measuring could stop early
----@field suite integer how many cases were measured in the sitting
----@field members? integer how many benchmarks the harness reported
----@field base_commit? string
-
----@class bench.Failure
----@field message string
----@field output? string the end of what was printed
----@field log? string the path of all of it
-
----@class bench.CaseResult
----@field name string
----@field status bench.Status
----@field metrics table<string, bench.Metric>
----@field runs? integer
----@field params? table<string, any>
----@field tags? string[]
----@field metadata? table
----@field fingerprint? string of the command, its data and the build settings
----@field overlay? string a digest of the overlaid paths that it ran with
----@field pairing? bench.Pairing
----@field exit_codes? integer[] of each run, where more than 0 is accepted
----@field duet? boolean
----@field timing? false it ran once, and its times mean nothing
----@field failure? bench.Failure
----@field reason? string why it was skipped
----@field absent? table<string, string> why each missing metric is missing
----@field storage? bench.Storage
----@field trace? table<string, number[]>
----@field artifacts? string[] paths within the store
----@field suite? string the case that discovered it
----@field format? string the format that it was read from, if that has more to show
----@field numbering? string the opcode numbers in its metrics, which another commit may deal out anew
-
----@class bench.Result: bench.Scope
----@field id string
----@field project string
----@field commit? string
----@field variant string
----@field environment string
----@field date string
----@field mode "alone"|"paired"|"duet"
----@field status bench.Status
----@field cases bench.CaseResult[]
----@field in_history boolean it is its commit's point in a series
----@field role? "head"|"base"
----@field dirty? boolean
----@field interrupted? boolean
----@field label? string
----@field commit_info? bench.Commit
----@field position? integer the commit's number along its first parents
----@field shard? bench.Shard it is only a part of a run
----@field pull_request? integer
----@field invocation? string the command that measured it, less the commits
----@field commit_url? string
----@field build_log? string
----@field machine_change? string how the machine differs from the environment's last result
----@field suites? table<string, string[]> the cases that each suite was found to have
----@field machine? table
----@field metadata? table
----@field failure? bench.Failure of the build
----@field format? string the format that it was read from
 
 ---@return string id unique across machines
 function result.new_id()
@@ -156,7 +80,7 @@ function result.aligned(base, head)
   return base_values, head_values
 end
 
----A few numbers come and go between commits. When most differ, all were dealt out anew.
+---A few numbers come and go between commits. When most differ, all were assigned anew.
 ---@param a? string
 ---@param b? string
 ---@return boolean
@@ -178,10 +102,6 @@ end
 function result.means_the_same(a, b, metric)
   return not metric:find("[", 1, true) or result.same_numbering(a.numbering, b.numbering)
 end
-
----@class bench.Moment a place in a project's history
----@field position? integer
----@field date string
 
 ---@param subject bench.Result
 ---@return bench.Moment
@@ -211,6 +131,14 @@ end
 function result.title(subject)
   local name = subject.label or subject.commit and result.short_commit(subject.commit) or subject.id:sub(1, 9)
   return name .. (subject.dirty and " (dirty)" or "")
+end
+
+---Checks decoded JSON with `results`, and perhaps `comparisons` and `acceptances`, against their shape.
+---@param document table gains what a file may leave out
+---@return string? path to the first mistake
+---@return string? problem
+function result.validate(document)
+  return require("bench.core.validate").document(document)
 end
 
 return result

@@ -1,16 +1,16 @@
 -- The JSON API. docs/dashboard.md describes it.
 local Input = require "bench.read.input"
 local Report = require "bench.report"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local importer = require "bench.import"
 local judge = require "bench.judge"
 local lookup = require "bench.store.lookup"
-local publishing = require "bench.run.publishing"
 local reader = require "bench.read"
-local report_json = require "bench.report.json"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
 local trends = require "bench.history.trends"
@@ -31,14 +31,14 @@ return {
     "GET",
     "^/api/results$",
     function(server, call)
-      return report_json.document { listings = results.list(server.store, call.query) }
+      return document.encode { listings = results.list(server.store, call.query) }
     end,
   },
   {
     "GET",
     "^/api/results/(.+)$",
     function(server, call, name)
-      return publishing.report_of(server.store, { named(server, call, name).id }):render "json"
+      return stored.report(server.store, { named(server, call, name).id }):render "json"
     end,
   },
   {
@@ -64,7 +64,7 @@ return {
         found[#found + 1] =
           trend.fields(query.case and one or tables.merge(one, { points = { one.points[#one.points] } }))
       end)
-      return report_json.document { series = found }
+      return document.encode { series = found }
     end,
   },
   {
@@ -76,7 +76,7 @@ return {
         server.store,
         reader.read_input(input, reader.format_of(input, "bench") --[[@as bench.Format]])
       )
-      return report_json.document { imported = outcome.added, already_stored = outcome.known }
+      return document.encode { imported = outcome.added, already_stored = outcome.known }
     end,
   },
   {

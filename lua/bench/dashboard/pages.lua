@@ -1,5 +1,5 @@
 -- The dashboard's files, made from the store as they are asked for.
-local artifacts = require "bench.measure.artifacts"
+local artifacts = require "bench.store.artifacts"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local results = require "bench.store.results"

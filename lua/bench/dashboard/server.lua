@@ -1,5 +1,6 @@
 -- `bench serve`: decides who may ask what, and turns errors into answers.
 local api = require "bench.dashboard.api"
+local endpoints = require "bench.dashboard.endpoints"
 local errors = require "bench.util.errors"
 local host = require "bench.host.server"
 local json = require "bench.json"
@@ -8,7 +9,6 @@ local pages = require "bench.dashboard.pages"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local tokens = require "bench.store.tokens"
-local tracker = require "bench.dashboard.tracker"
 local units = require "bench.util.units"
 
 local serve = {}
@@ -25,9 +25,6 @@ local serve = {}
 ---A method, a pattern for the path, and a function that gives the answer: a table for JSON, or a
 ---string with its headers. nil means that there is no such thing.
 ---@alias bench.Route { [1]: string, [2]: string, [3]: fun(server: bench.Server, call: bench.Call, ...: string): any, table? }
-
----@type bench.Route[]
-local ROUTES = tables.extend(tables.extend(tables.extend({}, api), tracker), pages)
 
 local HEADERS = {
   ["Content-Type"] = "application/json",
@@ -97,7 +94,7 @@ end
 ---@return table headers
 ---@return string body
 local function route(server, method, path, call)
-  for _, one in ipairs(ROUTES) do
+  for _, one in ipairs(tables.flatten(api, endpoints.routes(), pages)) do
     if one[1] == (method == "HEAD" and "GET" or method) and path:find(one[2]) then
       local answer, headers = one[3](server, call, path:match(one[2]))
       if answer then
@@ -120,7 +117,9 @@ function serve.run(server, on_listening)
     if not answer[1] then
       local raised = answer[2]
       -- An error's status may be HTTP's own.
-      local status = raised.status >= 400 and raised.status or raised.status == errors.USAGE and 400 or 500
+      local status = raised.status >= 400 and raised.status
+        or raised.status == errors.USAGE and not raised.is_unexpected and 400
+        or 500
       if status == 500 then
         log.error("%s %s: %s", method, path, raised.message)
       end

@@ -1,6 +1,6 @@
 -- The dashboard's data, and the folder of files that holds it. The pages themselves are in web/.
 local apart = require "bench.judge.apart"
-local artifacts = require "bench.measure.artifacts"
+local artifacts = require "bench.store.artifacts"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"

@@ -1,9 +1,9 @@
 -- Gathers the store's series, with the steps and creep in each.
+local cases = require "bench.recipe.cases"
 local history = require "bench.judge.history"
 local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
 local series = require "bench.store.series"
-local cases = require "bench.recipe.cases"
 local tables = require "bench.util.tables"
 
 local trends = {}
@@ -23,7 +23,7 @@ local trends = {}
 ---@field commits? integer how many lie between it and the point before, if more than its own
 ---@field accepted? string the note
 
----@class bench.Trend: bench.Scope
+---@class bench.Trend: bench.ScopeFields
 ---@field key integer
 ---@field case string
 ---@field metric string
@@ -69,7 +69,7 @@ function trends.scope_name(scope)
   return table.concat({ scope.project, scope.variant, scope.environment }, "\0")
 end
 
----@class bench.TrendQuery: bench.Scope
+---@class bench.TrendQuery: bench.ScopeFields
 ---@field k? string[] globs of cases
 ---@field metric? string[] globs of metrics; without any, those that are watched
 ---@field all? boolean

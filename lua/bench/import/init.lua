@@ -5,7 +5,6 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local lookup = require "bench.store.lookup"
-local operands = require "bench.import.operands"
 local output_dirs = require "bench.report.output_dir"
 local parts = require "bench.import.parts"
 local reader = require "bench.read"
@@ -106,7 +105,7 @@ local function import_path(store, path, options, case_name)
   if not found.extras.acceptances then
     reader.insist(found)
   end
-  operands.tell(found)
+  reader.tell(found)
   outcome.status = next(found.broken) and errors.USAGE or 0
   for one, folder in pairs(found.origins) do
     output_dirs.take_artifacts(one, folder, store.dir)

@@ -20,19 +20,6 @@ local operands = {}
 ---@field found? bench.Found nil for a stored result
 
 ---@param found bench.Found
-function operands.tell(found)
-  for _, warning in ipairs(found.warnings) do
-    log.warn("%s", warning)
-  end
-  if #found.strays > 0 then
-    log.warn("%s: no results that bench knows are in %s", found.path, text.some(found.strays, 10))
-  end
-  for _, message in tables.sorted(found.broken) do
-    log.error("%s", message)
-  end
-end
-
----@param found bench.Found
 ---@return table[] results without the bases that a report holds
 local function heads_of(found)
   local heads = tables.filter(found.results, function(one)
@@ -44,11 +31,12 @@ end
 ---@param path string
 ---@param options table
 ---@param case_name string
+---@param may_be_empty? boolean if it is a folder
 ---@return bench.Operand
-local function from_files(path, options, case_name)
+local function from_files(path, options, case_name, may_be_empty)
   local found = reader.read(path, options, case_name)
-  operands.tell(found)
-  if options.format ~= "ray" or not found.is_tree then
+  reader.tell(found)
+  if not (may_be_empty and found.is_tree) then
     reader.insist(found)
   end
   local heads = heads_of(found)
@@ -62,7 +50,7 @@ local function from_files(path, options, case_name)
   return { name = path, result = whole, found = found }
 end
 
----The base of the head's own sitting if that is among them, since pairs are the best evidence.
+---The base of the head's own run if that is among them, since pairs are the best evidence.
 ---Otherwise one of the same project, variant and environment.
 ---@param store bench.Store
 ---@param listings bench.Listing[]
@@ -116,11 +104,12 @@ local function past_of_files(paths, options, old, case_name)
 end
 
 ---@param options table
+---@param may_be_empty? boolean a folder with no results is a side too
 ---@return bench.Operand old
 ---@return bench.Operand new
 ---@return bench.Past? past
 ---@return bench.Store? store to close when the past is no longer needed
-function operands.sides(options)
+function operands.find(options, may_be_empty)
   local case_name, store = (fs.name(options.new):gsub("%.gz$", "")), nil
   for _, path in ipairs(options.history or {}) do
     if not fs.exists(path) then
@@ -139,12 +128,12 @@ function operands.sides(options)
   end
   local new, old
   if fs.exists(options.old) then
-    old = from_files(options.old, options, case_name)
+    old = from_files(options.old, options, case_name, may_be_empty)
   end
   if store and not fs.exists(options.new) then
     new = { name = options.new, result = lookup.whole(store, lookup.listings(store, options.new, options)) }
   else
-    new = from_files(options.new, options, case_name)
+    new = from_files(options.new, options, case_name, may_be_empty)
   end
   local past
   if store and not old then

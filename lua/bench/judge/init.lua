@@ -1,5 +1,6 @@
 -- Compares results. Everything under judge/ is pure: tables in, tables out.
 local paired = require "bench.judge.paired"
+local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
@@ -15,13 +16,6 @@ local judge = {}
 ---@field used? table<bench.Rule, boolean> gains the rules that applied to a row
 ---@field cases? table<string, any> compare only the cases with these names
 ---@field base_names? table<string, string> the base's case for each of the head's, if names differ
-
----@class bench.Comparison
----@field base? string a result's id
----@field head string
----@field rows bench.Row[]
----@field geometric_mean? number of the changes in time
----@field notes? string[]
 
 ---@param row bench.Row
 ---@return number
@@ -238,7 +232,12 @@ function judge.compare(base, head, context)
         and case.status == "ok"
         and not result.same_numbering(partner.numbering, case.numbering)
       then
-        notes[#notes + 1] = case.name .. ": the opcodes were renumbered between the two sides, so no opcode is compared"
+        local item = (case.format and plugins.find("format", case.format) or {}).numbered or "item"
+        notes[#notes + 1] = ("%s: the %ss were renumbered between the two sides, so no %s is compared"):format(
+          case.name,
+          item,
+          item
+        )
       elseif is_redefined then
         notes[#notes + 1] = case.name
           .. " has another command, dataset or build settings than in the base, so it starts anew"

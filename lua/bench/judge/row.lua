@@ -9,36 +9,6 @@ local units = require "bench.util.units"
 
 local rows = {}
 
----@alias bench.Verdict "regressed"|"improved"|"unchanged"|"inconclusive"|"added"|"removed"|"failed"
-
----@class bench.Row
----@field case string
----@field metric? string nil when the whole case failed
----@field unit string
----@field better? "lower"|"higher"
----@field base? number
----@field head? number
----@field difference? number
----@field change? number head / base - 1
----@field interval? number[] of the change
----@field difference_interval? number[] where the difference is what is judged
----@field verdict bench.Verdict
----@field interesting boolean
----@field watched boolean it could have been interesting
----@field reason string
----@field method? "paired"|"exact"|"history"|"apart"
----@field counts? { metric: string, change: number, source?: string }[] what exact metrics say
----@field params? table<string, any>
----@field tags? string[]
----@field variant? string
----@field exact? boolean
----@field reported? boolean
----@field explains? boolean
----@field duet? boolean
----@field machine_wide? boolean
----@field source? string
----@field stands_for? string peak_rss stands for peak_memory where that is absent
-
 ---@class bench.Past
 ---@field values fun(case: bench.CaseResult, metric: string): number[] before the base, oldest first
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]

@@ -66,12 +66,6 @@ function machine.change(before, now)
   return changes[1] and table.concat(changes, ", ")
 end
 
----@class bench.Storage
----@field file_system string
----@field medium "ssd"|"hdd"|"virtual"|"memory"|"network"|"unknown"
----@field device? string
----@field limits? table<string, number> what `bench doctor --io` measured
-
 local MEDIA =
   { tmpfs = "memory", ramfs = "memory", nfs = "network", nfs4 = "network", cifs = "network", ceph = "network" }
 

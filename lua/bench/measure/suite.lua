@@ -55,7 +55,7 @@ local function list(case, build, log_path)
     local outcome = process.run(placeholders.command(command, values), options)
     fs.write(log_path, (outcome.stdout or "") .. (outcome.stderr or ""))
     return tables.map(
-      text.split(outcome.ok and text.decode(outcome.stdout) or error(outcome.problem, 0), "\n"),
+      text.split(outcome.ok and text.decode(outcome.stdout) or errors.usage("%s", outcome.problem), "\n"),
       function(line)
         return line:find "%S" and text.trim(line) or nil
       end

@@ -1,7 +1,7 @@
--- The registry of publishers. Each other file in this folder is one.
-local Registry = require "bench.core.plugins"
+-- Calls publishers.
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
+local plugins = require "bench.core.plugins"
 local secrets = require "bench.util.secrets"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -10,86 +10,61 @@ local publish = {}
 
 ---@class bench.Publisher
 ---@field name string
----@field send fun(report: bench.Report, options: table, occasion: bench.Occasion): string? returns a problem
+---@field send fun(report: bench.Report, options: table, context: bench.PublishContext): string? returns a problem
 ---@field options? table<string, "string"|"number"|"boolean"|"function"|"table"> what it takes; anything by default
 ---@field required? string[] options
 ---@field token_env? string the variable with its token, unless the recipe names another
 ---@field each? boolean it gets a report for each result, not one for the run
 ---@field comments? boolean it keeps one comment up to date, and sees to only_interesting itself
----@field restore? fun(options: table, occasion: bench.Occasion): string[] files with results that the store lacks
+---@field restore? fun(options: table, context: bench.PublishContext): string[] files with results that the store lacks
 
----@class bench.Occasion
+---@class bench.PublishContext
 ---@field store_dir string
 ---@field recipe_dir string
 ---@field token? string
 ---@field pull_request? integer
 ---@field force? boolean
 ---@field has_result fun(id: string): boolean
+---@field artifact fun(path: string): string? the file of an artifact that a case names
 ---@field acceptances fun(): table[]
 ---@field write_site fun(files: string[], folder: string) the dashboard of some result files
 
-local registry = Registry.new("publisher", "publish", {
-  name = check.name,
-  send = check.callback,
-  options = check.map(check.one_of("string", "number", "boolean", "function", "table")),
-  required = check.list(check.name),
-  token_env = check.name,
-  each = check.boolean,
-  comments = check.boolean,
-  restore = check.callback,
-}, { "name", "send" })
-
----@param given bench.Publisher
-function publish.register(given)
-  registry:add(given)
+---@param publication bench.Publication
+---@param context bench.PublishContext
+---@return bench.PublishContext
+local function with_token(publication, context)
+  local variable = publication.options.token_env
+  return tables.merge(context, { token = variable and secrets.read(variable) })
 end
 
----@class bench.Outlet a publication that has been checked
----@field publisher bench.Publisher
----@field options table
-
----@param given string|table a publisher's name, then its options
----@param where bench.Where
----@return bench.Outlet
-function publish.check(given, where)
-  local options, known = tables.merge(tables.listed(given)), tables.index(registry:all(), "name")
-  local name, names = tostring(table.remove(options, 1)), tables.keys(known)
-  local publisher = known[name]
-  if not publisher then
-    check.fail(
-      where,
-      "publish",
-      'there is no publisher "%s"%s (there are %s)',
-      name,
-      text.suggest(name, names),
-      text.some(names, 20)
-    )
+---@param publication bench.Publication
+---@param report bench.Report
+---@param context bench.PublishContext
+---@return string? problem
+function publish.send(publication, report, context)
+  local publisher, options = publication.publisher, publication.options
+  if options.only_interesting and not publisher.comments and not report:has_news() then
+    return nil
   end
-  local fields = { token_env = check.name, only_interesting = check.boolean }
-  for option, kind in pairs(publisher.options or options) do
-    kind = publisher.options and kind or type(kind)
-    fields[option] = check.type("a " .. kind, function(value)
-      return type(value) == kind
-    end)
-  end
-  options = check.fields(name .. " publisher", options, fields, where, publisher.required)
-  options.token_env = options.token_env or publisher.token_env
-  for option, variable in pairs(options) do
-    secrets.names[variable] = option:find "_env$" and type(variable) == "string" or secrets.names[variable]
-  end
-  return { publisher = publisher, options = options }
+  local ok, returned = errors.try(publisher.send, report, options, with_token(publication, context))
+  local problem = not ok and returned.message or type(returned) == "string" and returned
+  return problem and text.redact(problem) or nil
 end
 
----@param outlet bench.Outlet
----@param ability "send"|"restore"
----@param occasion bench.Occasion
----@param ... any what comes before the options
----@return boolean ok
----@return any ...
-function publish.call(outlet, ability, occasion, ...)
-  local token = outlet.options.token_env and secrets.read(outlet.options.token_env)
-  local arguments = tables.extend({ ... }, { outlet.options, tables.merge(occasion, { token = token }) })
-  return errors.try(outlet.publisher[ability], table.unpack(arguments))
+---@param publication bench.Publication
+---@param context bench.PublishContext
+---@return string[]? files with results that the store lacks
+---@return string? problem
+function publish.restore(publication, context)
+  local publisher = publication.publisher
+  local restore = publisher.restore --[[@as function]]
+  local ok, files = errors.try(restore, publication.options, with_token(publication, context))
+  if not ok then
+    return nil, text.redact(files.message)
+  elseif files ~= nil and not tables.is_list(files) then
+    plugins.reject("publisher", publisher, restore, "must restore a list of files, not %s", check.shown(files))
+  end
+  return files or {}
 end
 
 return publish

@@ -2,7 +2,7 @@
 local dates = require "bench.util.dates"
 local text = require "bench.util.text"
 
-local clean = require("bench.read.spreadsheet").clean
+local clean = text.clean_cell
 
 ---@class bench.DateColumn
 ---@field private input bench.Input

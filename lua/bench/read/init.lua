@@ -2,14 +2,27 @@
 local Collection = require "bench.read.collection"
 local Input = require "bench.read.input"
 local errors = require "bench.util.errors"
-local formats = require "bench.formats"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local log = require "bench.util.log"
+local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local reader = {}
+
+---@class bench.Format
+---@field name string
+---@field detect? fun(input: bench.Input): any whether the content is in this format
+---@field read? fun(input: bench.Input, out: bench.Collection)
+---@field write? fun(result: bench.Result): string for `bench export`
+---@field streams? boolean it reads input:pieces() and calls out:flush(), so import takes files of any size
+---@field per_folder? fun(input: bench.Input): any whether a folder's files add up to one reading
+---@field sections? table[] for Markdown, each a title, a pattern of metrics, and how many of the largest to show
+---@field json? boolean it reads only JSON, so anything else is refused before `read`
+---@field related? fun(row: bench.Row, others: bench.Row[]): string[] words on what moved with a row
+---@field numbered? string what the numbers in a case's `numbering` stand for
 
 ---@class bench.Found
 ---@field path string as it was given
@@ -27,10 +40,10 @@ local reader = {}
 ---@return bench.Format?
 function reader.format_of(input, name)
   if name then
-    local format, problem = formats.find(name, "read")
+    local format, problem = plugins.find("format", name, "read")
     return format or errors.usage("%s", problem)
   end
-  for _, format in ipairs(formats.with "detect") do
+  for _, format in ipairs(plugins.list("format", "detect")) do
     local ok, detected = pcall(format.detect, input)
     if ok and detected and format.read then
       return format
@@ -43,7 +56,7 @@ end
 local function finish(collection, format)
   for _, one in ipairs(collection.results) do
     for _, case in ipairs(one.id and {} or one.cases) do
-      case.format = format.sections and format.name or nil
+      case.format = (format.sections or format.related or format.numbered) and format.name or nil
       case.metrics = case.status == "ok" and case.metrics or json.object()
     end
     one.format = not one.id and format.name or one.format
@@ -60,13 +73,13 @@ function reader.read_input(input, format, sink)
     finish(collection, format)
     sink(collection)
   end
+  if format.json and not input.json then
+    input:fail(nil, "not valid as %s: %s", format.name, input.json_problem or "it is not JSON")
+  end
   local ok, raised = errors.try(format.read, input, collection)
-  if not ok and raised.status == errors.USAGE and raised.message:sub(1, #input.path) ~= input.path then
-    local cause = input.json_problem
-      or not input.json and raised.message:find "a nil value" and "it is not JSON"
-      or raised.message
-    -- A reader that trips over an odd shape says what it tripped over, not where in itself.
-    input:fail(nil, "not valid as %s: %s", format.name, (cause:gsub("^.*/bench/[%w_/]+%.lua:%d+: ", "")))
+  if not ok and raised.is_unexpected then
+    local also = input.json_problem and (" (as JSON: %s)"):format(input.json_problem) or ""
+    input:fail(nil, "not valid as %s: %s%s", format.name, raised.message, also)
   elseif not ok then
     error(raised)
   end
@@ -234,7 +247,7 @@ function reader.read(path, options, default_name)
   else
     local input = Input.open(path, options)
     local format = reader.format_of(input, options.from) or path:find "%.csv$" and reader.format_of(input, "csv")
-    local known = table.concat(formats.names "read", ", ")
+    local known = table.concat(plugins.names("format", "read"), ", ")
     local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
       or "%s: the file is empty"
     readings = read_one(found, input, format or errors.usage("%s", why_unreadable(input) or unknown:format(path)))
@@ -261,6 +274,20 @@ function reader.stream(input, sink)
   local format = reader.format_of(input)
   if format and format.streams and (input.options.from or format.name) == format.name then
     return reader.read_input(input, format, sink).warnings
+  end
+end
+
+---Prints the warnings and errors of a reading.
+---@param found bench.Found
+function reader.tell(found)
+  for _, warning in ipairs(found.warnings) do
+    log.warn("%s", warning)
+  end
+  if #found.strays > 0 then
+    log.warn("%s: no results that bench knows are in %s", found.path, text.some(found.strays, 10))
+  end
+  for _, message in tables.sorted(found.broken) do
+    log.error("%s", message)
   end
 end
 

@@ -2,7 +2,7 @@
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
-local clean = require("bench.read.spreadsheet").clean
+local clean = text.clean_cell
 
 ---@class bench.NumberColumn
 ---@field private input bench.Input

@@ -1,17 +1,21 @@
 -- Tables as spreadsheets save them: any delimiter, a title above the header, and empty rows.
+local DateColumn = require "bench.read.date_column"
+local NumberColumn = require "bench.read.number_column"
+local Spool = require "bench.read.spool"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
+---@class bench.spreadsheet
 local spreadsheet = {}
 
 local SEARCHED_LINES = 30
 
----@param cell string
----@return string
-function spreadsheet.clean(cell)
-  return not cell:find "[%s\128-\255]" and cell
-    or text.trim((cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):gsub("\u{200b}", ""):gsub("\u{feff}", "")))
-end
+---@type fun(input: bench.Input): bench.NumberColumn
+spreadsheet.numbers = NumberColumn.new
+---@type fun(input: bench.Input): bench.DateColumn
+spreadsheet.dates = DateColumn.new
+---@type fun(): bench.Spool
+spreadsheet.spool = Spool.new
 
 ---@param content string
 ---@param at integer
@@ -34,7 +38,7 @@ local function read_row(content, at, delimiter)
     end
     local ending = content:match(rest, closed and closed + 1 or at)
     local loose = content:sub(closed and closed + 1 or at, ending - 1)
-    cells[#cells + 1] = (closed and content:sub(opened, closed - 1):gsub('""', '"') or "") .. spreadsheet.clean(loose)
+    cells[#cells + 1] = (closed and content:sub(opened, closed - 1):gsub('""', '"') or "") .. text.clean_cell(loose)
     at = ending + 1
   until content:sub(ending, ending) ~= delimiter
   return cells, at
@@ -59,7 +63,7 @@ function spreadsheet.header(content, required)
       local cells = read_row(content:sub(at, ending - 1), 1, delimiter) or {}
       local header = { columns = {}, count = #cells, delimiter = delimiter, line = line, next = ending + 1 }
       for index, cell in ipairs(cells) do
-        local name = spreadsheet.clean(cell):lower():gsub("^#%s*", "")
+        local name = text.clean_cell(cell):lower():gsub("^#%s*", "")
         header.twice = header.twice or name ~= "" and header.columns[name] and name or nil
         header.columns[name] = index
       end
@@ -88,7 +92,7 @@ local function named_row(input, header, cells, line)
   local row, repeats = {}, true
   for name, index in pairs(header.columns) do
     row[name] = cells[index] ~= "" and cells[index] or nil
-    repeats = repeats and spreadsheet.clean(cells[index] or ""):lower() == name
+    repeats = repeats and text.clean_cell(cells[index] or ""):lower() == name
   end
   local is_comment = #cells < header.count and cells[1]:find "^#"
   return next(row) and not repeats and not is_comment and row or nil

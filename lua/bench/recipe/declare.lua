@@ -3,6 +3,7 @@ local check = require "bench.core.check"
 local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fields = require "bench.recipe.fields"
+local plugins = require "bench.core.plugins"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -98,12 +99,41 @@ function declare.workload(given, where)
   elseif workload.output and not workload.format then
     check.fail(workload.where, "output", '"output" needs a "format"')
   elseif workload.format then
-    local _, problem = require("bench.formats").find(workload.format, "read")
+    local _, problem = plugins.find("format", workload.format, "read")
     if problem then
       check.fail(workload.where, "format", "%s", problem)
     end
   end
   table.insert(recipe.workloads, workload)
+end
+
+---@class bench.Suite
+---@field name string
+---@field workload fun(given: table): bench.Workload
+---@field options? string[] fields that it takes besides a workload's
+---@field required? string[]
+
+---The workload that a suite makes, with the user's own fields laid over it.
+---@param suite bench.Suite
+---@param given any
+function declare.suite(suite, given)
+  if type(given) ~= "table" then
+    error(("%s takes a table of fields"):format(suite.name), 0)
+  end
+  for _, name in tables.each(suite.required) do
+    if given[name] == nil then
+      error(('%s needs a "%s"'):format(suite.name, name), 0)
+    end
+  end
+  local made = errors.call(suite.workload, given)
+  if type(made) ~= "table" then
+    plugins.reject("suite", suite, suite.workload, "must return a workload's fields, not %s", check.shown(made))
+  end
+  local workload = tables.merge(made, given)
+  for _, name in tables.each(suite.options) do
+    workload[name] = nil
+  end
+  declare.workload(workload)
 end
 
 ---An amount in another unit than its metric's would never apply.

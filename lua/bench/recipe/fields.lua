@@ -4,6 +4,7 @@ local check = require "bench.core.check"
 local counters = require "bench.counters"
 local dates = require "bench.util.dates"
 local json = require "bench.json"
+local publications = require "bench.recipe.publications"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
@@ -184,9 +185,7 @@ fields.plan = tables.merge(effort, {
   jobs = check.whole(1),
   slurm = check.record("slurm", { tasks = check.whole(1), max_running = check.whole(1), options = names }),
   output_dir = check.name,
-  publish = check.list(function(value, where)
-    return require("bench.publish").check(value, where)
-  end),
+  publish = check.list(publications.check),
   base = check.name,
   merge_base = check.name,
   across = check.name,

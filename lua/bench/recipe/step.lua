@@ -55,12 +55,7 @@ function step.command(action, context)
   end
   local command = errors.call(action, context)
   if not fields.is_command(command) then
-    local about = debug.getinfo(action, "S")
-    errors.usage(
-      "%s:%d: this function must return a command: a string or a list of words",
-      about.source:sub(2),
-      about.linedefined
-    )
+    errors.usage("%s: this function must return a command: a string or a list of words", errors.place_of(action))
   end
   return command
 end

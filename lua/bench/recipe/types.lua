@@ -84,10 +84,6 @@
 ---@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
 ---@field where? bench.Where
 
----@class bench.Amount
----@field value number
----@field unit? string "%" for a share of the base, "pt" for points; nil fits any metric
-
 ---@class bench.Rule
 ---@field case? string|string[] globs
 ---@field metric? string|string[] globs

@@ -2,6 +2,7 @@
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
+---@class bench.csv
 local csv = {}
 
 csv.HEADER = "commit,date,case,metric,value,unit,better,project,variant,environment\n"
@@ -52,15 +53,6 @@ function csv.rows(subject, picked)
     end
   end
   return table.concat(lines)
-end
-
----@param report bench.Report
----@return string
-function csv.render(report)
-  return csv.HEADER
-    .. table.concat(tables.map(report.results, function(subject)
-      return csv.rows(subject, report.picked)
-    end))
 end
 
 return csv

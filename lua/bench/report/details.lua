@@ -1,6 +1,5 @@
 -- One result in full, for `bench show` and `bench time`.
 local json = require "bench.json"
-local report_text = require "bench.report.text"
 local result = require "bench.core.result"
 local stats = require "bench.stats"
 local summary = require "bench.report.summary"
@@ -170,7 +169,7 @@ function details.render(subject, style)
   }, function(fact)
     return fact[2]
   end)
-  local lines = { terminal.paint(style, "bold", text.one_line(subject.project) .. ": " .. report_text.title(subject)) }
+  local lines = { terminal.paint(style, "bold", text.one_line(subject.project) .. ": " .. terminal.title(subject)) }
   tables.extend(
     lines,
     terminal.columns(
@@ -180,7 +179,7 @@ function details.render(subject, style)
       "l"
     )
   )
-  report_text.add_failures(
+  terminal.add_failures(
     lines,
     subject.failure and { { name = result.title(subject), failure = subject.failure } } or {},
     style
@@ -189,6 +188,25 @@ function details.render(subject, style)
     tables.extend(tables.extend(lines, { "" }), details.case(case, style))
   end
   return table.concat(lines, "\n") .. "\n"
+end
+
+---For `bench time`, where every command's verdict is wanted.
+---@param report bench.Report
+---@param style bench.Style
+---@return string
+function details.against_first(report, style)
+  local lines = {}
+  for _, part in ipairs(summary.parts(report)) do
+    local shown = tables.filter(part.all, function(row)
+      return row.base and row.watched and (row.unit == "s" or row.interesting)
+    end)
+    terminal.add_section(lines, "Against " .. text.one_line(part.head.cases[1].name), nil, shown, style, function(row)
+      local words = row.unit == "s" and ({ regressed = "slower", improved = "faster" })[row.verdict] or row.verdict
+      return words .. ": " .. row.reason, row.counts and "counts: " .. summary.counts(row)
+    end)
+    terminal.add_failures(lines, part.failures, style)
+  end
+  return table.concat(lines, "\n", 2) .. "\n"
 end
 
 return details

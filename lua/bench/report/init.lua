@@ -1,5 +1,7 @@
 -- A report: results with their comparisons, ready to be written in any format.
+local check = require "bench.core.check"
 local errors = require "bench.util.errors"
+local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
@@ -10,6 +12,8 @@ local tables = require "bench.util.tables"
 ---@field summary? table<string, integer> commits found, measured, skipped and failed
 ---@field work? table[] what a dry run would measure
 ---@field picked? table<string, boolean> the cases that were asked for; the results stay whole
+---@field operands? bench.Operand[] for `bench compare`, its two sides as they were given
+---@field is_left_out? fun(name: string): any likewise, whether a case is in a broken file or was not asked for
 ---@field failed? boolean something failed that no result shows
 local Report = {}
 Report.__index = Report
@@ -106,19 +110,33 @@ function Report.failure_of(subject, name)
   return case and result.has_failed(case) and case.failure or nil
 end
 
----Each format is the file of that name in this folder, with a function `render`.
-Report.FORMATS = { "text", "json", "markdown", "csv" }
-
 ---@class bench.Style
 ---@field colour? boolean
 ---@field verbose? boolean
 ---@field limit? number the most bytes of Markdown
 
+---@class bench.Reporter
+---@field name string
+---@field render fun(report: bench.Report, style: bench.Style): string
+---@field only_for? "compare"|"time" the one command whose reports it can show
+---@field unjudged? boolean for `bench compare`: it gets no comparison, and a side may be an empty folder
+
+---@param command? string
+---@return string[] names of the reporters that the command can use
+function Report.formats(command)
+  return tables.filter(plugins.names "reporter", function(name)
+    return (plugins.find("reporter", name).only_for or command) == command
+  end)
+end
+
 ---@param format string
 ---@param style? bench.Style
 ---@return string
 function Report:render(format, style)
-  return require("bench.report." .. format).render(self, style or {})
+  local reporter, problem = plugins.find("reporter", format)
+  local rendered = errors.call((reporter or errors.usage("%s", problem)).render, self, style or {})
+  return type(rendered) == "string" and rendered
+    or plugins.reject("reporter", reporter, reporter.render, "must return a string, not %s", check.shown(rendered))
 end
 
 return Report

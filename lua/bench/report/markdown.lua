@@ -1,181 +1,61 @@
--- The report as Markdown: the text of a pull-request comment.
-local formats = require "bench.formats"
-local markup = require "bench.report.markup"
-local result = require "bench.core.result"
-local sections = require "bench.report.sections"
-local summary = require "bench.report.summary"
+-- Pieces of Markdown in which a user's words stay text.
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local units = require "bench.util.units"
 
+---@class bench.markdown
 local markdown = {}
 
-local SHOWN = 20 -- rows above the fold
--- GitHub refuses a comment of more than 65,536 characters. This leaves room for a marker.
-local COMMENT_LIMIT = 65400
-
-local LABELS = { regressed = "**regressed**", improved = "improved", added = "new" }
-
----@param part bench.Summary
----@param rows bench.Row[]
+---A code span, in which no markup, HTML, mention or link is live. Only a table's pipes are read
+---before it is.
+---@param words string
+---@param in_table? boolean
 ---@return string
-local function rows_table(part, rows)
-  return markup.table(
-    { "case", "metric", "base", "head", "change", "interval", "verdict", "why" },
-    "llrrrrll",
-    tables.map(rows, function(row)
-      local change, interval = summary.change(row)
-      local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.company(part, row)
-      return {
-        markup.code(row.case, true),
-        markup.code(row.metric or "", true),
-        markup.plain(units.format(row.base, row.unit)),
-        markup.plain(units.format(row.head, row.unit)),
-        markup.plain(change),
-        markup.plain(interval:sub(2, -2):gsub(", ", " to ")),
-        (row.interesting or row.verdict == "added") and LABELS[row.verdict] or row.verdict,
-        markup.plain(row.reason .. (more and "; " .. more or "")),
-      }
-    end)
-  )
-end
-
----@param subject bench.Result
----@return string
-local function title_of(subject)
-  local info = subject.commit_info
-  return text.trim(
-    markup.code(result.title(subject)) .. " " .. markup.code(info and text.shorten(info.subject, 100) or "")
-  )
-end
-
----@param failed { name: string, failure: bench.Failure }
----@return string
-local function failure_block(failed)
-  local output, fence = text.harmless(failed.failure.output or ""), "```"
-  while output:find(fence, 1, true) do
+function markdown.code(words, in_table)
+  words = text.shorten(words, in_table and 300 or 1000)
+  if not words:find "%S" then
+    return ""
+  end
+  local fence = "`"
+  while words:find(fence, 1, true) do
     fence = fence .. "`"
   end
-  local line = ("**Failed:** %s: %s\n"):format(markup.code(failed.name), markup.plain(failed.failure.message))
-  return output ~= "" and ("%s\n%stext\n%s\n%s\n"):format(line, fence, output, fence) or line
+  -- Renderers disagree on whether a backslash before an escaped pipe escapes the escape.
+  words = in_table and words:gsub("\\|", "\\ |"):gsub("|", "\\|") or words
+  local space = (#fence > 1 or words:find "\\$") and " " or ""
+  return fence .. space .. words .. space .. fence
 end
 
----@param part bench.Summary
----@return string? line with the command that measures the same again
-local function repeat_line(part)
-  local head, base = part.head, part.base
-  local flags = { "--ref", head.commit, "--base", base and base.commit or "none" }
-  if base and base.variant ~= head.variant then
-    flags[3], flags[4] = "--across", "variant=" .. base.variant
-  end
-  tables.extend(flags, head.variant ~= "default" and { "--variant", head.variant } or nil)
-  return head.invocation
-      and head.commit
-      and not head.dirty
-      and base ~= head
-      and ("To repeat it: %s\n"):format(
-        markup.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
-      )
-    or nil
-end
-
----How much of each part is shown.
----@class bench.Room
----@field summaries boolean those of formats
----@field rest integer rows with nothing to tell
----@field news integer other rows, and failures
----@field parts integer
-
----@param part bench.Summary
----@param room bench.Room
+---Running text that may hold a user's words.
+---@param words string
 ---@return string
-local function render_part(part, room)
-  local head, base = part.head, part.base
-  local against = base and base ~= head and " against " .. title_of(base) or ""
-  local names = tables.map({ head.project, head.variant, head.environment }, markup.code)
-  local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
-  local all = {}
-  for list in ("regressed improved removed added"):gmatch "%S+" do
-    tables.extend(all, part[list])
-  end
-  local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
-  blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
-  tables.extend(blocks, tables.map(failures, failure_block))
-  for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
-    blocks[#blocks + 1] = note ~= "" and markup.line(note) or nil
-  end
-  local folded = tables.extend(tables.slice(news, SHOWN + 1), tables.slice(part.rest, 1, room.rest))
-  if #folded > 0 then
-    local count = text.count(#folded, "more row")
-    blocks[#blocks + 1] = ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(count, rows_table(part, folded))
-  end
-  local dropped = #all + #part.rest + #part.failures - math.min(#news, SHOWN) - #folded - #failures
-  local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
-  blocks[#blocks + 1] = dropped > 0 and notice:format(text.count(dropped, "row")) or nil
-  for _, case in ipairs(head.cases) do
-    local format = case.format
-      and case.status == "ok"
-      and part.by_case[case.name]
-      and formats.find(case.format, "sections")
-    if format and not room.summaries then
-      blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
-      break
-    elseif format then
-      local before = base and tables.index(base.cases, "name")[case.name]
-      blocks[#blocks + 1] = ("#### %s\n\n%s"):format(
-        markup.code(case.name),
-        sections.render(format.sections, case, before)
-      )
-    end
-  end
-  blocks[#blocks + 1] = repeat_line(part)
-  return table.concat(blocks, "\n")
+function markdown.plain(words)
+  words = text
+    .shorten(words, 500)
+    :gsub("[\\`*_%[%]|~$!]", "\\%0")
+    :gsub("[<>&]", { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" })
+  -- A zero-width space keeps a mention, a reference or an address from becoming a link.
+  return (words:gsub("[@#]", "%0&#8203;"):gsub("://", ":&#8203;//"):gsub("([Ww][Ww][Ww])%.", "%1&#8203;."))
 end
 
----@param report bench.Report
----@param parts bench.Summary[]
----@param room bench.Room
+---A paragraph. At the start of a line, a slash would be a command to GitLab, and a dash a list.
+---@param words string
 ---@return string
-local function render_within(report, parts, room)
-  local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}, {}, {}
-  for _, part in ipairs(parts) do
-    table.insert(#part.regressed + #part.failures > 0 and alarming or calm, part)
-  end
-  local kept = tables.slice(tables.extend(alarming, calm), 1, room.parts)
-  for _, part in ipairs(kept) do
-    shown[part] = true
-  end
-  for _, part in ipairs(parts) do
-    blocks[#blocks + 1] = shown[part] and render_part(part, room) or nil
-  end
-  local notice = "Left out to fit the size limit: %s.\n"
-  blocks[#blocks + 1] = #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")) or nil
-  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markup.line)), "\n")
+function markdown.line(words)
+  return (words:find "^%w" and "" or "&#8203;") .. markdown.plain(words) .. "\n"
 end
 
----@param report bench.Report
----@param style bench.Style
+---@param header string[]
+---@param sides string "l" or "r" for each column
+---@param rows string[][]
 ---@return string
-function markdown.render(report, style)
-  local parts, all = summary.parts(report), 1 << 30
-  local room, limit = { summaries = true, rest = all, news = all, parts = all }, style.limit or COMMENT_LIMIT
-  local whole = render_within(report, parts, room)
-  -- What goes first, and the least that is kept of it before the next goes.
-  for _, cut in ipairs { { "summaries" }, { "rest", 0 }, { "news", SHOWN }, { "parts", 1 }, { "news", 0 } } do
-    if #whole <= limit then
-      break
-    end
-    ---@type string, any, any
-    local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]] --[[@as integer]], limit // 20) + 1
-    while fits and too_many - fits > 1 do
-      room[name] = (fits + too_many) // 2
-      local is_short = #render_within(report, parts, room) <= limit
-      fits, too_many = is_short and room[name] or fits, is_short and too_many or room[name]
-    end
-    room[name] = fits or false
-    whole = render_within(report, parts, room)
+function markdown.table(header, sides, rows)
+  local rule = {}
+  for side in sides:gmatch "." do
+    rule[#rule + 1] = side == "r" and "---:" or "---"
   end
-  return whole
+  return table.concat(tables.map(tables.extend({ header, rule }, rows), function(cells)
+    return "| " .. table.concat(cells, " | ") .. " |\n"
+  end))
 end
 
 return markdown

@@ -1,5 +1,5 @@
 -- `--output-dir`: a folder for each commit, with its JSON, Markdown, logs and artifacts.
-local artifacts = require "bench.measure.artifacts"
+local artifacts = require "bench.store.artifacts"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local tables = require "bench.util.tables"

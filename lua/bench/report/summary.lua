@@ -1,12 +1,15 @@
 -- Sorts a report into what a reader needs first, for the terminal and for Markdown alike.
 local Report = require "bench.report"
+local errors = require "bench.util.errors"
 local judge = require "bench.judge"
+local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
+---@class bench.summary
 local summary = {}
 
 ---@class bench.Summary one comparison, or one head that could not be built
@@ -14,6 +17,7 @@ local summary = {}
 ---@field base? bench.Result
 ---@field all bench.Row[]
 ---@field by_case table<string, bench.Row[]>
+---@field formats table<string, string> by case, where it was read from one with more to show
 ---@field regressed bench.Row[] interesting, worst first
 ---@field improved bench.Row[]
 ---@field added bench.Row[]
@@ -82,7 +86,7 @@ end
 local function new_part(head, base, comparison)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
-  for list in ("regressed improved added removed ties rest failures notes by_case"):gmatch "%S+" do
+  for list in ("regressed improved added removed ties rest failures notes by_case formats"):gmatch "%S+" do
     part[list] = {}
   end
   for _, subject in ipairs { head, base } do
@@ -98,6 +102,7 @@ local function new_part(head, base, comparison)
   table.sort(part.improved, judge.is_worse)
   tables.extend(part.notes, comparison.notes)
   for _, case in ipairs(head.cases) do
+    part.formats[case.name] = case.format
     local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
     part.notes[#part.notes + 1] = share and ("%s: %s"):format(case.name, share) or nil
   end
@@ -136,47 +141,33 @@ function summary.change(row)
   return change or "", ("[%s, %s]"):format(spell(ends[1], row.unit), spell(ends[2], row.unit))
 end
 
----For a metric such as opcode[X].hit_rate: which of that family's misses and failures grew.
----@param kin bench.Row[]
----@param family string
----@return string[]
-local function grown_failures(kin, family)
-  local grown = tables.map(kin, function(other)
-    local name = other.metric:sub(1, #family) == family and other.metric:match "%.specialization%.(.*)$"
-    local growth = (other.head or 0) - (other.base or 0)
-    return name
-        and growth > 0
-        and (name == "miss" or name == "deopt" or name:find "^failure")
-        and { name = name, growth = growth }
-      or nil
+---@param others bench.Row[]
+---@return string[] words on those that moved, the worst first
+function summary.moved(others)
+  local moved = tables.filter(others, function(other)
+    return other.verdict == "regressed" or other.verdict == "improved"
   end)
-  table.sort(grown, function(a, b)
-    return a.growth > b.growth or a.growth == b.growth and a.name < b.name
-  end)
-  return tables.map(grown, function(one)
-    return one.name .. " " .. units.difference(one.growth)
+  table.sort(moved, judge.is_worse)
+  return tables.map(moved, function(other)
+    return other.metric .. " " .. summary.change(other)
   end)
 end
 
 ---@param part bench.Summary
 ---@param row bench.Row
 ---@return string? words on the other metrics of its case that moved with it
-function summary.company(part, row)
+function summary.related(part, row)
   if not row.metric then
     return nil
   end
-  local kin = tables.filter(part.by_case[row.case], function(other)
+  local others = tables.filter(part.by_case[row.case], function(other)
     return other.metric and not other.watched and not other.machine_wide
   end)
-  local family, moved =
-    row.metric:match "^(.+%]%.)hit_rate$", tables.filter(kin, function(other)
-      return (other.verdict == "regressed" or other.verdict == "improved") and not other.metric:find "%]%."
-    end)
-  table.sort(moved, judge.is_worse)
-  local words = family and grown_failures(kin, family)
-    or tables.map(moved, function(other)
-      return other.metric .. " " .. summary.change(other)
-    end)
+  local format = part.formats[row.case] and plugins.find("format", part.formats[row.case], "related")
+  local words = format and errors.call(format.related, row, others) or summary.moved(others)
+  if not tables.is_list(words) then
+    plugins.reject("format", format, format.related, "must return a list of words")
+  end
   return #words > 0 and "with " .. table.concat(tables.slice(words, 1, 5), ", ") or nil
 end
 
@@ -195,33 +186,32 @@ function summary.counts(row)
   )
 end
 
+---@param inconclusive bench.Row[]
+---@return string words on the row of which least is known
+local function widest_bound(inconclusive)
+  local widest = inconclusive[1]
+  for _, row in ipairs(inconclusive) do
+    local ends, known = row.interval, widest.interval
+    widest = known and (not ends or ends[2] - ends[1] > known[2] - known[1]) and row or widest
+  end
+  local bound = rows.worst_case(widest)
+  return bound and (" (%s %s is no worse than %s)"):format(widest.case, widest.metric, bound) or ""
+end
+
 ---@param part bench.Summary
 ---@return string line that counts what is not listed
 function summary.tally(part)
-  local words = {}
-  for _, group in
-    ipairs(tables.group(part.rest, function(row)
-      return row.verdict == "unchanged" or row.verdict == "inconclusive" and row.verdict or "known"
-    end))
-  do
-    local verdict = tostring(group[1].verdict)
-    if verdict == "inconclusive" then
-      local widest = group[1]
-      for _, row in ipairs(group) do
-        local ends, known = row.interval, widest.interval
-        widest = known and (not ends or ends[2] - ends[1] > known[2] - known[1]) and row or widest
-      end
-      local bound = rows.worst_case(widest)
-      verdict = bound and ("inconclusive (%s %s is no worse than %s)"):format(widest.case, widest.metric, bound)
-        or verdict
-    elseif verdict ~= "unchanged" then
-      verdict = "changed as known or accepted"
-    end
-    words[#words + 1] = #group .. " " .. verdict
+  local unchanged, inconclusive, known = {}, {}, {}
+  for _, row in ipairs(part.rest) do
+    table.insert(
+      row.verdict == "unchanged" and unchanged or row.verdict == "inconclusive" and inconclusive or known,
+      row
+    )
   end
-  table.sort(words, function(a, b)
-    return a:match " (%a)" > b:match " (%a)"
-  end)
+  local words = {}
+  tables.append(words, unchanged[1] and #unchanged .. " unchanged")
+  tables.append(words, inconclusive[1] and #inconclusive .. " inconclusive" .. widest_bound(inconclusive))
+  tables.append(words, known[1] and #known .. " changed as known or accepted")
   local skipped = #tables.filter(part.head.cases, function(case)
     return case.status == "skipped"
   end)

@@ -1,8 +1,12 @@
--- Pieces of terminal output: colour, columns and sparklines.
+-- Pieces of terminal output: colour, columns, sparklines, and lists of rows and failures.
+local result = require "bench.core.result"
 local stats = require "bench.stats"
+local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local units = require "bench.util.units"
 
+---@class bench.terminal
 local terminal = {}
 
 local COLOURS = { bold = 1, faint = 2, red = 31, green = 32, yellow = 33 }
@@ -80,6 +84,76 @@ function terminal.sparkline(values, width, from_zero)
   return table.concat(tables.map(terminal.heights(values, width, #BARS, from_zero), function(height)
     return BARS[height + 1]
   end))
+end
+
+local MOST_LISTED = 40 -- of new or removed rows, without -v
+
+---@param subject bench.Result
+---@param other? bench.Result
+---@return string
+function terminal.title(subject, other)
+  local info = subject.commit_info
+  local variant = (other and other.variant or "default") ~= subject.variant and ", variant " .. subject.variant or ""
+  local words = info and info.subject ~= "" and (' "%s"'):format(text.shorten(info.subject, 60)) or ""
+  return text.one_line(result.title(subject) .. variant) .. words
+end
+
+---@param row bench.Row
+---@param colour? string
+---@param style bench.Style
+---@return string[]
+local function cells_of(row, colour, style)
+  local change, interval = summary.change(row)
+  local both = row.base and row.head
+  return {
+    text.one_line(row.case),
+    text.one_line(row.metric or ""),
+    text.one_line(units.format(row.base or row.head, row.unit)),
+    both and "→" or "",
+    both and text.one_line(units.format(row.head, row.unit)) or "",
+    terminal.paint(style, colour, text.one_line(change)),
+    text.one_line(interval),
+  }
+end
+
+---@param lines string[]
+---@param heading string
+---@param colour? string
+---@param list bench.Row[]
+---@param style bench.Style
+---@param details? fun(row: bench.Row): string?, string?
+function terminal.add_section(lines, heading, colour, list, style, details)
+  if #list == 0 then
+    return
+  end
+  local shown = (style.verbose or colour) and list or tables.slice(list, 1, MOST_LISTED)
+  tables.extend(lines, { "", terminal.paint(style, colour or "bold", heading) })
+  local cells = tables.map(shown, function(row)
+    return cells_of(row, colour, style)
+  end)
+  for index, line in ipairs(terminal.columns(cells, "llrlrrl")) do
+    lines[#lines + 1] = line
+    for _, detail in ipairs(details and { details(shown[index]) } or {}) do
+      lines[#lines + 1] = "      " .. terminal.paint(style, "faint", text.one_line(detail))
+    end
+  end
+  lines[#lines + 1] = #shown < #list and ("  and %d more (-v lists them)"):format(#list - #shown) or nil
+end
+
+---@param lines string[]
+---@param failures { name: string, failure: bench.Failure }[]
+---@param style bench.Style
+function terminal.add_failures(lines, failures, style)
+  if #failures > 0 then
+    tables.extend(lines, { "", terminal.paint(style, "red", "Failed") })
+  end
+  for _, failed in ipairs(failures) do
+    lines[#lines + 1] = text.one_line(("  %s: %s"):format(failed.name, failed.failure.message))
+    for line in text.harmless(failed.failure.output or ""):gmatch "[^\n]+" do
+      lines[#lines + 1] = "      | " .. line
+    end
+    lines[#lines + 1] = failed.failure.log and "      log: " .. text.one_line(failed.failure.log) or nil
+  end
 end
 
 return terminal

@@ -1,7 +1,7 @@
 -- One series over time, for `bench history`.
 local csv = require "bench.report.csv"
-local markup = require "bench.report.markup"
-local report_json = require "bench.report.json"
+local document = require "bench.report.document"
+local markdown = require "bench.report.markdown"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
@@ -93,12 +93,17 @@ end
 ---@param sketches bench.TrendSketch[] with one title
 ---@return string
 function trend.markdown(sketches)
-  local lines = { "### " .. markup.plain(sketches[1].title) }
+  local lines = { "### " .. markdown.plain(sketches[1].title) }
   for _, sketch in ipairs(sketches) do
     local case, metric, sparkline, span = table.unpack(sketch.cells)
-    lines[#lines + 1] = ("- %s %s %s %s"):format(markup.code(case), markup.code(metric), sparkline, markup.plain(span))
+    lines[#lines + 1] = ("- %s %s %s %s"):format(
+      markdown.code(case),
+      markdown.code(metric),
+      sparkline,
+      markdown.plain(span)
+    )
     for _, event in ipairs(sketch.events) do
-      lines[#lines + 1] = "  - " .. markup.plain(event.words)
+      lines[#lines + 1] = "  - " .. markdown.plain(event.words)
     end
   end
   return table.concat(lines, "\n") .. "\n"
@@ -127,7 +132,7 @@ end
 ---@return table fields for JSON
 function trend.fields(one)
   local function with_nulls(step)
-    return report_json.with_nulls(step, "commit change")
+    return document.with_nulls(step, "commit change")
   end
   local fields =
     tables.merge(one, { steps = tables.map(one.steps, with_nulls), creep = tables.map(one.creep, with_nulls) })
@@ -137,7 +142,7 @@ function trend.fields(one)
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }
     shown.low, shown.high, shown.paired_change = point.low, point.high, point.paired_change
     shown.aside = point.aside and true
-    return report_json.with_nulls(shown, "commit")
+    return document.with_nulls(shown, "commit")
   end)
   return fields
 end

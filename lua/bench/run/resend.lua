@@ -8,11 +8,13 @@ local lookup = require "bench.store.lookup"
 local outbox = require "bench.store.outbox"
 local output_dirs = require "bench.report.output_dir"
 local parts = require "bench.import.parts"
+local publications = require "bench.recipe.publications"
 local publish = require "bench.publish"
 local publishing = require "bench.run.publishing"
 local pull_request = require "bench.run.pull_request"
 local reader = require "bench.read"
 local recipes = require "bench.recipe"
+local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local work = require "bench.run.workspace"
@@ -65,17 +67,17 @@ end
 ---@param options table
 ---@return boolean sent
 local function send_named(store, recipe, names, options)
-  local outlets = tables.filter(recipe and recipe.plan.publish or {}, function(outlet)
-    return #options.to == 0 or tables.contains(options.to, outlet.publisher.name)
+  local listed = tables.filter(recipe and recipe.plan.publish or {}, function(publication)
+    return #options.to == 0 or tables.contains(options.to, publication.publisher.name)
   end)
   for _, name in ipairs(not recipe and options.to or {}) do
-    outlets[#outlets + 1] = publish.check(tables.merge({ name }, options.set), { path = "--to", line = 1 })
+    listed[#listed + 1] = publications.check(tables.merge({ name }, options.set), { path = "--to", line = 1 })
   end
-  if #outlets == 0 then
+  if #listed == 0 then
     errors.usage "there is nowhere to publish. Name a recipe whose plan lists publishers, or one with --to"
   end
   local report = fs.exists(names[1]) and report_of_files(store, names)
-    or publishing.report_of(
+    or stored.report(
       store,
       tables.map(names, function(name)
         return lookup.id(store, name, {})
@@ -89,17 +91,17 @@ local function send_named(store, recipe, names, options)
     or pull_request.from_ci()
     or not fs.exists(names[1]) and report:heads()[1].pull_request
     or nil
-  local occasion, all_sent =
-    publishing.occasion(store, recipe and recipe.dir or fs.absolute ".", { pull_request = number }), true
-  for _, outlet in ipairs(outlets) do
-    if outlet.publisher.comments and not number and #tables.pluck(report.results, "pull_request") > 0 then
+  local context, all_sent =
+    tables.merge(publishing.context(store, recipe and recipe.dir or fs.absolute "."), { pull_request = number }), true
+  for _, publication in ipairs(listed) do
+    if publication.publisher.comments and not number and #tables.pluck(report.results, "pull_request") > 0 then
       errors.usage "name the pull request with --pr. A file is not trusted to say where its comment goes"
     end
-    for _, head in ipairs(outlet.publisher.each and report:heads() or { false }) do
-      local problem = publishing.send(outlet, head and report:about(head) or report, occasion)
+    for _, head in ipairs(publication.publisher.each and report:heads() or { false }) do
+      local problem = publish.send(publication, head and report:about(head) or report, context)
       all_sent = not problem and all_sent
       if problem then
-        log.error("cannot publish to %s: %s", outlet.publisher.name, problem)
+        log.error("cannot publish to %s: %s", publication.publisher.name, problem)
       end
     end
   end
@@ -117,21 +119,21 @@ function resend.run(options)
   if names[1] then
     return send_named(store, recipe, names, options)
   end
-  local letters = tables.filter(outbox.list(store), function(letter)
-    return (not recipe or letter.recipe == recipe.path)
-      and (#options.to == 0 or tables.contains(options.to, letter.publisher))
+  local entries = tables.filter(outbox.list(store), function(entry)
+    return (not recipe or entry.recipe == recipe.path)
+      and (#options.to == 0 or tables.contains(options.to, entry.publisher))
   end)
   log.info(
     "%s %s",
     options.drop and "dropping" or "sending",
-    #letters > 0 and text.count(#letters, "publication") or "nothing: none is waiting"
+    #entries > 0 and text.count(#entries, "publication") or "nothing: none is waiting"
   )
   if options.drop then
-    outbox.settle(store, letters)
+    outbox.settle(store, entries)
     return true
   end
-  return publishing.deliver(store, letters, function(letter)
-    return recipes.load(letter.recipe, tables.merge(letter.set, options.set))
+  return publishing.deliver(store, entries, function(entry)
+    return recipes.load(entry.recipe, tables.merge(entry.set, options.set))
   end)
 end
 

@@ -8,15 +8,6 @@ local tables = require "bench.util.tables"
 
 local shards = {}
 
----@class bench.Shard
----@field index integer
----@field count integer
----@field work string the same in all shards of one run
----@field by "commit"|"case"
----@field in_history? boolean the whole result belongs there
----@field order? string[] of all the cases
----@field empty? boolean the result only shows that its shard had nothing to do
-
 ---Cases are dealt out in turn, and so are the benchmarks of a suite. Rivals stay together.
 ---@param job bench.Work
 ---@param cases bench.Case[]

@@ -4,7 +4,7 @@ local tables = require "bench.util.tables"
 
 local outbox = {}
 
----@class bench.Letter
+---@class bench.OutboxEntry
 ---@field key? integer
 ---@field recipe string its path
 ---@field set table<string, string> what it was loaded with
@@ -17,13 +17,13 @@ local outbox = {}
 ---@field problem? string why the last attempt failed
 
 ---@param store bench.Store
----@param letter bench.Letter
-function outbox.add(store, letter)
-  store:query("INSERT INTO outbox VALUES (NULL, NULL, ?)", json.encode(letter))
+---@param entry bench.OutboxEntry
+function outbox.add(store, entry)
+  store:query("INSERT INTO outbox VALUES (NULL, NULL, ?)", json.encode(entry))
 end
 
 ---@param store bench.Store
----@return bench.Letter[] letters oldest first
+---@return bench.OutboxEntry[] entries oldest first
 function outbox.list(store)
   return tables.map(store:query "SELECT * FROM outbox ORDER BY key", function(row)
     return tables.merge(json.decode(row.details), { key = row.key, problem = row.problem })
@@ -31,15 +31,15 @@ function outbox.list(store)
 end
 
 ---@param store bench.Store
----@param letters bench.Letter[]
+---@param entries bench.OutboxEntry[]
 ---@param problem? string nil if they are done with
-function outbox.settle(store, letters, problem)
+function outbox.settle(store, entries, problem)
   store:transaction(function()
-    for _, letter in ipairs(letters) do
+    for _, entry in ipairs(entries) do
       if problem then
-        store:query("UPDATE outbox SET problem = ? WHERE key = ?", problem, letter.key)
+        store:query("UPDATE outbox SET problem = ? WHERE key = ?", problem, entry.key)
       else
-        store:query("DELETE FROM outbox WHERE key = ?", letter.key)
+        store:query("DELETE FROM outbox WHERE key = ?", entry.key)
       end
     end
   end)

@@ -180,10 +180,12 @@ function results.comparisons(store, id)
   end)
 end
 
----@class bench.Scope what a query is narrowed to
+---@class bench.ScopeFields what a query is narrowed to
 ---@field project? string
 ---@field variant? string
 ---@field environment? string
+
+---@alias bench.Scope bench.ScopeFields|bench.Result
 
 local IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
 

@@ -6,7 +6,7 @@ local tables = require "bench.util.tables"
 
 local series = {}
 
----@class bench.Series: bench.Scope
+---@class bench.Series: bench.ScopeFields
 ---@field key integer
 ---@field case_name string
 ---@field metric string
@@ -160,11 +160,6 @@ function series.last_case(store, one, known)
   end
   return key and known.case
 end
-
----@class bench.Acceptance: bench.Moment
----@field point string the commit, label or result at which the level changed
----@field change? number
----@field note string
 
 ---@param store bench.Store
 ---@param key integer

@@ -1,4 +1,5 @@
 -- Dates, always in UTC and without the C library's idea of a local time zone.
+---@class bench.dates
 local dates = {}
 
 ---@param seconds? integer since 1970; now by default

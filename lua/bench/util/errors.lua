@@ -7,6 +7,7 @@ errors.REGRESSION, errors.USAGE, errors.FAILED, errors.FATAL = 1, 2, 3, 4
 ---@field status integer
 ---@field message string
 ---@field traceback? string shown with -vv
+---@field is_unexpected? boolean a recipe's or plugin's code raised it; the message starts with the place
 local Error = {}
 
 function Error:__tostring()
@@ -62,12 +63,28 @@ function errors.is(value)
   return getmetatable(value) == Error
 end
 
----The innermost line on the stack that is not bench's own.
+-- The folder that holds bench/, plugins/ and default_rules.lua.
+local INSTALLED = debug.getinfo(1, "S").source:match "^@(.*/)bench/util/errors%.lua$"
+
+---@param path string
+---@return string path short, if it is one of the files that bench ships
+function errors.shown_path(path)
+  return path:sub(1, #INSTALLED) == INSTALLED and path:sub(#INSTALLED + 1) or path
+end
+
+---@param callback function
+---@return string place where it is written, as "file:line"
+function errors.place_of(callback)
+  local about = debug.getinfo(callback, "S")
+  return ("%s:%d"):format(errors.shown_path(about.source:sub(2)), about.linedefined)
+end
+
+---The innermost line on the stack that is a recipe's or a plugin's.
 ---@return string? path
 ---@return integer? line
 ---@return string? shortened the path as Lua's own messages spell it
 function errors.user_position()
-  local own = debug.getinfo(1, "S").source:gsub("util/errors%.lua$", "")
+  local own = "@" .. INSTALLED .. "bench/"
   for level = 2, 200 do
     local frame = debug.getinfo(level, "Sl")
     if not frame then
@@ -89,20 +106,34 @@ local function blame_user(raised)
   local message = tostring(raised):gsub(":\n\tno field package%.preload.*", "")
   local path, line, shortened = errors.user_position()
   if path and shortened and message:sub(1, #shortened + 1) == shortened .. ":" then
-    message = path .. message:sub(#shortened + 1)
+    message = errors.shown_path(path) .. message:sub(#shortened + 1)
   elseif path then
-    message = ("%s:%d: %s"):format(path, line, message)
+    message = ("%s:%d: %s"):format(errors.shown_path(path), line, message)
   end
-  return new(errors.USAGE, message, debug.traceback(nil, 2))
+  local blamed = new(errors.USAGE, message, debug.traceback(nil, 2))
+  blamed.is_unexpected = true
+  return blamed
 end
 
----Calls a user's function. A failure comes back as an error that names their file and line.
+---@param ok boolean
+---@param ... any
+---@return boolean ok
+---@return any ...
+local function unless_interrupted(ok, ...)
+  if not ok and errors.is(...) and (...).status > 128 then
+    error((...))
+  end
+  return ok, ...
+end
+
+---Calls a user's function. A failure comes back as an error that names their file and line. An
+---interruption is not its failure, and is raised.
 ---@param callback function
 ---@param ... any
 ---@return boolean ok
 ---@return any ...
 function errors.try(callback, ...)
-  return xpcall(callback, blame_user, ...)
+  return unless_interrupted(xpcall(callback, blame_user, ...))
 end
 
 ---Calls a user's function, and raises its failure as a mistake in the recipe.

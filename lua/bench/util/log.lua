@@ -2,6 +2,7 @@
 local system = require "bench.host.system"
 local text = require "bench.util.text"
 
+---@class bench.log
 local log = {}
 
 ---0 with -q, 1 by default, 2 with -v, 3 with -vv.

@@ -1,4 +1,5 @@
 -- Small helpers for lists and maps.
+---@class bench.tables
 local tables = {}
 
 ---@generic K
@@ -59,6 +60,23 @@ end
 ---@return any[] list
 function tables.extend(list, more)
   return more and table.move(more, 1, #more, #list + 1, list) or list
+end
+
+---Adds a value to a list, unless it is nil or false: `tables.append(lines, is_long and "more")`.
+---@param list any[]
+---@param value any
+function tables.append(list, value)
+  list[#list + 1] = value or nil
+end
+
+---Like ipairs, but nil and false stand for an empty list: `tables.each(is_wanted and list)`.
+---@generic T
+---@param list T[]|false|nil
+---@return fun(list: T[], index?: integer): integer, T
+---@return T[]
+---@return integer
+function tables.each(list)
+  return ipairs(list or {})
 end
 
 ---@param list any[]
@@ -160,6 +178,16 @@ end
 ---@return any[]
 function tables.listed(value)
   return type(value) == "table" and value or { value }
+end
+
+---@param ... any lists, single items and nils
+---@return any[] list of all the items
+function tables.flatten(...)
+  local all = {}
+  for index = 1, select("#", ...) do
+    tables.extend(all, tables.listed((select(index, ...))))
+  end
+  return all
 end
 
 return tables

@@ -2,6 +2,7 @@
 local host = require "bench.host.text"
 local secrets = require "bench.util.secrets"
 
+---@class bench.text
 local text = {}
 
 ---@type fun(bytes: string): string replaces each byte that is not UTF-8
@@ -21,6 +22,14 @@ end
 function text.trim(value)
   local first = value:find "%S"
   return first and value:match(".*%S", first) or ""
+end
+
+---Trims a spreadsheet's cell, also of the spaces that are not ASCII.
+---@param cell string
+---@return string
+function text.clean_cell(cell)
+  return not cell:find "[%s\128-\255]" and cell
+    or text.trim((cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):gsub("\u{200b}", ""):gsub("\u{feff}", "")))
 end
 
 ---@param value string

@@ -1,6 +1,7 @@
 -- Units. Values are kept in base units (s, B, ratios from 0 to 1) and scaled only for display.
 local text = require "bench.util.text"
 
+---@class bench.units
 local units = {}
 
 -- Each spelling's base unit, and what to multiply and divide by. Dividing by 1e9 is exact where

@@ -1,0 +1,220 @@
+---@meta
+-- The shape of a result and its comparisons: the same in memory, in the store and in JSON.
+--
+-- These annotations are the only definition. Editors and the type checker read them, validate.lua
+-- checks imported JSON against them, and the dashboard's types are generated from them.
+
+---@alias bench.Status "ok"|"failed"|"timeout"|"skipped"
+---@alias bench.Direction "lower"|"higher"
+---@alias bench.Verdict "regressed"|"improved"|"unchanged"|"inconclusive"|"added"|"removed"|"failed"
+
+---From 1 up.
+---@alias bench.Count integer
+---Above 0 and below 1.
+---@alias bench.Share number
+---As 2026-01-04T03:00:00Z.
+---@alias bench.Date string
+---At least one.
+---@alias bench.Values number[]
+---The low end and the high end.
+---@alias bench.Interval number[]
+---A change, then its interval if it has one.
+---@alias bench.PairedChange number[]
+---Series by name; `time` has each point's seconds since the start.
+---@alias bench.Trace table<string, bench.Values>
+
+---@class bench.Amount
+---@field value number
+---@field unit? string "%" for a share of the base, "pt" for points; nil fits any metric
+
+---What a recipe's rules said of a metric, so that its history can be read without the recipe.
+---@class bench.KeptRule
+---@field threshold? bench.Amount
+---@field min_difference? bench.Amount
+---@field min_events? integer
+---@field confidence? bench.Share
+---@field better? bench.Direction
+---@field watch? boolean
+---@field ignore? boolean
+---@field detector? string
+---@field step_points? bench.Count
+---@field step_evidence? number
+---@field creep_confidence? bench.Share
+
+---@class bench.MetricKind
+---@field unit string a base unit
+---@field better? bench.Direction
+---@field exact? boolean the same in every run
+---@field reported? boolean it comes from the workload or its recipe, not from bench's counters
+---@field machine_wide? boolean other processes count too
+---@field source? string what counted it, where that can differ
+
+---@class bench.Metric: bench.MetricKind
+---@field values bench.Values one for each run
+---@field runs? integer[] which runs the values are from, if some runs had none
+---@field summary? number another tool's own figure for the values, used in place of their median
+---@field error? number the standard error of a summary whose samples are not known
+---@field events? number how many events a ratio is taken over
+---@field explains? boolean by default never interesting
+---@field rule? bench.KeptRule
+---@field paired? bench.PairedChange against the base that it was paired with
+
+---@class bench.Pairing
+---@field id string the nth runs of cases with the same id were made together
+---@field most? bench.Count the most pairs allowed, if measuring could stop early
+---@field suite bench.Count how many cases the result has
+---@field members? bench.Count how many benchmarks the harness reported
+---@field base_commit? string
+
+---@class bench.Failure
+---@field message string
+---@field output? string the end of what was printed
+---@field log? string the path of all of it
+
+---@class bench.Storage
+---@field file_system string
+---@field medium string ssd, hdd, virtual, memory, network or unknown
+---@field device? string
+---@field limits? table<string, number> what `bench doctor --io` measured
+
+---@class bench.CaseResult
+---@field name string
+---@field status bench.Status
+---@field metrics table<string, bench.Metric>
+---@field runs? integer
+---@field params? table
+---@field tags? string[]
+---@field metadata? table
+---@field fingerprint? string of the command, its data and the build settings
+---@field overlay? string a digest of the overlaid paths that it ran with
+---@field pairing? bench.Pairing
+---@field exit_codes? integer[] of each run, where more than 0 is accepted
+---@field duet? boolean
+---@field timing? boolean false if it ran once, and its times mean nothing
+---@field failure? bench.Failure
+---@field reason? string why it was skipped
+---@field absent? table<string, string> why each missing metric is missing
+---@field storage? bench.Storage
+---@field trace? bench.Trace
+---@field artifacts? string[] paths within the store
+---@field suite? string the case that discovered it
+---@field format? string the format that it was read from, if that has more to show
+---@field numbering? string the numbers in its metrics' names, which another commit may assign anew
+
+---@class bench.CommitInfo
+---@field subject string
+---@field author string
+---@field date bench.Date when it was committed
+---@field message? string
+---@field sha? string
+---@field parents? string[]
+
+---@class bench.Machine
+---@field cpu? string
+---@field cores? integer
+---@field memory? number
+---@field system? string
+---@field distribution? string
+---@field kernel? string
+---@field architecture? string
+---@field load? number
+
+---@class bench.Shard
+---@field index bench.Count
+---@field count bench.Count
+---@field work string the same in all shards of one run
+---@field by? "commit"|"case"
+---@field in_history? boolean the whole result belongs there
+---@field order? string[] of all the cases
+---@field empty? boolean the result only shows that its shard had nothing to do
+
+---@class bench.Result
+---@field id string
+---@field project string
+---@field commit? string
+---@field variant string
+---@field environment string
+---@field date bench.Date
+---@field mode "alone"|"paired"|"duet"
+---@field status bench.Status
+---@field cases bench.CaseResult[]
+---@field in_history boolean it is its commit's point in a series
+---@field role? "head"|"base"
+---@field dirty? boolean
+---@field interrupted? boolean
+---@field label? string
+---@field commit_info? bench.CommitInfo
+---@field position? integer the commit's number along its first parents
+---@field shard? bench.Shard it is only a part of a run
+---@field pull_request? bench.Count
+---@field invocation? string the command that measured it, less the commits
+---@field commit_url? string
+---@field build_log? string
+---@field machine_change? string how the machine differs from the environment's last result
+---@field suites? table<string, string[]> the cases that each suite was found to have
+---@field machine? bench.Machine
+---@field metadata? table
+---@field failure? bench.Failure of the build
+---@field format? string the format that it was read from
+
+---@class bench.ExactChange
+---@field metric string
+---@field change number
+---@field source? string
+
+---@class bench.Row
+---@field case string
+---@field metric? string nil when the whole case failed
+---@field unit string
+---@field better? bench.Direction
+---@field base? number
+---@field head? number
+---@field difference? number
+---@field change? number head / base - 1
+---@field interval? bench.Interval of the change
+---@field difference_interval? bench.Interval where the difference is what is judged
+---@field verdict bench.Verdict
+---@field interesting boolean
+---@field watched? boolean it could have been interesting
+---@field reason string
+---@field method? "paired"|"exact"|"history"|"apart"
+---@field counts? bench.ExactChange[] what exact metrics say
+---@field params? table
+---@field tags? string[]
+---@field variant? string
+---@field exact? boolean
+---@field reported? boolean
+---@field explains? boolean
+---@field duet? boolean
+---@field machine_wide? boolean
+---@field source? string
+---@field stands_for? string peak_rss stands for peak_memory where that is absent
+
+---@class bench.Comparison
+---@field base? string a result's id
+---@field head string
+---@field rows bench.Row[]
+---@field geometric_mean? number of the changes in time
+---@field notes? string[]
+
+---A place in a project's history.
+---@class bench.Moment
+---@field position? integer
+---@field date string
+
+---@class bench.Acceptance: bench.Moment
+---@field point string the commit, label or result at which the level changed
+---@field change? number
+---@field note string
+
+---@class bench.ExportedAcceptance: bench.Acceptance
+---@field project string
+---@field variant string
+---@field environment string
+---@field case string
+---@field metric string
+
+---@class bench.Document
+---@field results bench.Result[]
+---@field comparisons? bench.Comparison[]
+---@field acceptances? bench.ExportedAcceptance[]

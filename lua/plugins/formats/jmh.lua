@@ -1,0 +1,38 @@
+-- JMH's JSON (-rf json). Modes, thread counts and parameters each make a case of their own.
+local bench = require "bench"
+
+local tables = bench.tables
+
+bench.format {
+  name = "jmh",
+  json = true,
+  detect = function(input)
+    return input:get(1, "primaryMetric")
+  end,
+  read = function(input, out)
+    for _, entry in ipairs(input.json) do
+      local params =
+        tables.merge({ mode = entry.mode, threads = entry.threads ~= 1 and entry.threads or nil }, entry.params)
+      local name, primary = out:unique(out.with_params(entry.benchmark, params)), entry.primaryMetric
+      local is_rate, values = entry.mode == "thrpt", {}
+      for _, fork in ipairs(primary.rawData or {}) do
+        tables.extend(values, fork)
+      end
+      if primary.score == "NaN" then
+        out:fail(name, "JMH has no score for it")
+      else
+        local reading =
+          { unit = primary.scoreUnit, better = is_rate and "higher" or "lower", summary = values[1] and primary.score }
+        out:add(name, is_rate and "throughput" or "wall_time", values[1] and values or primary.score, reading)
+      end
+      for key, secondary in pairs(entry.secondaryMetrics or {}) do
+        -- Of the profilers' figures, only the bytes for each operation do not follow the speed.
+        local is_steady = key:find "gc%.alloc%.rate%.norm$"
+        local reading =
+          { unit = secondary.scoreUnit, better = is_steady and "lower" or false, explains = not is_steady }
+        out:add(name, (key:gsub("^·", "")), type(secondary.score) == "number" and secondary.score or {}, reading)
+      end
+      out:case(name).params = params
+    end
+  end,
+}

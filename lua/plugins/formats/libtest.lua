@@ -1,0 +1,33 @@
+-- Rust's libtest (`cargo bench`), and Criterion's --output-format bencher.
+local bench = require "bench"
+
+local units = bench.units
+
+bench.format {
+  name = "libtest",
+  detect = function(input)
+    return not input.json and input.text:find "%f[%w]bench: +[%d,.]+ %S+/iter"
+  end,
+  read = function(input, out)
+    local cargo, waiting = bench.cargo_log.new(), nil
+    for number, line in input:lines() do
+      local name, rest = line:match "%f[%w]test (.-) +%.%.%. ?(.*)$"
+      waiting = name or waiting -- what a benchmark prints comes between its name and its figure
+      local value, unit = (rest or line):match "%f[%w]bench: +(%S+) (%S+)/iter"
+      cargo:follow(line)
+      if value and waiting then
+        local seconds, base = units.parse(value:gsub(",", "") .. " " .. unit)
+        if base ~= "s" then
+          input:fail(number, '"%s %s" is not a time', value, unit)
+        end
+        local megabytes_per_second = tonumber(line:match "= (%d+) MB/s" or "")
+        cargo:finish { name = waiting, seconds = seconds, megabytes_per_second = megabytes_per_second }
+      elseif waiting and (rest or line):find "^FAILED" then
+        cargo:finish { name = waiting, failure = "it failed" }
+      elseif rest and rest:find("panicked at", 1, true) then
+        cargo:finish { name = name, failure = rest }
+      end
+    end
+    cargo:add_to(out)
+  end,
+}

@@ -1,0 +1,32 @@
+-- pyperf and pyperformance. Warm-ups and calibration runs have no `values`.
+local bench = require "bench"
+
+local dates, stats, tables = bench.dates, bench.stats, bench.tables
+
+local KINDS = { second = { "wall_time", "s" }, byte = { "peak_memory", "B" }, integer = { "count", "count" } }
+
+bench.format {
+  name = "pyperf",
+  json = true,
+  detect = function(input)
+    return input:get("benchmarks", 1, "runs")
+  end,
+  read = function(input, out)
+    local common = input.json.metadata or {}
+    out:result { commit = common.commit_id, date = dates.parse(tostring(common.commit_date or common.date)) }
+    for _, benchmark in ipairs(input.json.benchmarks) do
+      -- What runs or benchmarks share is kept one level up.
+      local about, values = tables.merge(common, benchmark.metadata, (benchmark.runs[1] or {}).metadata), {}
+      for _, run in ipairs(benchmark.runs) do
+        tables.extend(values, run.values or run.samples)
+      end
+      local kind = KINDS[about.unit or "second"] or input:fail(about.name, 'the unit "%s" is unknown', about.unit)
+      if #values > 0 then
+        local name = out:unique(about.name)
+        out:add(name, kind[1], values, { unit = kind[2] })
+        local metric = out:case(name).metrics[kind[1]]
+        metric.summary = stats.mean(metric.values) -- pyperf's own figure
+      end
+    end
+  end,
+}

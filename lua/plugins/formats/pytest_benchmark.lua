@@ -1,0 +1,30 @@
+-- pytest-benchmark's --benchmark-json and saved runs. Its times are for one iteration.
+local bench = require "bench"
+
+local dates, tables = bench.dates, bench.tables
+
+bench.format {
+  name = "pytest-benchmark",
+  json = true,
+  detect = function(input)
+    return input:get("benchmarks", 1, "stats") or input:get "machine_info" and input:get "benchmarks"
+  end,
+  read = function(input, out)
+    local commit = not input:get("commit_info", "dirty") and input:get("commit_info", "id")
+    local date = input:get("commit_info", "time") or input:get "datetime"
+    out:result { commit = commit and commit:find "^%x+$" and commit or nil, date = dates.parse(tostring(date)) }
+    for _, benchmark in ipairs(input.json.benchmarks) do
+      local name, figures = out:unique(benchmark.fullname or benchmark.name), benchmark.stats
+      local rounds = tables.filter(figures.data or {}, function(value)
+        return type(value) == "number"
+      end)
+      if #rounds > 0 and #rounds == (figures.rounds or #rounds) then
+        out:add(name, "wall_time", rounds, { unit = "s" })
+      else -- saved without its data, or with only some
+        local error = figures.stddev and figures.rounds and figures.stddev / math.sqrt(figures.rounds)
+        out:add(name, "wall_time", figures.median or figures.mean, { unit = "s", error = error })
+      end
+      out:case(name).params = type(benchmark.params) == "table" and next(benchmark.params) and benchmark.params or nil
+    end
+  end,
+}

@@ -1,0 +1,227 @@
+-- The report as Markdown: the text of a pull-request comment.
+local bench = require "bench"
+
+local markdown, result, summary = bench.markdown, bench.result, bench.summary
+local tables, text, units = bench.tables, bench.text, bench.units
+
+local SHOWN = 20 -- rows above the fold
+-- GitHub refuses a comment of more than 65,536 characters. This leaves room for a marker.
+local COMMENT_LIMIT = 65400
+
+local LABELS = { regressed = "**regressed**", improved = "improved", added = "new" }
+
+---@param part bench.Summary
+---@param rows bench.Row[]
+---@return string
+local function rows_table(part, rows)
+  return markdown.table(
+    { "case", "metric", "base", "head", "change", "interval", "verdict", "why" },
+    "llrrrrll",
+    tables.map(rows, function(row)
+      local change, interval = summary.change(row)
+      local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.related(part, row)
+      return {
+        markdown.code(row.case, true),
+        markdown.code(row.metric or "", true),
+        markdown.plain(units.format(row.base, row.unit)),
+        markdown.plain(units.format(row.head, row.unit)),
+        markdown.plain(change),
+        markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
+        (row.interesting or row.verdict == "added") and LABELS[row.verdict] or row.verdict,
+        markdown.plain(row.reason .. (more and "; " .. more or "")),
+      }
+    end)
+  )
+end
+
+---@param subject bench.Result
+---@return string
+local function title_of(subject)
+  local info = subject.commit_info
+  return text.trim(
+    markdown.code(result.title(subject)) .. " " .. markdown.code(info and text.shorten(info.subject, 100) or "")
+  )
+end
+
+---@param failed { name: string, failure: bench.Failure }
+---@return string
+local function failure_block(failed)
+  local output, fence = text.harmless(failed.failure.output or ""), "```"
+  while output:find(fence, 1, true) do
+    fence = fence .. "`"
+  end
+  local line = ("**Failed:** %s: %s\n"):format(markdown.code(failed.name), markdown.plain(failed.failure.message))
+  return output ~= "" and ("%s\n%stext\n%s\n%s\n"):format(line, fence, output, fence) or line
+end
+
+---@param part bench.Summary
+---@return string? line with the command that measures the same again
+local function repeat_line(part)
+  local head, base = part.head, part.base
+  local flags = { "--ref", head.commit, "--base", base and base.commit or "none" }
+  if base and base.variant ~= head.variant then
+    flags[3], flags[4] = "--across", "variant=" .. base.variant
+  end
+  tables.extend(flags, head.variant ~= "default" and { "--variant", head.variant } or nil)
+  return head.invocation
+      and head.commit
+      and not head.dirty
+      and base ~= head
+      and ("To repeat it: %s\n"):format(
+        markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
+      )
+    or nil
+end
+
+---One of the tables that a format sorts its metrics into: for one run, or for two side by side.
+---@param section table
+---@param head bench.CaseResult
+---@param base? bench.CaseResult
+---@return string?
+local function render_section(section, head, base)
+  local names = tables.filter(tables.keys(head.metrics), function(name)
+    return name:find(section[2])
+  end)
+  if section[3] then
+    table.sort(names, function(a, b)
+      local first, second = result.center(head.metrics[a]), result.center(head.metrics[b])
+      return first > second or first == second and a < b
+    end)
+  end
+  local rows = tables.map(tables.slice(names, 1, section[3]), function(name)
+    local metric = head.metrics[name]
+    local value, cells = result.center(metric), { markdown.code(table.concat({ name:match(section[2]) }, " "), true) }
+    local before = base
+        and base.metrics[name]
+        and result.means_the_same(base, head, name)
+        and result.center(base.metrics[name])
+      or nil
+    local change = before
+      and (
+        metric.unit == "ratio" and units.difference(value - before, "ratio")
+        or before > 0 and units.percent(value / before - 1)
+      )
+    local shown = units.format(value, metric.unit == "ratio" and "ratio" or "")
+    return tables.extend(
+      cells,
+      base and { units.format(before, metric.unit == "ratio" and "ratio" or ""), shown, change or "" } or { shown }
+    )
+  end)
+  local header = base and { "name", "base", "head", "change" } or { "name", "value" }
+  local body = markdown.table(header, base and "lrrr" or "lr", rows)
+  return #rows > 0 and ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(section[1], body) or nil
+end
+
+---@param list table[]
+---@param head bench.CaseResult
+---@param base? bench.CaseResult
+---@return string
+local function render_sections(list, head, base)
+  return table.concat(
+    tables.map(list, function(section)
+      return render_section(section, head, base)
+    end),
+    "\n"
+  )
+end
+
+---How much of each part is shown.
+---@class bench.Room
+---@field summaries boolean those of formats
+---@field rest integer rows with nothing to tell
+---@field news integer other rows, and failures
+---@field parts integer
+
+---@param part bench.Summary
+---@param room bench.Room
+---@return string
+local function render_part(part, room)
+  local head, base = part.head, part.base
+  local against = base and base ~= head and " against " .. title_of(base) or ""
+  local names = tables.map({ head.project, head.variant, head.environment }, markdown.code)
+  local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
+  local all = {}
+  for list in ("regressed improved removed added"):gmatch "%S+" do
+    tables.extend(all, part[list])
+  end
+  local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
+  blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
+  tables.extend(blocks, tables.map(failures, failure_block))
+  for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
+    blocks[#blocks + 1] = note ~= "" and markdown.line(note) or nil
+  end
+  local folded = tables.extend(tables.slice(news, SHOWN + 1), tables.slice(part.rest, 1, room.rest))
+  if #folded > 0 then
+    local count = text.count(#folded, "more row")
+    blocks[#blocks + 1] = ("<details><summary>%s</summary>\n\n%s\n</details>\n"):format(count, rows_table(part, folded))
+  end
+  local dropped = #all + #part.rest + #part.failures - math.min(#news, SHOWN) - #folded - #failures
+  local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
+  blocks[#blocks + 1] = dropped > 0 and notice:format(text.count(dropped, "row")) or nil
+  for _, case in ipairs(head.cases) do
+    local format = case.format
+      and case.status == "ok"
+      and part.by_case[case.name]
+      and bench.plugin("format", case.format, "sections")
+    if format and not room.summaries then
+      blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
+      break
+    elseif format then
+      local before = base and tables.index(base.cases, "name")[case.name]
+      blocks[#blocks + 1] = ("#### %s\n\n%s"):format(
+        markdown.code(case.name),
+        render_sections(format.sections, case, before)
+      )
+    end
+  end
+  blocks[#blocks + 1] = repeat_line(part)
+  return table.concat(blocks, "\n")
+end
+
+---@param report bench.Report
+---@param parts bench.Summary[]
+---@param room bench.Room
+---@return string
+local function render_within(report, parts, room)
+  local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}, {}, {}
+  for _, part in ipairs(parts) do
+    table.insert(#part.regressed + #part.failures > 0 and alarming or calm, part)
+  end
+  local kept = tables.slice(tables.extend(alarming, calm), 1, room.parts)
+  for _, part in ipairs(kept) do
+    shown[part] = true
+  end
+  for _, part in ipairs(parts) do
+    blocks[#blocks + 1] = shown[part] and render_part(part, room) or nil
+  end
+  local notice = "Left out to fit the size limit: %s.\n"
+  blocks[#blocks + 1] = #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")) or nil
+  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markdown.line)), "\n")
+end
+
+---@param report bench.Report
+---@param style bench.Style
+---@return string
+local function render(report, style)
+  local parts, all = summary.parts(report), 1 << 30
+  local room, limit = { summaries = true, rest = all, news = all, parts = all }, style.limit or COMMENT_LIMIT
+  local whole = render_within(report, parts, room)
+  -- What goes first, and the least that is kept of it before the next goes.
+  for _, cut in ipairs { { "summaries" }, { "rest", 0 }, { "news", SHOWN }, { "parts", 1 }, { "news", 0 } } do
+    if #whole <= limit then
+      break
+    end
+    ---@type string, any, any
+    local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]] --[[@as integer]], limit // 20) + 1
+    while fits and too_many - fits > 1 do
+      room[name] = (fits + too_many) // 2
+      local is_short = #render_within(report, parts, room) <= limit
+      fits, too_many = is_short and room[name] or fits, is_short and too_many or room[name]
+    end
+    room[name] = fits or false
+    whole = render_within(report, parts, room)
+  end
+  return whole
+end
+
+bench.reporter { name = "markdown", render = render }

@@ -1,0 +1,52 @@
+-- The terminal report: what is interesting first, the rest as a count.
+local bench = require "bench"
+
+local summary, tables, terminal, text = bench.summary, bench.tables, bench.terminal, bench.text
+
+---@param part bench.Summary
+---@param style bench.Style
+---@return string
+local function render_part(part, style)
+  local head, base = part.head, part.base
+  local title = text.one_line(head.project) .. ": " .. terminal.title(head)
+  local lines = { terminal.paint(style, "bold", title) }
+  lines[2] = base and base ~= head and "against " .. terminal.title(base, head) or nil
+  local function explain(row)
+    return row.reason, summary.related(part, row)
+  end
+  terminal.add_section(lines, "Regressed", "red", part.regressed, style, explain)
+  terminal.add_failures(lines, part.failures, style)
+  terminal.add_section(lines, "Improved", "green", part.improved, style, explain)
+  terminal.add_section(lines, "Time is inconclusive; what the counts say", nil, part.ties, style, summary.counts)
+  local unexplained = tables.index(base and base.cases or {}, "name")
+  terminal.add_section(lines, "New", nil, part.added, style, function(row)
+    -- A case that the base could not run says so once.
+    local before = unexplained[row.case]
+    unexplained[row.case] = nil
+    if before and before.status ~= "ok" then
+      return row.reason, before.failure and before.failure.log and "log: " .. before.failure.log
+    end
+  end)
+  terminal.add_section(lines, "Removed", nil, part.removed, style)
+  terminal.add_section(lines, "The rest", nil, style.verbose and part.rest or {}, style, function(row)
+    return row.verdict .. ": " .. row.reason
+  end)
+  lines[#lines + 1] = ""
+  tables.extend(lines, tables.map(part.notes, text.one_line))
+  local tally = text.one_line(summary.tally(part))
+  lines[#lines + 1] = summary.verdict { part } .. (tally ~= "" and "; " .. tally or "")
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param report bench.Report
+---@param style bench.Style
+---@return string
+local function render(report, style)
+  local blocks = tables.map(summary.parts(report), function(part)
+    return render_part(part, style)
+  end)
+  blocks[#blocks + 1] = report.messages[1] and table.concat(tables.map(report.messages, text.one_line), "\n") .. "\n"
+  return table.concat(blocks, "\n")
+end
+
+bench.reporter { name = "text", render = render }
