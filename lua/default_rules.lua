@@ -4,8 +4,41 @@ local bench = require "bench"
 -- A change must be shown with this confidence, and be at least this large.
 bench.rule { confidence = "99%", threshold = "2%" }
 
--- Two sittings differ by more than the runs within either. Until a history shows by how much,
--- only a large change counts.
+-- The chance that an unchanged commit raises any alarm. In a large suite, this raises each row's confidence.
+bench.rule { false_alarm_rate = "5%" }
+
+-- The test that suits each kind of evidence. Where a later one has no answer, an earlier one is asked.
+bench.rule { estimator = "welch" }
+for method, estimator in pairs { paired = "sign", history = "history", exact = "exact" } do
+  bench.rule {
+    estimator = estimator,
+    when = function(row)
+      return row.method == method
+    end,
+  }
+end
+
+-- How plain a change must be in 3, 4, 5, 6 and more pairs, while they are too few for the sign test.
+-- A machine that flips between two speeds can make a few pairs agree closely by luck. Below five
+-- that luck is common, and the change must pass what a busy neighbour does to a core, about 50%.
+bench.rule { few_pairs_margin = { "60%", "60%", "21%", "14.43%", "10%" } }
+bench.rule {
+  few_pairs_margin = 0,
+  when = function(row)
+    return row.unit == "B" or row.unit == "ratio" -- the machine's speed does not move these
+  end,
+}
+
+-- How many earlier results it takes to learn a series' spread, and how many are used. A level that
+-- the series has gone to this often is no news; once could be a mended bug that is back.
+bench.rule { min_history = 3, max_history = 30, known_flips = 2 }
+
+-- A step needs this many points on each side, and this gain in log-likelihood.
+bench.rule { detector = "pairs", step_points = 3, step_evidence = 4.5, creep_confidence = "99.8%" }
+
+-- Two results that were measured apart differ by more than the runs within either. Until a history
+-- shows by how much, the interval is at least this many spreads of the runs, and only a large change counts.
+bench.rule { apart_spreads = 2 }
 bench.rule {
   threshold = "10%",
   when = function(row)

@@ -90,7 +90,7 @@ type Metric = bench.Metric;
 type Failure = bench.Failure;
 type Case = bench.CaseResult;
 type Result = bench.Result;
-type Row = Omit<bench.Row, "verdict"> & { verdict: string };
+type Row = Omit<bench.Row, "verdict" | "interesting"> & { verdict: string; interesting?: boolean };
 
 interface ResultData {
   result: Result;

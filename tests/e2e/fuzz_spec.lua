@@ -73,7 +73,7 @@ describe("a damaged file is refused with a message, or is stored, compared and r
       local report, head = Report.new(), results.load(store, id)
       report:add_results { base, head }
       report.comparisons =
-        tables.extend({ judge.compare(base, head, { rules = rules }) }, results.comparisons(store, id))
+        tables.extend({ (judge.compare(base, head, { rules = rules })) }, results.comparisons(store, id))
       for _, format in ipairs(Report.formats()) do
         assert(utf8.len(report:render(format, { verbose = true })))
       end
@@ -247,7 +247,7 @@ describe("for any values", function()
       )
     end
     local store <close> = Store.open(from.path .. "/.bench")
-    results.save(store, made, { judge.compare(made[1], made[2], { rules = rules }) })
+    results.save(store, made, { (judge.compare(made[1], made[2], { rules = rules })) })
     local written = from:bench(0, "export")
     to:write { ["all.json"] = written, ["cut.json"] = written:sub(1, -100000) }
     support.contains(select(2, to:bench(2, "import cut.json")), "cut.json:")

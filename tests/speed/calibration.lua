@@ -10,6 +10,9 @@ local support = require "support"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
+local TIME = { case = "c", metric = "wall_time", unit = "s", better = "lower" }
+local TIME_SETTINGS = require("bench.judge.rules").settings(support.rules(), TIME)
+
 local folder, rules = support.shared .. "/noise", support.rules()
 if not fs.is_folder(folder) then
   return figure("skipped", "no recorded noise in " .. folder .. "; set BENCH_SHARED")
@@ -151,8 +154,7 @@ for _, one in ipairs(json.decode(fs.read(folder .. "/steps.json") or "[]")) do
   local points = tables.map(one.values, function(value)
     return { value = value, unit = "s" }
   end)
-  local steps =
-    history.read(points, { unit = "s", better = "lower" }, { threshold = { unit = "%", value = 0.02 } }).steps
+  local steps = history.read(points, TIME, TIME_SETTINGS).steps
   reported, planted = reported + #steps, planted + #one.steps
   for _, position in ipairs(one.steps) do
     real = real

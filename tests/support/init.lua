@@ -241,7 +241,7 @@ end
 -- The default rules, then some written as in a recipe.
 function support.rules(source)
   local recipe = source and require("bench.recipe").load(support.folder():recipe(source).path .. "/bench.lua")
-  return require("bench.run.workspace").rules(recipe, {})
+  return require("bench.recipe.rules").of(recipe, {})
 end
 
 return support

@@ -22,7 +22,7 @@ function replay.case(next_time, slowdown, options)
   local function standing()
     return judge.standing(sides[1], sides[2], context)
   end
-  while stopping.go_on(limits, done, elapsed, standing) do
+  while stopping.go_on(limits, { case = "case", pairs = done, elapsed = elapsed }, standing) do
     for _, side in ipairs(rounds.shuffle { 1, 2 }) do
       local seconds = next_time() * (side == 2 and 1 + slowdown or 1)
       table.insert(sides[side].metrics.wall_time.values, seconds)

@@ -5,9 +5,9 @@ local flags = require "bench.cli.flags"
 local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
 local result = require "bench.core.result"
+local rule_lists = require "bench.recipe.rules"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
-local work = require "bench.run.workspace"
 
 local accept = {
   summary = "Mark a known regression as the new level.",
@@ -31,7 +31,7 @@ end
 function accept.run(options)
   local store <close> = Store.existing(options.store)
   local listings = options.result and lookup.listings(store, options.result, options)
-  local accepted = acceptance.accept(store, listings, options, work.rules(nil, options))
+  local accepted = acceptance.accept(store, listings, options, rule_lists.of(nil, options))
   if #accepted == 0 then
     errors.usage(
       "there is no open regression%s to accept. bench history shows where they are",

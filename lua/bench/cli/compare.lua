@@ -5,8 +5,8 @@ local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
 local operands = require "bench.import.operands"
 local output = require "bench.cli.output"
+local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
-local work = require "bench.run.workspace"
 
 local compare = {
   summary = "Compare two files, folder trees or stored results.",
@@ -31,7 +31,7 @@ end
 ---@param options table
 ---@return integer
 function compare.run(options)
-  local rules, used = work.rules(nil, options), {}
+  local rules = rule_lists.of(nil, options)
   local reporter = output.reporter(options, "compare")
   local old, new, past, store = operands.find(options, reporter.unjudged)
   local _ <close> = store
@@ -57,10 +57,10 @@ function compare.run(options)
     errors.usage('no case matches "%s"', table.concat(options.k, ", "))
   end
   report.picked = options.k[1] and names
-  report.comparisons[1] =
-    judge.compare(old.result, new.result, { rules = rules, used = used, past = past, cases = names })
+  local comparison, used = judge.compare(old.result, new.result, { rules = rules, past = past, cases = names })
+  report.comparisons[1] = comparison
   if #options.k == 0 then
-    work.warn_of_unused(rules, used)
+    rule_lists.warn_of_unused(rules, used)
   end
   output.report(report, options)
   return math.max(status, report:status())

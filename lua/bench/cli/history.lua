@@ -5,10 +5,10 @@ local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
+local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
 local trends = require "bench.history.trends"
-local work = require "bench.run.workspace"
 
 local history =
   { summary = "Show trends, with their steps and creep.", example = "bench history -k 'compress*' --metric wall_time" }
@@ -38,7 +38,7 @@ function history.run(options)
     end
     count = count + 1
   end
-  local rules = work.rules(recipe, options)
+  local rules = rule_lists.of(recipe, options)
   output.write(
     format == "json" and ('{"schema":%d,"series":['):format(document.SCHEMA) or format == "csv" and csv.HEADER or ""
   )

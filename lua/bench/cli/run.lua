@@ -10,8 +10,8 @@ local output_dirs = require "bench.report.output_dir"
 local picking = require "bench.cli.picking"
 local plan = require "bench.run"
 local process = require "bench.process"
+local rule_lists = require "bench.recipe.rules"
 local system = require "bench.host.system"
-local work = require "bench.run.workspace"
 
 local run = {
   summary = "Build, measure, store, compare and report.",
@@ -79,7 +79,7 @@ end
 ---@return integer
 function run.run(options)
   local picked, status = picking.recipes(options.recipe, options)
-  work.rules(nil, options) -- these files may add a reporter too
+  rule_lists.of(nil, options) -- these files may add a reporter too
   output.reporter(options, "run")
   system.catch_signals()
   local whole, raised = Report.new(), {}

@@ -3,8 +3,8 @@ local check = require "bench.core.check"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
+local rule_lists = require "bench.recipe.rules"
 local system = require "bench.host.system"
-local work = require "bench.run.workspace"
 
 local serve = { summary = "Serve the dashboard and a JSON API, and take uploads.", example = "bench serve --port 8080" }
 
@@ -23,7 +23,7 @@ function serve.run(options)
   local store <close> = Store.open(Store.locate(options.store, recipe and recipe.dir))
   system.catch_signals()
   require("bench.dashboard.server").run(
-    { store = store, rules = work.rules(recipe, options), options = options },
+    { store = store, rules = rule_lists.of(recipe, options), options = options },
     function(port)
       output.write(("listening on http://%s:%d/\n"):format(options.host:gsub("^.*:.*$", "[%0]"), port))
     end

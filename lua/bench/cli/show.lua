@@ -10,6 +10,7 @@ local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
+local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
@@ -68,7 +69,7 @@ function show.run(options)
   local report = Report.new()
   report:add_results { subject }
   if options.format ~= "json" then
-    report.comparisons = { judge.compare(nil, subject, { rules = work.rules(nil, {}) }) }
+    report.comparisons = { (judge.compare(nil, subject, { rules = rule_lists.of(nil, {}) })) }
   end
   output.write(report:render(options.format))
 end

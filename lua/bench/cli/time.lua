@@ -5,9 +5,9 @@ local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
 local output = require "bench.cli.output"
+local rule_lists = require "bench.recipe.rules"
 local system = require "bench.host.system"
 local timing = require "bench.run.time"
-local work = require "bench.run.workspace"
 
 local time = {
   summary = "Measure commands side by side, without a recipe. The first is the base.",
@@ -70,7 +70,7 @@ end
 ---@return integer
 function time.run(options)
   local report = Report.new()
-  work.rules(nil, options) -- these files may add a reporter too
+  rule_lists.of(nil, options) -- these files may add a reporter too
   output.reporter(options, "time")
   system.catch_signals()
   timing.run(options, report)

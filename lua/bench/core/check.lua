@@ -35,8 +35,9 @@ end
 ---@param field any
 ---@param format string
 ---@param ... any
+---@return any never
 function check.fail(where, field, format, ...)
-  errors.usage("%s: %s", check.position(where, field), format:format(...))
+  return errors.usage("%s: %s", check.position(where, field), format:format(...))
 end
 
 ---@param value any

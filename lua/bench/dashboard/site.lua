@@ -1,5 +1,4 @@
 -- The dashboard's data, and the folder of files that holds it. The pages themselves are in web/.
-local apart = require "bench.judge.apart"
 local artifacts = require "bench.store.artifacts"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
@@ -7,6 +6,7 @@ local json = require "bench.json"
 local judge = require "bench.judge"
 local regressions = require "bench.history.regressions"
 local results = require "bench.store.results"
+local rule_lists = require "bench.recipe.rules"
 local series = require "bench.store.series"
 local stats = require "bench.stats"
 local summary = require "bench.report.summary"
@@ -15,7 +15,6 @@ local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 local trends = require "bench.history.trends"
-local work = require "bench.run.workspace"
 
 local site = {}
 
@@ -65,13 +64,11 @@ local function noise_of(trend)
     { places = {}, halves = {}, threshold = settings.threshold, least = (settings.min_difference or {}).value }
   noise.relative, noise.events =
     settings.threshold.unit == "%" and stats.range(tables.pluck(trend.points, "value")) > 0, settings.min_events
-  for at = #points - 1, apart.LEAST_HISTORY + 1, -(#points // NOISE_POINTS + 1) do
-    local scaled = tables.map(tables.slice(points, at - apart.MOST_HISTORY, at), function(point)
-      return noise.relative and math.log(point.value) or point.value + 0.0
-    end)
-    local base = { center = table.remove(scaled), error = 0, spread = 0, count = 1 }
-    table.insert(noise.places, points[at].place - 1)
-    table.insert(noise.halves, apart.from_history(base, base, scaled, 1 - settings.confidence).high)
+  for at = #points - 1, settings.min_history + 1, -(#points // NOISE_POINTS + 1) do
+    local values = tables.pluck(tables.slice(points, at - settings.max_history, at), "value")
+    local half = judge.chance_move(values, settings, noise.relative)
+    tables.append(noise.places, half and points[at].place - 1)
+    tables.append(noise.halves, half)
   end
   return noise
 end
@@ -222,7 +219,7 @@ function site.write(store, folder, options, recipe)
   for path, content in pairs(site.assets()) do
     errors.must(fs.write(folder .. "/" .. path, content))
   end
-  local index = site.survey(store, options, work.rules(recipe, options), keep)
+  local index = site.survey(store, options, rule_lists.of(recipe, options), keep)
   for _, listing in ipairs(results.list(store, options)) do
     local content = site.result(store, listing.id) --[[@as string]]
     keep("result-" .. site.result_name(listing.id), content)

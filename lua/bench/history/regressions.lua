@@ -55,7 +55,7 @@ function regressions.of_last(store, timeline, rules)
   local comparisons = results.comparisons(store, id)
   if not comparisons[1] and before then
     local base, head = assert(results.load(store, before[#before].result)), assert(results.load(store, id))
-    comparisons = { judge.compare(base, head, { rules = rules, past = series.past(store, base, head) }) }
+    comparisons = { (judge.compare(base, head, { rules = rules, past = series.past(store, base, head) })) }
   end
   for _, comparison in ipairs(comparisons) do
     for _, row in ipairs(comparison.rows) do

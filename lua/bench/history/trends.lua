@@ -1,6 +1,7 @@
 -- Gathers the store's series, with the steps and creep in each.
 local cases = require "bench.recipe.cases"
 local history = require "bench.judge.history"
+local log = require "bench.util.log"
 local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
 local series = require "bench.store.series"
@@ -31,7 +32,7 @@ local trends = {}
 ---@field better? string
 ---@field watched boolean
 ---@field timeline bench.Timeline
----@field settings bench.Settings
+---@field settings bench.RuleSettings
 ---@field points bench.Point[]
 ---@field steps bench.TrendStep[]
 ---@field creep bench.TrendStep[]
@@ -53,7 +54,7 @@ local function named(points, indexes, changes, accepted)
     local gap = point.position and before.position and point.position - before.position
     step.commits = gap and gap > 1 and gap or nil
     -- More points can move a step a little, and it is still the one that was accepted.
-    for index = change.method == "levels" and math.min(change.first, change.at) or change.at, change.last do
+    for index = change.method ~= "paired" and math.min(change.first, change.at) or change.at, change.last do
       step.accepted = step.accepted or (accepted[series.point_name(points[index])] or {}).note
     end
     return tables.merge(
@@ -78,7 +79,7 @@ end
 ---@param store bench.Store
 ---@param one bench.Series
 ---@param row bench.Row
----@param settings bench.Settings
+---@param settings bench.RuleSettings
 ---@param timeline bench.Timeline
 ---@return bench.Trend? trend nil if all its commits were abandoned
 local function trend_of(store, one, row, settings, timeline)
@@ -114,17 +115,22 @@ end
 ---@param rule_list bench.Rule[]
 ---@param visit fun(trend: bench.Trend)
 function trends.each(store, query, rule_list, visit)
-  local metrics, last_read, timelines, defaults, own = query.metric or {}, {}, {}, {}, {}
-  for _, rule in ipairs(rule_list) do
-    table.insert(rule.default and defaults or own, rule)
-  end
+  local metrics, last_read, timelines, warned = query.metric or {}, {}, {}, {}
   for _, one in ipairs(series.list(store, query)) do
     local is_picked = cases.is_picked(query.k or {}, one.case_name) and cases.is_picked(metrics, one.metric)
     local case = is_picked and (query.key or one.key) == one.key and series.last_case(store, one, last_read)
     if case then
       local row, scope = rows.describe(one.metric, nil, case, one.variant), trends.scope_name(one)
-      local settings =
-        tables.merge(rules.settings(defaults, row), case.metrics[one.metric].rule, rules.settings(own, row))
+      local settings, lacking = rules.with_kept(rule_list, row, case.metrics[one.metric].rule)
+      if lacking and not warned[lacking] then
+        warned[lacking] = true
+        log.alert(
+          '%s asks for the detector "%s". Name its recipe, or --load its file; "%s" is used in its place',
+          one.case_name,
+          lacking,
+          settings.detector.name
+        )
+      end
       row.better, row.watched =
         settings.better or row.better, rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
       if row.watched or query.all or #metrics > 0 then

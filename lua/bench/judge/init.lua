@@ -1,5 +1,5 @@
--- Compares results. Everything under judge/ is pure: tables in, tables out.
-local paired = require "bench.judge.paired"
+-- Compares results. Everything under judge/ takes tables and gives new ones: it changes none of its inputs.
+local estimates = require "bench.judge.estimate"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
@@ -13,7 +13,6 @@ local judge = {}
 ---@field rules bench.Rule[]
 ---@field variant? string
 ---@field past? bench.Past
----@field used? table<bench.Rule, boolean> gains the rules that applied to a row
 ---@field cases? table<string, any> compare only the cases with these names
 ---@field base_names? table<string, string> the base's case for each of the head's, if names differ
 
@@ -43,24 +42,25 @@ end
 ---@param head? bench.CaseResult
 ---@param context bench.Judging
 ---@return bench.Trial[] trials
----@return integer rivals the watched rows whose verdict could be a false alarm
+---@return integer noisy_rows the watched rows whose verdict could be a false alarm
 local function open_trials(base, head, context)
-  local trials, rivals = {}, 0
+  local trials, noisy_rows = {}, 0
   for name, metric in tables.sorted(tables.merge(base and base.metrics, head and head.metrics)) do
     local is_meaningless = rows.is_meaningless(base, metric.unit) or rows.is_meaningless(head, metric.unit)
     if not is_meaningless and (not base or not head or result.means_the_same(base, head, name)) then
       local trial = rows.open(name, base, head, context)
       trials[#trials + 1] = trial
-      rivals = rivals + (trial.row.watched and trial.row.method == "paired" and 1 or 0)
+      noisy_rows = noisy_rows + (trial.row.watched and trial.row.method == "paired" and 1 or 0)
     end
   end
-  return trials, rivals
+  return trials, noisy_rows
 end
 
 ---@class bench.Standing
 ---@field decided boolean every watched row has a verdict
----@field fewest integer the pairs from which the sign test can speak
+---@field fewest integer the pairs from which every estimator can decide
 ---@field undecided bench.Row[]
+---@field rows bench.Row[] all that are watched
 
 ---Where a case stands while its pairs are being run.
 ---@param base bench.CaseResult
@@ -68,14 +68,22 @@ end
 ---@param context bench.Judging
 ---@return bench.Standing
 function judge.standing(base, head, context)
-  local trials, rivals = open_trials(base, head, context)
-  local standing = { fewest = 1, undecided = {} }
+  local trials, noisy_rows = open_trials(base, head, context)
+  local standing = { decided = true, fewest = 1, undecided = {}, rows = {} }
   for _, trial in ipairs(trials) do
     if trial.row.watched and trial.row.method == "paired" then
-      local alpha = rows.alpha(trial, rivals)
+      local alpha = rows.alpha(trial, noisy_rows)
       rows.weigh(trial, alpha)
-      standing.fewest = math.max(standing.fewest, paired.fewest(alpha, trial.pairing.most))
-      standing.undecided[#standing.undecided + 1] = trial.row.verdict == "inconclusive" and trial.row or nil
+      -- A test that does not allow for a look after every pair would end the measuring at a lucky moment.
+      local sequential = trial
+      if trial.estimate and not trial.estimate.fewest_pairs then
+        sequential = rows.open(trial.row.metric, base, head, context)
+        rows.weigh(sequential, alpha, true)
+      end
+      standing.fewest = math.max(standing.fewest, (sequential.estimate or {}).fewest_pairs or 1)
+      local is_open = trial.row.verdict == "inconclusive" or sequential.row.verdict == "inconclusive"
+      tables.append(standing.undecided, is_open and trial.row)
+      table.insert(standing.rows, trial.row)
     end
   end
   standing.decided = #standing.undecided == 0
@@ -85,7 +93,7 @@ end
 ---@param row bench.Row
 ---@return boolean
 function judge.is_time(row)
-  return row.unit == "s" and row.watched
+  return row.unit == "s" and row.watched == true
 end
 
 ---Where time is inconclusive, what the exact counts say. They never change its verdict.
@@ -159,7 +167,8 @@ end
 ---@param head? bench.CaseResult
 ---@param context bench.Judging
 ---@param sides? { base?: bench.Result, head: bench.Result }
----@return bench.Row[]
+---@return bench.Row[] rows
+---@return bench.Trial[]? trials that they came from
 function judge.case(base, head, context, sides)
   local why_new
   if head and result.has_failed(head) then
@@ -173,10 +182,10 @@ function judge.case(base, head, context, sides)
   elseif base and base.status ~= "ok" then
     why_new, base = "only the head can run it; the base: " .. failure_of(base), nil
   end
-  local trials, rivals = open_trials(base, head, context)
+  local trials, noisy_rows = open_trials(base, head, context)
   for _, trial in ipairs(trials) do
     local row = trial.row
-    rows.weigh(trial, rows.alpha(trial, rivals))
+    rows.weigh(trial, rows.alpha(trial, noisy_rows))
     row.reason = why_new or row.reason
     if
       row.interesting
@@ -192,7 +201,7 @@ function judge.case(base, head, context, sides)
   end
   local case_rows = tables.pluck(trials, "row")
   add_counts(case_rows)
-  return case_rows
+  return case_rows, trials
 end
 
 ---@param all bench.Row[]
@@ -208,13 +217,46 @@ function judge.geometric_mean(all)
   return units.is_finite(mean) and mean or nil
 end
 
+---@param trial bench.Trial
+---@return string? note if the confidence that a rule asks for is not the one that judged the row
+local function confidence_note(trial)
+  local settings, estimate, alpha = trial.settings, trial.estimate, trial.alpha
+  if not (settings.is_own_confidence and trial.row.watched and estimate and alpha) or trial.row.method == "exact" then
+    return nil
+  end
+  local asked = ("a confidence of %.14g%%"):format(settings.confidence * 100)
+  local count = trial.pairing and #result.aligned(trial.base, trial.head)
+  if count and count < (estimate.fewest_pairs or 0) then
+    local note = "%s: %s takes at least %d pairs, and there were %d, so only a plain change could be found"
+    return note:format(trial.row.case, asked, estimate.fewest_pairs, count)
+  elseif alpha < (1 - settings.confidence) * (1 - 1e-9) then
+    local note = "%s was raised to %.4g%% to keep the false_alarm_rate of %g%%; a rule can raise that rate"
+    return note:format(asked, (1 - alpha) * 100, settings.false_alarm_rate * 100)
+  end
+end
+
 ---@param base? bench.Result nil when there is nothing to compare with
 ---@param head bench.Result
 ---@param context bench.Judging
----@return bench.Comparison
+---@return bench.Comparison comparison
+---@return table<bench.Rule, boolean> used the rules that applied to a row
 function judge.compare(base, head, context)
   context = tables.merge(context, { variant = head.variant })
   local all, notes, sides = {}, {}, { base = base, head = head }
+  local used = {}
+  ---@param before? bench.CaseResult
+  ---@param after? bench.CaseResult
+  local function add_case(before, after)
+    local case_rows, trials = judge.case(before, after, context, sides)
+    tables.extend(all, case_rows)
+    for _, trial in tables.each(trials) do
+      local note = confidence_note(trial)
+      tables.append(notes, note and not tables.contains(notes, note) and note)
+      for _, rule in ipairs(trial.rules) do
+        used[rule] = true
+      end
+    end
+  end
   local base_cases, head_cases = tables.index(base and base.cases or {}, "name"), tables.index(head.cases, "name")
   for _, case in ipairs(head.cases) do
     if not context.cases or context.cases[case.name] then
@@ -242,12 +284,12 @@ function judge.compare(base, head, context)
         notes[#notes + 1] = case.name
           .. " has another command, dataset or build settings than in the base, so it starts anew"
       end
-      tables.extend(all, judge.case(not is_redefined and partner or nil, case, context, sides))
+      add_case(not is_redefined and partner or nil, case)
     end
   end
   for _, case in ipairs(base and not head.failure and base.cases or {}) do
     if not head_cases[case.name] and (not context.cases or context.cases[case.name]) then
-      tables.extend(all, judge.case(case, nil, context, sides))
+      add_case(case, nil)
     end
   end
   return {
@@ -256,42 +298,54 @@ function judge.compare(base, head, context)
     rows = all,
     geometric_mean = judge.geometric_mean(all),
     notes = notes[1] and notes,
-  }
+  },
+    used
 end
 
----Leaves with each metric what the recipe's rules say of it. A history that is shown without the
----recipe then raises no alarm that the recipe would not.
----@param head bench.Result
----@param list bench.Rule[]
-function judge.note_rules(head, list)
-  local defaults = tables.filter(list, function(rule)
-    return rule.default
-  end)
-  local own = tables.filter(list, function(rule)
-    return rule.where and not rule.default
-  end)
-  for _, case in ipairs(own[1] and head.cases or {}) do
-    for name, metric in pairs(case.metrics) do
-      local row = rows.describe(name, nil, case, head.variant)
-      local settings = rules.settings(own, row)
-      settings.check, settings.limit = nil, nil
-      metric.rule = next(settings) and (settings.watch or rules.settings(defaults, row).watch) and settings or nil
-    end
-  end
-end
-
----Leaves each paired change with the head's metric, where a history finds it.
+---What a history needs of a head's pairs: each metric's change, then its interval.
 ---@param base bench.CaseResult
 ---@param head bench.CaseResult
 ---@param context bench.Judging
-function judge.note_paired(base, head, context)
-  local trials, rivals = open_trials(base, head, context)
+---@return table<string, bench.PairedChange> changes by metric
+function judge.paired_changes(base, head, context)
+  local trials, noisy_rows = open_trials(base, head, context)
+  local changes = {}
   for _, trial in ipairs(trials) do
     if trial.pairing then
-      rows.weigh(trial, rows.alpha(trial, rivals))
-      trial.head.paired = trial.row.change and tables.extend({ trial.row.change }, trial.row.interval)
+      rows.weigh(trial, rows.alpha(trial, noisy_rows))
+      changes[trial.row.metric] = trial.row.change and tables.extend({ trial.row.change }, trial.row.interval)
     end
   end
+  return changes
+end
+
+---@param case bench.CaseResult
+---@param context bench.Judging
+---@return table<string, bench.KeptRule> kept what each metric is to keep of the recipe's rules
+function judge.rules_to_keep(case, context)
+  local kept, _, own = {}, rules.split(context.rules)
+  for name in pairs(own[1] and case.metrics or {}) do
+    kept[name] = rules.to_keep(context.rules, rows.describe(name, nil, case, context.variant))
+  end
+  return kept
+end
+
+---How far a series may move from its last value by chance.
+---@param values number[] oldest first
+---@param settings bench.RuleSettings
+---@param relative boolean
+---@return number? shift on the scale of the judging; nil if the values are too few
+function judge.chance_move(values, settings, relative)
+  local last = values[#values]
+  local metric = { unit = "", values = { last } }
+  local trial = {
+    row = { case = "", base = last, head = last },
+    base = metric,
+    head = metric,
+    earlier = tables.slice(values, 1, #values - 1),
+    settings = tables.merge(settings, { estimators = { (plugins.find("estimator", "history")) } }),
+  }
+  return (estimates.of(trial, 1 - settings.confidence, relative).shift_interval or {})[2]
 end
 
 return judge

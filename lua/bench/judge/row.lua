@@ -1,6 +1,6 @@
 -- Judges one metric of one case: gathers the evidence, gives the verdict, and applies the rules.
-local apart = require "bench.judge.apart"
-local paired = require "bench.judge.paired"
+local errors = require "bench.util.errors"
+local estimates = require "bench.judge.estimate"
 local result = require "bench.core.result"
 local rules = require "bench.judge.rules"
 local stats = require "bench.stats"
@@ -9,20 +9,24 @@ local units = require "bench.util.units"
 
 local rows = {}
 
+---@class bench.CheckedRow: bench.Row what a rule's `check` sees
+---@field base_values number[]
+---@field head_values number[]
+
 ---@class bench.Past
 ---@field values fun(case: bench.CaseResult, metric: string): number[] before the base, oldest first
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]
 
 ---@class bench.Trial one metric of a case on both sides, and what to judge it by
 ---@field row bench.Row
----@field settings bench.Settings
+---@field settings bench.RuleSettings
+---@field rules bench.Rule[] those that the settings came from
+---@field estimate? bench.Estimate once it is weighed
+---@field alpha? number likewise
 ---@field base? bench.Metric
 ---@field head? bench.Metric
 ---@field pairing? bench.Pairing
 ---@field earlier? number[]
-
--- The chance that a sitting with no change at all ends with a false regression.
-local SUITE_ALARM = 0.05
 
 ---@param metric bench.Metric
 ---@return boolean
@@ -88,7 +92,7 @@ function rows.is_meaningless(case, unit)
 end
 
 ---@param row bench.Row
----@param settings bench.Settings
+---@param settings bench.RuleSettings
 ---@return boolean
 function rows.is_watched(row, settings)
   return settings.watch == true and not settings.ignore and (settings.better or row.better) ~= nil
@@ -107,114 +111,54 @@ function rows.open(name, base, head, context)
     trial.pairing = together and head.pairing or nil
     local is_exact = row.exact and is_constant(trial.base) and is_constant(trial.head)
     row.method = is_exact and "exact" or together and "paired" or "apart"
-    if not together and context.past and rules.settings(context.rules, row).watch then
+    local so_far = not together and context.past and rules.settings(context.rules, row)
+    if so_far and so_far.watch then
       trial.earlier = context.past.values(base, name)
-      row.method = #trial.earlier >= apart.LEAST_HISTORY and "history" or row.method
+      row.method = #trial.earlier >= so_far.min_history and "history" or row.method
     end
   end
-  trial.settings = rules.settings(context.rules, row, context.used)
+  trial.settings, trial.rules = rules.settings(context.rules, row)
   row.better = trial.settings.better or row.better
   row.watched = rows.is_watched(row, trial.settings)
   return trial
 end
 
 ---@param trial bench.Trial
----@param rivals integer how many noisy rows of its case are watched
+---@param noisy_rows integer how many noisy rows of its case are watched
 ---@return number alpha
-function rows.alpha(trial, rivals)
-  local tests = (trial.pairing and trial.pairing.suite * (trial.pairing.members or 1) or 1) * math.max(rivals, 1)
-  return math.min(1 - trial.settings.confidence, 2 * SUITE_ALARM / tests)
-end
-
----@param metric bench.Metric
----@param scale fun(value: number): number
----@return bench.Side
-local function side_of(metric, scale)
-  local center, count = result.center(metric), #metric.values
-  local side = { center = scale(center), error = 0, spread = 0, count = count }
-  if count > 1 then
-    local scaled = tables.map(metric.values, scale)
-    local robust = not metric.summary and count >= 5 and stats.robust_deviation(scaled) or 0
-    side.error = (robust > 0 and 1.2533 * robust or stats.deviation(scaled)) / math.sqrt(count)
-    side.spread = (stats.quantile(scaled, 0.9) - stats.quantile(scaled, 0.1)) / 2.56
-  elseif metric.error then
-    side.error, side.count = scale(center + metric.error) - side.center, 30
-  end
-  return side
-end
-
----@param value number
----@return number
-local function unscaled(value)
-  return value + 0.0
-end
-
----@param trial bench.Trial
----@param scale fun(value: number): number
----@param alpha number
----@return bench.Evidence
-local function evidence_of(trial, scale, alpha)
-  local row, base, head = trial.row, trial.base, trial.head
-  ---@cast base -nil
-  ---@cast head -nil
-  if row.method == "exact" then
-    local estimate = scale == unscaled and row.difference or scale(row.head) - scale(row.base)
-    return { estimate = estimate, low = estimate, high = estimate, method = "exact count", point = true }
-  elseif row.method == "history" then
-    local earlier = tables.map(trial.earlier, function(value)
-      return (scale == unscaled or value > 0) and scale(value) or nil
-    end)
-    if #earlier >= apart.LEAST_HISTORY then
-      local evidence = apart.from_history(side_of(base, scale), side_of(head, scale), earlier, alpha)
-      evidence.flips = apart.is_known_flip(scale(row.base), scale(row.head), earlier)
-      return evidence
-    end
-  end
-  if row.method ~= "paired" then
-    return apart.from_samples(side_of(base, scale), side_of(head, scale), alpha)
-  end
-  local before, after = result.aligned(base, head)
-  local differences = {}
-  for index, value in ipairs(after) do
-    differences[index] = scale(value) - scale(before[index])
-  end
-  if #differences == 0 then
-    return { estimate = scale(row.head) - scale(row.base), method = "no pair has it on both sides" }
-  end
-  local is_steady = row.unit == "B" or row.unit == "ratio"
-  local size = scale == unscaled and math.abs(row.base / 2 + row.head / 2) or 1
-  local margin = is_steady and 0 or paired.few_margin(#differences) * size
-  local evidence = paired.evidence(differences, alpha, trial.pairing.most, margin)
-  evidence.method = (row.duet and "duet, " or "paired, ") .. evidence.method
-  return evidence
+function rows.alpha(trial, noisy_rows)
+  local tests = (trial.pairing and trial.pairing.suite * (trial.pairing.members or 1) or 1) * math.max(noisy_rows, 1)
+  return math.min(1 - trial.settings.confidence, 2 * trial.settings.false_alarm_rate / tests) -- half are improvements
 end
 
 ---The threshold on the scale of the judging, the same whichever side is the base.
----@param settings bench.Settings
+---@param settings bench.RuleSettings
 ---@param base number
 ---@param head number
----@param logarithmic boolean
+---@param relative boolean
 ---@return number
-function rows.tolerance(settings, base, head, logarithmic)
+function rows.tolerance(settings, base, head, relative)
   local threshold, smaller = settings.threshold, math.min(math.abs(base), math.abs(head))
   local least = settings.min_difference and settings.min_difference.value or 0
   local difference = math.max(threshold.unit == "%" and threshold.value * smaller or threshold.value, least)
-  return logarithmic and math.log(1 + difference / smaller) or difference
+  return relative and math.log(1 + difference / smaller) or difference
 end
 
----@param evidence bench.Evidence
+---@param estimate bench.Estimate
 ---@param tolerance number
 ---@return "up"|"down"|"within"|nil
-local function movement_of(evidence, tolerance)
+local function movement_of(estimate, tolerance)
   local reach = tolerance * (1 - 1e-9) -- exactly 1% more reaches a threshold of 1%
-  if not evidence.low then
+  local shift = estimate.shift --[[@as number]]
+  local low, high = table.unpack(estimate.shift_interval or estimate.no_spread and { shift, shift } or {})
+  if not low then
     return nil
-  elseif evidence.low > 0 and evidence.estimate >= reach then
+  elseif low > 0 and shift >= reach then
     return "up"
-  elseif evidence.high < 0 and evidence.estimate <= -reach then
+  elseif high < 0 and shift <= -reach then
     return "down"
   end
-  return evidence.low >= -tolerance and evidence.high <= tolerance and "within" or nil
+  return low >= -tolerance and high <= tolerance and "within" or nil
 end
 
 ---@param ... number
@@ -224,29 +168,30 @@ local function finite(...)
   return #tables.filter(numbers, units.is_finite) == #numbers and numbers or nil
 end
 
----@param trial bench.Trial
----@param evidence bench.Evidence
----@param logarithmic boolean
-local function show_estimate(trial, evidence, logarithmic)
-  local row, has_interval = trial.row, evidence.low and not (evidence.point and trial.row.method ~= "exact")
-  if logarithmic then
-    local is_plain_ratio = row.method ~= "paired"
-    row.change = is_plain_ratio and row.head / row.base - 1 or math.exp(evidence.estimate) - 1
-    row.interval = has_interval and finite(math.exp(evidence.low) - 1, math.exp(evidence.high) - 1) or nil
-  else
-    row.difference_interval = has_interval and finite(evidence.low, evidence.high) or nil
-    if row.base > 0 and row.head >= 0 then
-      row.change = evidence.estimate / row.base
-      row.interval = has_interval and finite(evidence.low / row.base, evidence.high / row.base) or nil
-    end
+---@param row bench.Row gains its change and intervals
+---@param estimate bench.Estimate
+---@param relative boolean
+local function show_estimate(row, estimate, relative)
+  local shift, low, high = estimate.shift, table.unpack(estimate.shift_interval or {})
+  ---@cast shift number
+  row.difference_interval = not relative and low and finite(low, high) or nil
+  if estimate.change then
+    row.change, row.interval = estimate.change, estimate.interval and finite(table.unpack(estimate.interval))
+  elseif relative then
+    -- The plain ratio has no rounding from the logarithms.
+    local is_plain = row.method ~= "paired" and shift == math.log(row.head) - math.log(row.base)
+    row.change = is_plain and row.head / row.base - 1 or math.exp(shift) - 1
+    row.interval = low and finite(math.exp(low) - 1, math.exp(high) - 1)
+  elseif row.base > 0 and row.head >= 0 then
+    row.change, row.interval = shift / row.base, low and finite(low / row.base, high / row.base)
   end
   row.change = units.is_finite(row.change) and row.change or nil
-  if row.method == "exact" and row.change then
+  if row.method == "exact" and row.change and low and low == high then
     row.interval = { row.change, row.change }
   end
 end
 
----@param settings bench.Settings
+---@param settings bench.RuleSettings
 ---@param unit string
 ---@return string
 local function threshold_text(settings, unit)
@@ -267,19 +212,21 @@ end
 
 ---@param trial bench.Trial
 ---@param alpha number
-local function compare(trial, alpha)
+---@param sequential? boolean
+local function compare(trial, alpha, sequential)
   local row, settings = trial.row, trial.settings
   local difference = row.head - row.base
   -- Whole numbers keep every digit of their difference, unless it overflows.
   difference = (difference > 0) == (row.head > row.base) and difference or row.head + 0.0 - row.base
   row.difference = units.is_finite(difference) and difference or nil
-  local logarithmic = settings.threshold.unit == "%"
+  local relative = settings.threshold.unit == "%"
     and math.min(stats.range(trial.base.values), stats.range(trial.head.values), row.base, row.head) > 0
-  local evidence = evidence_of(trial, logarithmic and math.log or unscaled, alpha)
-  show_estimate(trial, evidence, logarithmic)
-  local movement = movement_of(evidence, rows.tolerance(settings, row.base, row.head, logarithmic))
+  local estimate = estimates.of(trial, alpha, relative, sequential)
+  trial.estimate, trial.alpha = estimate, alpha
+  show_estimate(row, estimate, relative)
+  local movement = movement_of(estimate, rows.tolerance(settings, row.base, row.head, relative))
   local events = math.min(trial.base.events or math.huge, trial.head.events or math.huge)
-  local notes = { evidence.method, threshold_text(settings, row.unit) }
+  local notes = { estimate.reason, threshold_text(settings, row.unit) }
   if movement == "within" then
     row.verdict = "unchanged"
   elseif events < (settings.min_events or 0) then
@@ -288,8 +235,8 @@ local function compare(trial, alpha)
     notes[3] = ("it went %s, but neither direction is better"):format(movement)
   elseif movement then
     row.verdict = (movement == "up") == (row.better == "lower") and "regressed" or "improved"
-    row.interesting = row.watched and not evidence.flips
-    notes[3] = evidence.flips and "the series has flipped between these two levels before" or nil
+    row.interesting = row.watched and not estimate.known or false
+    notes[3] = estimate.known
   elseif rows.worst_case(row) then
     notes[3] = ("a change beyond %s is ruled out"):format(rows.worst_case(row))
   end
@@ -299,7 +246,8 @@ end
 ---Gives the row its values and the verdict of the evidence.
 ---@param trial bench.Trial
 ---@param alpha number
-function rows.weigh(trial, alpha)
+---@param sequential? boolean only by an estimator that allows for a look after every pair
+function rows.weigh(trial, alpha, sequential)
   local row, base, head = trial.row, trial.base, trial.head
   row.base, row.head = base and result.center(base), head and result.center(head)
   if not base or not head then
@@ -309,7 +257,7 @@ function rows.weigh(trial, alpha)
     row.base, row.method = nil, nil
     row.reason = ('its unit changed from "%s" to "%s", so the values cannot be compared'):format(base.unit, head.unit)
   else
-    compare(trial, alpha)
+    compare(trial, alpha, sequential)
   end
 end
 
@@ -327,7 +275,12 @@ function rows.enforce(trial)
       { units.format(row.head, row.unit), is_floor and "below" or "above", units.format(limit.value, row.unit) }
     reason = ("%s is %s the limit of %s"):format(table.unpack(values))
   elseif settings.check and row.base then
-    local fires, message = settings.check(tables.merge(row))
+    local base_values, head_values = trial.base.values, trial.head.values
+    if trial.pairing then
+      base_values, head_values = result.aligned(trial.base, trial.head)
+    end
+    local values = { base_values = tables.slice(base_values, 1), head_values = tables.slice(head_values, 1) }
+    local fires, message = errors.call(settings.check, tables.merge(tables.copy(row), values))
     reason = fires and tostring(message or type(fires) == "string" and fires or "a rule's check fired")
   end
   if reason then

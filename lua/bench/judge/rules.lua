@@ -1,10 +1,12 @@
 -- Works out which settings apply to a row: later rules override earlier ones, field by field.
+local errors = require "bench.util.errors"
+local plugins = require "bench.core.plugins"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local rules = {}
 
----@class bench.Settings
+---@class bench.RuleSettings
 ---@field threshold bench.Amount
 ---@field confidence number
 ---@field min_difference? bench.Amount
@@ -13,9 +15,23 @@ local rules = {}
 ---@field better? "lower"|"higher"
 ---@field watch? boolean
 ---@field ignore? boolean
----@field check? false|fun(row: bench.Row): any, string?
+---@field check? false|fun(row: bench.CheckedRow): any, string?
+---@field estimators bench.Estimator[] all that the rules name, the last one first
+---@field detector bench.Detector
+---@field false_alarm_rate number
+---@field few_pairs_margin number[]
+---@field apart_spreads number
+---@field min_history integer
+---@field max_history integer
+---@field known_flips integer
+---@field step_points integer
+---@field step_evidence number
+---@field creep_confidence number
+---@field is_own_confidence? boolean it is not the default
 
-local SETTINGS = text.words "threshold confidence min_difference min_events limit better watch ignore check"
+local SETTINGS = text.words [[threshold confidence min_difference min_events limit better watch ignore check detector
+  false_alarm_rate few_pairs_margin apart_spreads min_history max_history known_flips
+  step_points step_evidence creep_confidence]]
 
 ---@param globs? string[]
 ---@param ... string? names
@@ -51,7 +67,10 @@ local function selects(rule, row)
       return false
     end
   end
-  return not rule.when or rule.when(row) and true or false
+  if not rule.when or rule.default then
+    return not rule.when or rule.when(row) and true or false
+  end
+  return errors.call(rule.when, tables.copy(row)) and true or false
 end
 
 ---An amount applies only to metrics in its own unit.
@@ -68,13 +87,16 @@ end
 
 ---@param list bench.Rule[]
 ---@param row bench.Row
----@param used? table<bench.Rule, boolean> gains the rules that had an effect
----@return bench.Settings
-function rules.settings(list, row, used)
-  local settings = {}
+---@return bench.RuleSettings settings
+---@return bench.Rule[] applied the rules that had an effect
+function rules.settings(list, row)
+  local settings, applied = { estimators = {} }, {}
   for _, rule in ipairs(list) do
     if selects(rule, row) then
-      local applies = false
+      local applies = rule.estimator ~= nil
+      if rule.estimator then
+        table.insert(settings.estimators, 1, rule.estimator)
+      end
       for _, field in ipairs(SETTINGS) do
         if rule[field] ~= nil and fits(rule[field], row.unit) then
           settings[field], applies = rule[field], true
@@ -85,12 +107,65 @@ function rules.settings(list, row, used)
       if applies and names_metric and (rule.threshold or rule.better) and rule.watch == nil and not rule.default then
         settings.watch = true
       end
-      if used and applies then
-        used[rule] = true
-      end
+      settings.is_own_confidence = rule.confidence and not rule.default or settings.is_own_confidence
+      tables.append(applied, applies and rule)
     end
   end
-  return settings
+  return settings, applied
+end
+
+local KEPT = text.words [[threshold min_difference min_events confidence better watch ignore
+  step_points step_evidence creep_confidence]]
+
+---@param settings bench.RuleSettings|bench.KeptRule
+---@return table fields those that a result keeps as they are
+local function kept_fields(settings)
+  local kept = {}
+  for _, field in ipairs(KEPT) do
+    kept[field] = settings[field]
+  end
+  return kept
+end
+
+---@param list bench.Rule[]
+---@return bench.Rule[] defaults
+---@return bench.Rule[] own
+function rules.split(list)
+  local defaults, own = {}, {}
+  for _, rule in ipairs(list) do
+    table.insert(rule.default and defaults or own, rule)
+  end
+  return defaults, own
+end
+
+---What a metric keeps of the recipe's rules. A history that is shown without the recipe then raises
+---no alarm that the recipe would not.
+---@param list bench.Rule[]
+---@param row bench.Row
+---@return bench.KeptRule?
+function rules.to_keep(list, row)
+  local defaults, own = rules.split(list)
+  local written = tables.filter(own, function(rule)
+    return rule.where -- not --threshold, which is for one call
+  end)
+  local settings = rules.settings(written, row)
+  local kept = tables.merge(kept_fields(settings), { detector = settings.detector and settings.detector.name })
+  return next(kept) and (settings.watch or rules.settings(defaults, row).watch) and kept or nil
+end
+
+---The settings of a series: the defaults, then what its last result kept, then the other rules.
+---@param list bench.Rule[]
+---@param row bench.Row
+---@param kept? bench.KeptRule
+---@return bench.RuleSettings settings
+---@return string? lacking the name of a detector that it asks for, and that is not loaded
+function rules.with_kept(list, row, kept)
+  local defaults, own = rules.split(list)
+  local given, name = rules.settings(own, row), kept and kept.detector
+  local detector = given.detector or name and plugins.find("detector", name)
+  local settings =
+    tables.merge((rules.settings(defaults, row)), kept and kept_fields(kept), given, { detector = detector })
+  return settings, not detector and name or nil
 end
 
 return rules

@@ -1,10 +1,12 @@
 -- When to stop running a case.
-local paired = require "bench.judge.paired"
+local check = require "bench.core.check"
+local errors = require "bench.util.errors"
 
 local stopping = {}
 
-stopping.MAX_RUNS, stopping.BUDGET, stopping.FAST = 200, 30, 4
-
+local MAX_RUNS, BUDGET, FAST = 200, 30, 4
+-- A case too slow for its budget gets the first number of pairs, and the second if it is still undecided.
+local MIN_RUNS, FEW_PAIRS = 3, 5
 -- With nothing to compare with, a rough level is all that is needed.
 local RUNS_ALONE = 10
 
@@ -13,40 +15,74 @@ local RUNS_ALONE = 10
 ---@field least integer whatever the time budget says
 ---@field most integer
 ---@field budget number seconds
+---@field stop? fun(progress: bench.StopProgress): boolean?
+
+---What a plan's `stop` sees after each pair.
+---@class bench.StopProgress
+---@field case string
+---@field pairs integer so far; runs, if there is no base
+---@field elapsed number seconds
+---@field decided boolean bench itself would stop
+---@field rows bench.Row[] the watched ones that have noise, as they stand
 
 ---@param effort bench.Effort
 ---@param fast? boolean
 ---@return bench.Limits
 function stopping.limits(effort, fast)
-  local share = fast and stopping.FAST or 1
-  local most = math.max((effort.max_runs or stopping.MAX_RUNS) // share, effort.min_runs or 1)
+  local share = fast and FAST or 1
+  local most = math.max((effort.max_runs or MAX_RUNS) // share, effort.min_runs or 1)
   return {
     runs = effort.runs,
-    least = effort.min_runs or math.min(paired.FEW_FROM, most),
+    least = effort.min_runs or math.min(effort.stop and 1 or MIN_RUNS, most),
     most = most,
-    budget = (effort.budget or stopping.BUDGET) / share,
+    budget = (effort.budget or effort.stop and math.huge or BUDGET) / share,
+    stop = effort.stop,
   }
 end
 
+---@param stop function
+---@param progress { case: string, pairs: integer, elapsed: number }
+---@param standing? bench.Standing
+---@return boolean
+local function says_stop(stop, progress, standing)
+  local decided = progress.pairs >= (standing and standing.fewest or RUNS_ALONE) and (not standing or standing.decided)
+  local answer = errors.call(stop, {
+    case = progress.case,
+    pairs = progress.pairs,
+    elapsed = progress.elapsed,
+    decided = decided,
+    rows = standing and standing.rows or {},
+  })
+  if answer ~= nil and type(answer) ~= "boolean" then
+    errors.usage("%s: stop must return true or false, not %s", errors.place_of(stop), check.shown(answer))
+  end
+  return answer == true
+end
+
 ---@param limits bench.Limits
----@param done integer rounds so far
----@param elapsed number seconds so far
----@param standing? fun(): bench.Standing nil when there is only one side
+---@param progress { case: string, pairs: integer, elapsed: number } rounds and seconds so far
+---@param standing? fun(): bench.Standing? nil when there is only one side
 ---@return boolean go_on
-function stopping.go_on(limits, done, elapsed, standing)
-  if limits.runs or done < limits.least or done >= limits.most then
+---@return boolean? overruled a limit ends it, although the plan's `stop` would go on
+function stopping.go_on(limits, progress, standing)
+  local done, out_of_time = progress.pairs, progress.elapsed >= limits.budget
+  if limits.runs or done < limits.least then
     return done < (limits.runs or limits.most)
+  elseif limits.stop then
+    local wants_more, may_go_on =
+      not says_stop(limits.stop, progress, standing and standing()), done < limits.most and not out_of_time
+    return wants_more and may_go_on, wants_more and not may_go_on
+  elseif done >= limits.most then
+    return false
   end
-  local out_of_time = elapsed >= limits.budget
-  if not standing then
+  local now = standing and standing()
+  if not now then
     return not out_of_time and done < RUNS_ALONE
-  end
-  local now = standing()
-  if done >= now.fewest then
+  elseif done >= now.fewest then
     return not now.decided and not out_of_time
   end
   -- Few pairs are looked at only when more cannot be had.
-  return not out_of_time or not now.decided and done < paired.FEW_UNTIL
+  return not out_of_time or not now.decided and done < FEW_PAIRS
 end
 
 return stopping

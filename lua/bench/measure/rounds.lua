@@ -39,7 +39,7 @@ local function working(runners)
 end
 
 ---@param runners bench.Runner[]
----@param settings bench.RunSettings
+---@param settings bench.RoundSettings
 local function run_together(runners, settings)
   local jobs = {}
   local _ <close> = errors.finally(function()

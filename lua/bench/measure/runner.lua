@@ -230,13 +230,13 @@ function Runner:get_ready()
   return true
 end
 
----@class bench.RunSettings
+---@class bench.RoundSettings
 ---@field cpu? integer the core of a duet
 ---@field trace? boolean
 ---@field padding? string a variable that changes the environment's size
 ---@field number? integer the run's number; a warm-up has none
 
----@param settings bench.RunSettings
+---@param settings bench.RoundSettings
 ---@return bench.Job
 function Runner:start(settings)
   local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
@@ -324,7 +324,7 @@ local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 
 ---@private
 ---@param outcome bench.Outcome
----@param settings bench.RunSettings
+---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function Runner:collect(outcome, settings)
   local context, counts = self.place.context, outcome.counts
@@ -357,7 +357,7 @@ end
 
 ---Everything after one run.
 ---@param outcome bench.Outcome
----@param settings bench.RunSettings
+---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function Runner:finish(outcome, settings)
   local sample = self:accept(outcome) and self:collect(outcome, settings) or nil
@@ -374,7 +374,7 @@ function Runner:finish(outcome, settings)
   return sample
 end
 
----@param settings bench.RunSettings
+---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function Runner:run(settings)
   return self:get_ready() and self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings) or nil

@@ -20,7 +20,7 @@ local side_by_side = {}
 ---@field side "base"|"head"
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
-local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak"
+local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop"
 
 ---@param rival { build: bench.Build, case: bench.Case }
 ---@return string key in job.done_ahead
@@ -35,7 +35,7 @@ end
 function side_by_side.effort(job, workload)
   local effort = {}
   for _, source in ipairs { job.recipe.plan, workload, job.options } do
-    if source.budget or source.max_runs or source.min_runs then
+    if source.budget or source.max_runs or source.min_runs or source.stop then
       effort.runs = nil
     end
     for _, field in ipairs(EFFORT) do
@@ -78,8 +78,9 @@ local function standing_of(job, runners)
     local runner = runners[index]
     for _, pair in ipairs(runner:is_ok() and runner:records_with(reference) or {}) do
       local standing = judge.standing(pair[1], pair[2], { rules = job.rules, variant = runner.build.variant })
-      overall = overall or { fewest = 1, undecided = {} }
+      overall = overall or { fewest = 1, undecided = {}, rows = {} }
       overall.fewest = math.max(overall.fewest, standing.fewest)
+      tables.extend(overall.rows, standing.rows)
       overall.decided = #tables.extend(overall.undecided, standing.undecided) == 0
     end
   end
@@ -204,7 +205,18 @@ function side_by_side.run(job, rivals, known, referee)
       if others == 0 and runners[1].side == "base" then
         return false
       end
-      return stopping.go_on(limits, done, elapsed, is_paired and others > 0 and runners[1]:is_ok() and standing or nil)
+      local progress, is_compared =
+        { case = last.case.name, pairs = done, elapsed = elapsed }, is_paired and others > 0 and runners[1]:is_ok()
+      local go_on, overruled = stopping.go_on(limits, progress, is_compared and standing or nil)
+      if overruled then
+        log.alert(
+          "%s: %s ended it after %s, before stop did",
+          last.case.name,
+          done >= limits.most and "max_runs" or "the budget",
+          text.count(done, "pair")
+        )
+      end
+      return go_on
     end,
     afterwards = function()
       final = standing()
@@ -221,7 +233,7 @@ function side_by_side.run(job, rivals, known, referee)
     count_in_variant(job, rivals, runners, tiebreak.variant)
   end
   job.progress:finish()
-  warn_if_hopeless(last.case.name, limits, rounds_done, final)
+  warn_if_hopeless(last.case.name, limits, rounds_done, not limits.stop and final or nil)
   for _, runner in ipairs(runners) do
     if runner:is_ok() and runner.record.runs == 0 then
       runner.record.status, runner.record.reason = "skipped", "the head failed before it had run"

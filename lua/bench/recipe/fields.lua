@@ -85,6 +85,7 @@ local effort = {
   warmup = check.whole(0),
   budget = check.seconds,
   duet = check.boolean,
+  stop = check.callback,
   trace = check.boolean,
   tiebreak = check.record("tiebreak", { simulate = check.boolean, variant = check.name }),
 }
@@ -143,6 +144,26 @@ local function amount(value)
   return number and { value = number, unit = unit }, 'a number or an amount, such as "512MiB"'
 end
 
+---@param expected string
+---@param accepts fun(number: number): boolean
+---@return bench.Type type of a percentage, kept as a number
+local function share(expected, accepts)
+  return function(value)
+    local number, unit = units.parse(value)
+    return number and (unit or "ratio") == "ratio" and accepts(number) and number or nil, expected
+  end
+end
+
+local confidence = share('from "50%" to below "100%"', function(number)
+  return number >= 0.5 and number < 1
+end)
+local margin = share('a percentage such as "10%"', function(number)
+  return number >= 0
+end)
+local not_negative = check.type("a number, not negative", function(value)
+  return units.is_finite(value) and value >= 0
+end)
+
 fields.rule = {
   case = names,
   metric = names,
@@ -153,10 +174,25 @@ fields.rule = {
   threshold = fields.threshold,
   min_difference = amount,
   min_events = check.whole(0),
-  confidence = function(value)
-    local number = units.parse(value)
-    return number and number >= 0.5 and number < 1 and number or nil, 'from "50%" to below "100%"'
+  confidence = confidence,
+  estimator = check.name,
+  detector = check.name,
+  false_alarm_rate = share('from above "0%" to "25%"', function(number)
+    return number > 0 and number <= 0.25
+  end),
+  few_pairs_margin = function(value, where, name)
+    local margins = check.list(margin)(value, where, name)
+    return margins[1] and margins or nil, "a percentage, or a list of them"
   end,
+  apart_spreads = not_negative,
+  min_history = check.whole(2, 60),
+  max_history = check.whole(3, 60),
+  known_flips = check.whole(1),
+  step_points = check.whole(1, 100),
+  step_evidence = check.type("a number above zero", function(value)
+    return units.is_finite(value) and value > 0
+  end),
+  creep_confidence = confidence,
   limit = function(value, where, name)
     if value == false then
       return false

@@ -1,9 +1,10 @@
 -- Finds and loads recipes. Loading only declares: nothing is built or run.
 local cases = require "bench.recipe.cases"
+local check = require "bench.core.check"
 local declare = require "bench.recipe.declare"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
-local system = require "bench.host.system"
+local plugins = require "bench.core.plugins"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -44,12 +45,15 @@ end)
 
 ---Makes `require` look in a folder. Modules from the folder before are forgotten, so that a module
 ---of shared declarations declares them for each recipe.
----@param folder string
+---@param folder? string
+---@return string? before the folder in which it looked until now
 function recipes.require_from(folder)
+  local before = module_folder
   for name in pairs(modules_loaded) do
     package.loaded[name] = nil
   end
   module_folder, modules_loaded = folder, {}
+  return before
 end
 
 ---@param path string
@@ -73,6 +77,20 @@ function recipes.new(path, options)
   }
 end
 
+---Once the whole file has run, so that a plugin may stand below its rule, and before another recipe
+---can add one of the same name.
+---@param rules bench.Rule[]
+local function bind_plugins(rules)
+  for _, rule in ipairs(rules) do
+    for _, kind in ipairs { "estimator", "detector" } do
+      if rule[kind] then
+        local plugin, problem = plugins.find(kind, rule[kind])
+        rule[kind] = plugin or check.fail(rule.where, kind, "%s", problem)
+      end
+    end
+  end
+end
+
 ---@param path string a Lua or YAML file
 ---@param options? table<string, string> from --set
 ---@return bench.Recipe
@@ -88,20 +106,9 @@ function recipes.load(path, options)
   else
     errors.call(recipes.compile(recipe.path, setmetatable({}, { __index = _G })))
   end
+  bind_plugins(recipe.rules)
   recipe.cases = cases.expand(recipe)
   return recipe
-end
-
----@return bench.Rule[] rules that come before all others
-function recipes.default_rules()
-  local recipe = recipes.new(system.prefix .. "/share/bench/lua/default_rules.lua")
-  declare.recipe = recipe
-  errors.call(recipes.compile(recipe.path))
-  declare.recipe = nil
-  for _, rule in ipairs(recipe.rules) do
-    rule.default = true
-  end
-  return recipe.rules
 end
 
 ---The recipes below a folder. Scripts that never mention bench, such as workloads, are not run.

@@ -41,6 +41,7 @@
 ---@field warmup? integer
 ---@field budget? number|string
 ---@field duet? boolean
+---@field stop? fun(progress: bench.StopProgress): boolean?
 ---@field trace? boolean
 ---@field tiebreak? { simulate?: boolean, variant?: string }
 
@@ -99,7 +100,18 @@
 ---@field better? "lower"|"higher"
 ---@field watch? boolean
 ---@field ignore? boolean
----@field check? false|fun(row: bench.Row): any, string?
+---@field check? false|fun(row: bench.CheckedRow): any, string?
+---@field estimator? string|bench.Estimator its name, until the recipe is loaded
+---@field detector? string|bench.Detector likewise
+---@field false_alarm_rate? number|string
+---@field few_pairs_margin? number|string|(number|string)[]
+---@field apart_spreads? number
+---@field min_history? integer
+---@field max_history? integer
+---@field known_flips? integer
+---@field step_points? integer
+---@field step_evidence? number
+---@field creep_confidence? number|string
 ---@field default? boolean it is one of bench's own
 ---@field where? bench.Where
 

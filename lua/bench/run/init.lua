@@ -12,6 +12,7 @@ local planning = require "bench.run.planning"
 local prebuild = require "bench.run.prebuild"
 local publishing = require "bench.run.publishing"
 local result = require "bench.core.result"
+local rule_lists = require "bench.recipe.rules"
 local shards = require "bench.run.shards"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -186,7 +187,7 @@ function plan.execute(recipe, cases, options, report)
       and report:status() < errors.FAILED
       and not job.mistake
     then
-      work.warn_of_unused(job.rules, job.rules_used)
+      rule_lists.warn_of_unused(job.rules, job.rules_used)
     end
     if not job.shard and not options.dry_run then
       publishing.publish(job)

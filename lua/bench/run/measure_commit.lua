@@ -228,7 +228,11 @@ function Sitting:measure_case(case, group)
   if base and #runners == 2 then
     self:keep(base.result, runners[1], runners[2]:is_ok() and match or nil)
     for _, pair in ipairs(base_commit and runners[2]:records_with(runners[1]) or {}) do
-      judge.note_paired(pair[1], pair[2], { rules = job.rules, variant = self.variant.name })
+      for name, change in
+        pairs(judge.paired_changes(pair[1], pair[2], { rules = job.rules, variant = self.variant.name }))
+      do
+        pair[2].metrics[name].paired = change
+      end
     end
   end
 end
@@ -322,7 +326,13 @@ function Sitting:conclude()
   measured[#measured + 1] = head
   local last_date = job.store and coverage.last_date(job.store, head, head.commit)
   head.date = last_date and last_date > head.date and last_date or head.date
-  errors.catch(judge.note_rules, head, job.rules) -- a rule that fails is reported once the result is safe
+  for _, case in ipairs(head.cases) do
+    -- A rule that fails is reported once the result is safe.
+    local ok, kept = errors.catch(judge.rules_to_keep, case, { rules = job.rules, variant = head.variant })
+    for name, rule in pairs(ok and kept or {}) do
+      case.metrics[name].rule = rule
+    end
+  end
   head.machine_change = job.store and machine.change(coverage.last_machine(job.store, head.environment), head.machine)
   if head.machine_change then
     log.alert("the environment %s has changed: %s", head.environment, head.machine_change)
@@ -340,9 +350,12 @@ function Sitting:conclude()
   job.report:add_results(tables.extend(tables.pluck(self.matches, "base"), measured))
   local comparisons = tables.map(self.matches, function(match)
     local past = job.store and match.base and match.base ~= head and series.past(job.store, match.base, head) or nil
-    local context =
-      { rules = job.rules, used = job.rules_used, past = past, cases = match.cases, base_names = match.base_names }
-    return next(match.cases) and judge.compare(match.base, head, context) or nil
+    local context = { rules = job.rules, past = past, cases = match.cases, base_names = match.base_names }
+    if next(match.cases) then
+      local comparison, used = judge.compare(match.base, head, context)
+      job.rules_used = tables.merge(job.rules_used, used)
+      return comparison
+    end
   end)
   tables.extend(job.report.comparisons, comparisons)
   if job.store then

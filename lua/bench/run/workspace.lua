@@ -6,10 +6,9 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local git = require "bench.git"
 local lock = require "bench.core.lock"
-local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
-local recipes = require "bench.recipe"
 local result = require "bench.core.result"
+local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -48,42 +47,6 @@ local work = {}
 ---@field heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field builds_in_use table<string, boolean>
 ---@field loaded table<string, bench.Result> stored results, by id
-
----The defaults, then the recipe's rules, then those of the command line.
----@param recipe? bench.Recipe
----@param options table
----@return bench.Rule[]
-function work.rules(recipe, options)
-  local all = tables.extend(recipes.default_rules(), recipe and recipe.rules)
-  for _, path in ipairs(options.rules or {}) do
-    tables.extend(all, recipes.load(path, options.set).rules)
-  end
-  all[#all + 1] = options.threshold and { threshold = options.threshold } or nil
-  if recipe then
-    recipes.require_from(recipe.dir)
-  end
-  -- The judge calls these, and a mistake in one is the recipe's.
-  return tables.map(all, function(rule)
-    local guarded = tables.merge(rule)
-    for _, field in ipairs(rule.default and {} or { "when", "check" }) do
-      guarded[field] = rule[field] and function(row)
-        return errors.call(rule[field], row)
-      end
-    end
-    return guarded
-  end)
-end
-
----A rule that applies to nothing is most likely misspelt, and would never fire.
----@param rules bench.Rule[]
----@param used table<bench.Rule, boolean>
-function work.warn_of_unused(rules, used)
-  for _, rule in ipairs(rules) do
-    if not rule.default and rule.where and not used[rule] and not rule.ignore and not rule.when then
-      log.warn("%s: this rule applies to no case and metric here", check.position(rule.where))
-    end
-  end
-end
 
 ---@param recipe bench.Recipe
 ---@param options table
@@ -133,7 +96,7 @@ function work.new(recipe, options, report)
     environment = options.environment or recipe.plan.environment or machine.environment(machine.describe()),
     choice = choice,
     in_history = not choice.merge_base,
-    rules = work.rules(recipe, options),
+    rules = rule_lists.of(recipe, options),
     rules_used = {},
     output_dir = options.output_dir or recipe.plan.output_dir and fs.absolute(recipe.plan.output_dir, recipe.dir),
     is_request = options.pr ~= nil or recipe.plan.pull_request,

@@ -8,7 +8,7 @@ local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
-local paired = require "bench.judge.paired"
+local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
 local stats = require "bench.stats"
@@ -112,6 +112,31 @@ local function leanings(hunt, runners)
   end)
 end
 
+---Whether the sign test can tell yet which end the middle is nearer to.
+---@param values? number[] its leanings
+---@param most? integer pairs
+---@return bench.Standing
+local function standing_of(values, most)
+  local standing = { decided = true, fewest = 1, undecided = {}, rows = {} }
+  if values and values[1] and (#values < 2 or stats.deviation(values) > 0) then
+    local estimate = plugins.find("estimator", "sign").estimate {
+      base_values = tables.map(values, function()
+        return 0
+      end),
+      head_values = values,
+      paired = true,
+      alpha = ALPHA,
+      most_pairs = most,
+      relative = true,
+      scale = tonumber,
+      rule = { few_pairs_margin = { 0 } },
+    }
+    local ends = estimate.shift_interval
+    standing.decided, standing.fewest = ends ~= nil and (ends[1] > 0 or ends[2] < 0), estimate.fewest_pairs
+  end
+  return standing
+end
+
 ---@param hunt bench.Hunt
 ---@param places integer[] the good end, the bad end, the middle
 ---@param direction number positive if the bad end has larger values
@@ -127,11 +152,7 @@ local function is_like_bad(hunt, places, direction)
     rivals[side] = { case = hunt.case, build = build, side = "head" }
   end
   local runners = side_by_side.run(job, rivals, { suite = 1 }, function(running, most)
-    local values = leanings(hunt, running)
-    local evidence = values and #values > 0 and paired.evidence(values, ALPHA, most, 0)
-    local is_exact = evidence and values and stats.deviation(values) == 0 and #values >= 2
-    local decided = not evidence or is_exact or evidence.low ~= nil and (evidence.low > 0 or evidence.high < 0)
-    return { decided = decided, fewest = (is_exact or not evidence) and 1 or paired.fewest(ALPHA, most), undecided = {} }
+    return standing_of(leanings(hunt, running), most)
   end)
   work.prune_builds(job)
   local values = leanings(hunt, runners)

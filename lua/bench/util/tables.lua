@@ -55,6 +55,21 @@ function tables.merge(...)
   return merged
 end
 
+---A copy that shares no table with the original.
+---@generic T
+---@param value T
+---@return T
+function tables.copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = tables.copy(item)
+  end
+  return setmetatable(copy, getmetatable(value))
+end
+
 ---@param list any[]
 ---@param more? any[]
 ---@return any[] list

@@ -151,7 +151,7 @@ describe("the comment", function()
     end
     local report, base, head = Report.new(), support.result(before, { role = "base" }), support.result(after)
     report:add_results { head, with_base and base or nil }
-    report.comparisons = { judge.compare(with_base and base or nil, head, { rules = support.rules() }) }
+    report.comparisons = { (judge.compare(with_base and base or nil, head, { rules = support.rules() })) }
     return report:render "markdown"
   end
 

@@ -1,5 +1,7 @@
 local history = require "bench.judge.history"
 local replay = require "support.replay"
+local rules = require "bench.judge.rules"
+local support = require "support"
 local tables = require "bench.util.tables"
 
 local function series_of(count, value_at)
@@ -20,11 +22,8 @@ describe("a history", function()
       local point = point_at(index)
       return tables.merge({ commit = "c" .. index, unit = "s" }, type(point) == "table" and point or { value = point })
     end)
-    return history.read(
-      points,
-      tables.merge({ unit = "s", better = "lower" }, kind),
-      { threshold = { unit = "%", value = 0.02 } }
-    )
+    local row = tables.merge({ case = "c", metric = "m", unit = "s", better = "lower" }, kind)
+    return history.read(points, row, (rules.settings(support.rules(), row)))
   end
   local function noise(size)
     return math.exp(size * replay.gaussian())

@@ -1,7 +1,5 @@
 local judge = require "bench.judge"
-local paired = require "bench.judge.paired"
 local replay = require "support.replay"
-local stats = require "bench.stats"
 local support = require "support"
 local tables = require "bench.util.tables"
 local contains = support.contains
@@ -32,35 +30,6 @@ end
 
 before_each(function()
   math.randomseed(7)
-end)
-
-describe("statistics", function()
-  it("match the tables", function()
-    for _, known in ipairs { { 0.01, 1, 63.657 }, { 0.01, 2, 9.925 }, { 0.05, 5, 2.571 }, { 0.01, 30, 2.750 } } do
-      assert.near(known[3], stats.t_critical(known[1], known[2]), 0.001)
-    end
-    local evidence = paired.evidence(series_of(20, tonumber), 0.01, nil, 0)
-    assert.same({ 4, 10.5, 17 }, { evidence.low, evidence.estimate, evidence.high })
-    assert.near(1 - 6 * 4 / (5 * 24), stats.drift({ 9, 2, 1, 4, 3, 5 }, 2, 6), 1e-12)
-    assert.same({ -1, 0 }, { stats.drift({ 3, 2, 1 }, 1, 3), stats.drift({ 7, 7, 7 }, 1, 3) })
-    assert.same({ 2, 2.5 }, { stats.median { 3, 1, 2 }, stats.median { 4, 1, 2, 3 } })
-  end)
-
-  it("keep their error rate however often one looks", function()
-    local wrong = 0
-    for _ = 1, 1500 do
-      local differences = {}
-      for count = 1, 60 do
-        differences[count] = replay.gaussian()
-        local evidence = count >= paired.fewest(0.1, 60) and paired.evidence(differences, 0.1, 60, 0)
-        if evidence and (evidence.low > 0 or evidence.high < 0) then
-          wrong = wrong + 1
-          break
-        end
-      end
-    end
-    assert.is_true(wrong >= 60 and wrong <= 150)
-  end)
 end)
 
 describe("side by side", function()

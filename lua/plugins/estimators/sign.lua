@@ -3,18 +3,9 @@
 -- Were the two sides the same, the coin that chose each pair's order would also choose the sign of
 -- its difference, whatever the machine's noise. So a sign test is exact, and its interval is a pair
 -- of the sorted differences.
-local stats = require "bench.stats"
-local text = require "bench.util.text"
+local bench = require "bench"
 
-local paired = {}
-
----@class bench.Evidence on the scale of the differences that it was made from
----@field estimate number
----@field low? number
----@field high? number
----@field method string in words
----@field point? boolean the interval is a single point
----@field flips? boolean the series is known to move between these two levels
+local stats, text = bench.stats, bench.text
 
 -- Of the allowed chance of error, this much may go on the earliest looks; the rest is spread evenly
 -- up to the last pair. A fifth is never spent, as a margin.
@@ -73,7 +64,7 @@ end
 ---@param alpha number
 ---@param most? integer
 ---@return integer count of pairs from which the sign test can speak
-function paired.fewest(alpha, most)
+local function fewest(alpha, most)
   local count = math.max(math.floor(-math.log(alpha, 2)), 1)
   while rank_of(alpha, count, most) == 0 do
     count = count + 1
@@ -81,41 +72,46 @@ function paired.fewest(alpha, most)
   return count
 end
 
-paired.FEW_FROM, paired.FEW_UNTIL = 3, 5
+-- The t-test needs three pairs, and is asked after each of the third, fourth and fifth.
+local FEWEST_FOR_T, LOOKS_OF_T = 3, 3
 
----A machine that flips between two speeds can make a few pairs agree closely by luck. So a change in
----time must also be plain. Below five pairs that luck is common, and the change must pass what a busy
----neighbour does to a core, about 50%. Five pairs need about 20%, and seven or more 10%.
+---@param evidence bench.Evidence
 ---@param count integer
----@return number margin as a log ratio
-function paired.few_margin(count)
-  return count < paired.FEW_UNTIL and math.log(1.6) or math.log(1.1) * 2 ^ (math.max(7 - count, 0) / 2)
+---@return number margin the least half-width of an interval from so few pairs, on the scale of the judging
+local function margin_of(evidence, count)
+  local margins = evidence.rule.few_pairs_margin
+  local share = margins[math.min(count - FEWEST_FOR_T + 1, #margins)]
+  return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
 end
 
----@param differences number[]
----@param alpha number the allowed chance that the interval misses
----@param most? integer the most pairs allowed, if measuring could stop at any pair
----@param margin number the least half-width of an interval from few pairs
----@return bench.Evidence
-function paired.evidence(differences, alpha, most, margin)
-  local count = #differences
-  local rank, pairs_text = rank_of(alpha, count, most), text.count(count, "pair")
-  local evidence = { estimate = stats.median(differences), method = "sign test on " .. pairs_text }
-  if rank > 0 then
-    evidence.low, evidence.high = stats.ranked(differences, rank, count + 1 - rank)
-  elseif count >= paired.FEW_FROM then
-    -- Student's t needs fewer pairs, but trusts their spread, and a few can agree by luck.
-    -- Even a single look gets only a share of the allowance, since timings are far from normal.
-    local looks = paired.FEW_UNTIL - paired.FEW_FROM + 1
-    local half = stats.t_critical(alpha / looks, count - 1) * stats.deviation(differences) / math.sqrt(count)
-    local mean = stats.mean(differences)
-    evidence.low = math.min(mean - math.max(half, margin), evidence.estimate)
-    evidence.high = math.max(mean + math.max(half, margin), evidence.estimate)
-    evidence.method = "t-test on only " .. pairs_text
-  else
-    evidence.method = pairs_text .. ", too few to judge"
-  end
-  return evidence
-end
-
-return paired
+bench.estimator {
+  name = "sign",
+  estimate = function(evidence)
+    if not evidence.paired then
+      return nil
+    end
+    local differences, scale, alpha = {}, evidence.scale, evidence.alpha
+    for index, value in ipairs(evidence.head_values) do
+      differences[index] = scale(value) - scale(evidence.base_values[index])
+    end
+    local count, shift = #differences, stats.median(differences)
+    local rank, pairs_text = rank_of(alpha, count, evidence.most_pairs), text.count(count, "pair")
+    local interval, reason = nil, pairs_text .. ", too few to judge"
+    if rank > 0 then
+      interval, reason = { stats.ranked(differences, rank, count + 1 - rank) }, "sign test on " .. pairs_text
+    elseif count >= FEWEST_FOR_T then
+      -- Student's t needs fewer pairs, but trusts their spread, and a few can agree by luck.
+      -- Even a single look gets only a share of the allowance, since timings are far from normal.
+      local half = stats.t_critical(alpha / LOOKS_OF_T, count - 1) * stats.deviation(differences) / math.sqrt(count)
+      local mean, reach = stats.mean(differences), math.max(half, margin_of(evidence, count))
+      interval = { math.min(mean - reach, shift), math.max(mean + reach, shift) }
+      reason = "t-test on only " .. pairs_text
+    end
+    return {
+      shift = shift,
+      shift_interval = interval,
+      reason = (evidence.duet and "duet, " or "paired, ") .. reason,
+      fewest_pairs = fewest(alpha, evidence.most_pairs),
+    }
+  end,
+}

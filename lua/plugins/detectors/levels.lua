@@ -1,12 +1,11 @@
--- Finds steps and slow creep in a list of values.
+-- Finds steps and slow creep in a series' values.
 --
 -- The list is cut wherever two parts have different distributions. That notices a moved edge or
 -- mode too, where timings have their sharpest features. Weak cuts are then dropped, cuts that only
 -- follow a slope become creep, and each one that is left is moved to its likeliest commit.
-local stats = require "bench.stats"
-local tables = require "bench.util.tables"
+local bench = require "bench"
 
-local steps = {}
+local stats, tables, units = bench.stats, bench.tables, bench.units
 
 ---@class bench.Shift on the scale of the values
 ---@field at integer the index of the first value at the new level
@@ -19,7 +18,7 @@ local steps = {}
 ---@field last integer
 ---@field size number
 
-local WORTH_A_LOOK, CONVINCING = 2, 4.5 -- gains in log-likelihood
+local WORTH_A_LOOK = 2 -- a gain in log-likelihood
 local PLAIN = 10 -- a step of this many deviations needs only a few values on each side
 local WINDOW = 100 -- values on each side that a step is sized and placed by
 
@@ -45,6 +44,7 @@ end
 ---@class bench.Search
 ---@field values number[]
 ---@field noise number
+---@field convincing number a gain in log-likelihood
 ---@field margin integer the fewest values at one level
 
 ---@param search bench.Search
@@ -63,7 +63,7 @@ local function best_cut(search, first, last)
   local gap = math.max(after_least - before_most, before_least - after_most)
   local size =
     math.abs(level(values, at, math.min(last, at + WINDOW)) - level(values, math.max(first, at - WINDOW), at - 1))
-  return at, math.max(gain / CONVINCING, math.min(gap * 2, size) > PLAIN * search.noise and 1 or 0)
+  return at, math.max(gain / search.convincing, math.min(gap * 2, size) > PLAIN * search.noise and 1 or 0)
 end
 
 ---@param search bench.Search
@@ -73,7 +73,7 @@ local function cut(search)
   while #waiting > 0 do
     local first, last = table.unpack(table.remove(waiting))
     local at, strength = best_cut(search, first, last)
-    if at and strength >= WORTH_A_LOOK / CONVINCING then
+    if at and strength >= math.min(WORTH_A_LOOK / search.convincing, 1) then
       edges[#edges + 1] = at
       tables.extend(waiting, { { first, at - 1 }, { at, last } })
     end
@@ -244,16 +244,18 @@ end
 
 ---@param values number[] oldest first
 ---@param tolerance fun(at: integer): number the smallest change worth telling
----@param exact? boolean there is no noise, so every move is real
+---@param series bench.DetectorSeries
 ---@return bench.Shift[] shifts
 ---@return bench.Slope[] slopes
-function steps.find(values, tolerance, exact)
+local function shifts_and_slopes(values, tolerance, series)
   local shifts, slopes = {}, {}
-  if #values < 2 then
-    return shifts, slopes
-  end
-  local search = { values = values, noise = noise_of(values), margin = 3 }
-  if exact then
+  local search = {
+    values = values,
+    noise = noise_of(values),
+    margin = series.rule.step_points,
+    convincing = series.rule.step_evidence,
+  }
+  if series.exact then -- there is no noise, so every move is real
     for index = 2, #values do
       shifts[index - 1] = { at = index, first = index, last = index, size = values[index] - values[index - 1] }
     end
@@ -282,4 +284,33 @@ function steps.find(values, tolerance, exact)
   return shifts, slopes
 end
 
-return steps
+bench.detector {
+  name = "levels",
+  find = function(points, series)
+    local values, relative = tables.pluck(points, "value"), series.relative
+    local function tolerance(at)
+      return series.tolerance(values[math.max(at - 1, 1)], values[at], relative)
+    end
+    ---@param found bench.Shift|bench.Slope
+    ---@return bench.Change
+    local function as_change(found)
+      local from = found.at and found.at - 1 or found.first
+      local before = level(values, from - 2, from)
+      local change = relative and math.exp(found.size) - 1 or before > 0 and found.size / before or nil
+      local difference = relative and before * (units.is_finite(change) and change or 0) or found.size
+      return {
+        at = found.at or found.last,
+        first = found.first,
+        last = found.last,
+        change = units.is_finite(change) and change or nil,
+        difference = difference,
+        method = "levels",
+      }
+    end
+    local scaled = tables.map(values, function(value)
+      return relative and math.log(value) or value + 0.0
+    end)
+    local shifts, slopes = shifts_and_slopes(scaled, tolerance, series)
+    return tables.map(shifts, as_change), tables.map(slopes, as_change)
+  end,
+}

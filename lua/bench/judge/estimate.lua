@@ -1,0 +1,215 @@
+-- Asks a row's estimator how large its change is, and checks the answer.
+local check = require "bench.core.check"
+local errors = require "bench.util.errors"
+local plugins = require "bench.core.plugins"
+local result = require "bench.core.result"
+local stats = require "bench.stats"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+local estimates = {}
+
+---@class bench.Estimator
+---@field name string
+---@field estimate fun(evidence: bench.Evidence): bench.Estimate? nil leaves the row to an earlier rule's estimator
+
+---@class bench.Evidence
+---@field base_values number[]
+---@field head_values number[]
+---@field paired boolean the nth values of the two lists were measured together
+---@field confidence number that the interval must have
+---@field alpha number 1 - confidence
+---@field case string
+---@field metric string
+---@field unit string
+---@field duet? boolean
+---@field base number the one value that stands for each side
+---@field head number
+---@field difference? number between those two, with every digit
+---@field earlier number[] the series before the base, oldest first, if the sides are not paired
+---@field most_pairs? integer if measuring may stop after any pair
+---@field relative boolean ratios are judged, not differences
+---@field scale fun(value: number): number the logarithm if ratios are judged; else the value itself
+---@field sides fun(): bench.SideSummary, bench.SideSummary
+---@field rule bench.RuleSettings
+
+---@class bench.SideSummary one side's runs, on the scale of the judging
+---@field center number
+---@field error number the standard error of the center; 0 if unknown
+---@field count integer
+---@field spread number of the runs themselves; 0 if unknown
+
+---It has a `change` or a `shift`. Without an interval, the row is inconclusive.
+---@class bench.Estimate
+---@field change? number head / base - 1
+---@field interval? number[]
+---@field shift? number scale(head) - scale(base)
+---@field shift_interval? number[]
+---@field no_spread? boolean no interval can be had, and the estimate alone decides
+---@field reason? string the method, in words
+---@field known? string why the change is no news
+---@field fewest_pairs? integer from which it can decide. To give this says that it allows for a look after every pair
+
+---@param metric bench.Metric
+---@param scale fun(value: number): number
+---@return bench.SideSummary
+local function side_of(metric, scale)
+  local center, count = result.center(metric), #metric.values
+  local side = { center = scale(center), error = 0, spread = 0, count = count }
+  if count > 1 then
+    local scaled = tables.map(metric.values, scale)
+    local robust = not metric.summary and count >= 5 and stats.robust_deviation(scaled) or 0
+    side.error = (robust > 0 and 1.2533 * robust or stats.deviation(scaled)) / math.sqrt(count)
+    side.spread = (stats.quantile(scaled, 0.9) - stats.quantile(scaled, 0.1)) / 2.56
+  elseif metric.error then
+    side.error, side.count = scale(center + metric.error) - side.center, 30
+  end
+  return side
+end
+
+---@param value number
+---@return number
+local function unscaled(value)
+  return value + 0.0
+end
+
+---@param trial bench.Trial with a metric on both sides
+---@param alpha number
+---@param relative boolean
+---@return bench.Evidence
+local function evidence_of(trial, alpha, relative)
+  local row, base, head, scale = trial.row, trial.base, trial.head, relative and math.log or unscaled
+  ---@cast base -nil
+  ---@cast head -nil
+  local before, after = {}, {}
+  if trial.pairing then
+    before, after = result.aligned(base, head)
+  end
+  local paired = #after > 0
+  return {
+    -- Copies, since sorting a list is the first thing that an estimator may do.
+    base_values = tables.slice(paired and before or base.values, 1),
+    head_values = tables.slice(paired and after or head.values, 1),
+    earlier = tables.slice(trial.earlier or {}, 1),
+    paired = paired,
+    confidence = 1 - alpha,
+    alpha = alpha,
+    case = row.case,
+    metric = row.metric,
+    unit = row.unit,
+    duet = row.duet,
+    base = row.base,
+    head = row.head,
+    difference = row.difference,
+    most_pairs = trial.pairing and trial.pairing.most,
+    relative = relative,
+    scale = scale,
+    sides = function()
+      return side_of(base, scale), side_of(head, scale)
+    end,
+    rule = trial.settings,
+  }
+end
+
+---@param ends any
+---@return boolean
+local function is_interval(ends)
+  return type(ends) == "table"
+    and #ends == 2
+    and type(ends[1]) == "number"
+    and type(ends[2]) == "number"
+    and ends[1] <= ends[2]
+end
+
+local OPTIONAL = { reason = "string", known = "string", no_spread = "boolean", fewest_pairs = "number" }
+
+---@param answer any
+---@return string? problem
+local function problem_of(answer)
+  if type(answer) ~= "table" then
+    return ("must return a table such as { change = 0.04, interval = { 0.02, 0.06 } }, not %s"):format(
+      check.shown(answer)
+    )
+  end
+  -- A shift between the largest values can overflow.
+  local is_sized = answer.shift == nil and units.is_finite(answer.change)
+    or type(answer.shift) == "number" and answer.shift == answer.shift
+  local ends = answer[answer.shift and "shift_interval" or "interval"]
+  if not is_sized then
+    return ('must return a "change" that is a finite number, not %s'):format(check.shown(answer.shift or answer.change))
+  elseif ends ~= nil and not is_interval(ends) then
+    return "must return an interval of two numbers, the lower one first"
+  end
+  for name, kind in pairs(OPTIONAL) do
+    if answer[name] ~= nil and type(answer[name]) ~= kind then
+      return ('must return a "%s" that is a %s'):format(name, kind)
+    end
+  end
+end
+
+---@param answer bench.Estimate with a change
+---@param evidence bench.Evidence
+---@return bench.Estimate estimate with the shift that this change stands for
+local function with_shift(answer, evidence)
+  local function shift_of(change)
+    return evidence.relative and math.log(math.max(1 + change, 0)) or change * evidence.base
+  end
+  local ends = answer.interval and tables.map(answer.interval, shift_of)
+  return tables.merge(answer, { shift = shift_of(answer.change), shift_interval = ends })
+end
+
+---@param estimator bench.Estimator
+---@param evidence bench.Evidence
+---@return bench.Estimate? estimate with a shift and a reason; nil if the estimator has none for this row
+function estimates.ask(estimator, evidence)
+  local count, has_ratio = #evidence.head_values, evidence.base > 0 and stats.range(evidence.base_values) > 0
+  local answer = errors.call(estimator.estimate, evidence)
+  -- Most cases have a counter that is zero. No ratio can be taken there, through no fault of the estimator.
+  if
+    answer == nil
+    or type(answer) == "table" and type(answer.change) == "number" and not answer.shift and not has_ratio
+  then
+    return nil
+  end
+  local problem = problem_of(answer)
+  if problem then
+    plugins.reject(
+      "estimator",
+      estimator,
+      estimator.estimate,
+      "%s (for %s of %s)",
+      problem,
+      evidence.metric,
+      evidence.case
+    )
+  end
+  local reason = answer.reason
+    or ("%s on %s"):format(estimator.name, text.count(count, evidence.paired and "pair" or "run"))
+  return tables.merge(answer.shift and answer or with_shift(answer, evidence), { reason = reason })
+end
+
+---The answer of the last estimator that the rules name, or else of the one before it.
+---@param trial bench.Trial with a metric on both sides
+---@param alpha number the allowed chance that the interval misses
+---@param relative boolean
+---@param sequential? boolean only one that allows for a look after every pair
+---@return bench.Estimate
+function estimates.of(trial, alpha, relative, sequential)
+  local reason = "no estimator has an answer"
+  for _, estimator in ipairs(trial.settings.estimators) do
+    local evidence = evidence_of(trial, alpha, relative)
+    if trial.row.method == "paired" and not evidence.paired then
+      reason = "no pair has it on both sides"
+      break
+    end
+    local estimate = estimates.ask(estimator, evidence)
+    if estimate and (estimate.fewest_pairs or not sequential) then
+      return estimate
+    end
+  end
+  local scale = relative and math.log or unscaled
+  return { shift = scale(trial.row.head) - scale(trial.row.base), reason = reason }
+end
+
+return estimates

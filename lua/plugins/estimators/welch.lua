@@ -1,0 +1,24 @@
+-- Two results that were measured apart, by Welch's t-test. They differ by more than the runs within
+-- either, and the threshold has to allow for that.
+local bench = require "bench"
+
+local REASON = "measured apart with no history, so the threshold is wide"
+
+bench.estimator {
+  name = "welch",
+  estimate = function(evidence)
+    local base, head = evidence.sides()
+    local shift, variance = head.center - base.center, base.error ^ 2 + head.error ^ 2
+    local is_same_data = shift == 0 and base.error == head.error
+    if is_same_data or not (variance > 0 and variance < math.huge) then
+      return { shift = shift, no_spread = true, reason = REASON }
+    end
+    local freedom = variance ^ 2
+      / (base.error ^ 4 / math.max(base.count - 1, 1) + head.error ^ 4 / math.max(head.count - 1, 1))
+    freedom = freedom >= 1 and math.floor(math.min(freedom, 200)) or 1
+    local half = bench.stats.t_critical(evidence.alpha, freedom) * math.sqrt(variance)
+    -- More runs do not average out the luck of the hour, and a machine whose runs scatter also drifts.
+    half = math.max(half, evidence.rule.apart_spreads * math.sqrt(base.spread ^ 2 + head.spread ^ 2))
+    return { shift = shift, shift_interval = { shift - half, shift + half }, reason = REASON }
+  end,
+}
