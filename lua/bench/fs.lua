@@ -1,6 +1,7 @@
 -- bench.fs: files and folders. A function that fails returns nil and a message.
 local host = require "bench.host.fs"
 local system = require "bench.host.system"
+local tables = require "bench.util.tables"
 
 ---@class bench.fs
 local fs = {}
@@ -296,7 +297,7 @@ function fs.copy(from, to)
   elseif ok and status.type == "file" then
     ok, problem = copy_bytes(from, to)
   end
-  for _, name in ipairs(status.type == "folder" and fs.list(from) or {}) do
+  for _, name in tables.each(status.type == "folder" and fs.list(from)) do
     if ok then
       ok, problem = fs.copy(from .. "/" .. name, to .. "/" .. name)
     end

@@ -119,10 +119,10 @@ function process.prepare(command, options)
     fields[#fields + 1] = field("arg", word)
   end
   for name, value in tables.sorted(tables.merge(options.inherit ~= false and system.environment() or nil, options.env)) do
-    fields[#fields + 1] = value and field("env", name .. "=" .. text.spell(value)) or nil
+    tables.append(fields, value and field("env", name .. "=" .. text.spell(value)))
   end
   for key in ("timeout grace output_limit cpu device trace_interval"):gmatch "%S+" do
-    fields[#fields + 1] = options[key] and field(key, options[key]) or nil
+    tables.append(fields, options[key] and field(key, options[key]))
   end
   for key in ("cwd stdin stdout stderr trace"):gmatch "%S+" do
     local path = options[key]
@@ -136,8 +136,8 @@ function process.prepare(command, options)
   for _, folder in ipairs(options.sync or {}) do
     fields[#fields + 1] = field("sync", folder)
   end
-  fields[#fields + 1] = options.counters and field("counters", 1) or nil
-  fields[#fields + 1] = options.marks and field("marks", 1) or nil
+  tables.append(fields, options.counters and field("counters", 1))
+  tables.append(fields, options.marks and field("marks", 1))
   return setmetatable({ request = table.concat(fields), program = tostring(words[1]), options = options }, Prepared)
 end
 

@@ -126,10 +126,10 @@ end
 words, _, most = spread(worst)
 figure("--runs 3 to 8: alarms, by trace and number", words, "at most 1%", most <= 0.01)
 
--- Sittings of 20 runs, each from a random place in the trace.
+-- Results of 20 runs, each from a random place in the trace.
 for _, earlier in ipairs { 0, 10 } do
   words = spread(shares(500, is "regressed", function(trace)
-    local function sitting()
+    local function runs_apart()
       local next_time, values = reader(trace), {}
       for run = 1, 20 do
         values[run] = next_time()
@@ -139,12 +139,16 @@ for _, earlier in ipairs { 0, 10 } do
     local function values()
       local centers = {}
       for index = 1, earlier do
-        centers[index] = stats.median(sitting())
+        centers[index] = stats.median(runs_apart())
       end
       return centers
     end
     local context = { rules = rules, past = { values = values } }
-    return judge.compare(support.result { c = { m = sitting() } }, support.result { c = { m = sitting() } }, context).rows[1]
+    return judge.compare(
+      support.result { c = { m = runs_apart() } },
+      support.result { c = { m = runs_apart() } },
+      context
+    ).rows[1]
   end))
   figure(("measured apart, %d earlier results: false regressions"):format(earlier), words)
 end

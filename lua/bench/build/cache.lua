@@ -44,9 +44,9 @@ end
 ---@return "built"|"stale"|nil content
 function build_cache.place(store_dir, key, lineage, parent, in_use)
   local dir, free = store_dir .. "/builds/" .. key, {}
-  for _, kept in ipairs(lineage and list(store_dir) or {}) do
+  for _, kept in tables.each(lineage and list(store_dir)) do
     dir = kept.key == key and kept.dir or dir
-    free[#free + 1] = kept.lineage == lineage and not in_use[kept.dir] and kept or nil
+    tables.append(free, kept.lineage == lineage and not in_use[kept.dir] and kept)
   end
   local record = fs.is_folder(dir) and json.decode(fs.read(dir .. ".json") or "")
   if type(record) == "table" and record.key == key then

@@ -120,7 +120,7 @@ function Source:with_history(tips, question)
     log.info("deepening the shallow clone %s", self.location)
     -- The remote refuses a commit that was only made here.
     local fetched, problem = self:fetch(tips, { flag })
-    for _, tip in ipairs(not fetched and self.fork and tips or {}) do
+    for _, tip in tables.each(not fetched and self.fork and tips) do
       fetched = self:fetch({ tip }, { flag }) or self:fetch({ tip }, { flag }, self.fork) or fetched
     end
     if not fetched and not self:fetch({}, { flag }) then
@@ -215,7 +215,7 @@ end
 function Source:working_tree(own)
   local revision, top = self:resolve "HEAD", self.repository.work_tree
   local changed = tables.map(top and errors.must(self.repository:changes()) or {}, function(change)
-    for _, path in ipairs(change.untracked and own or {}) do
+    for _, path in tables.each(change.untracked and own) do
       if (top .. "/" .. change.path .. "/"):sub(1, #path + 1) == path .. "/" then
         return nil
       end

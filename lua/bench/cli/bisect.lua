@@ -1,11 +1,11 @@
 local Report = require "bench.report"
+local Workspace = require "bench.run.workspace"
 local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
-local plan = require "bench.run"
-local planning = require "bench.run.planning"
+local run_settings = require "bench.run.settings"
 local search = require "bench.triage.bisect"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -42,11 +42,17 @@ local function describe(found)
       ("changed %s%s against its parent (%s)"):format(subject, change, found.reason),
     }
   end
-  lines[#lines + 1] = found.candidates
-    and (found.confirmed and "it is one of " or "the search ended at ") .. table.concat(found.candidates, " ")
-  lines[#lines + 1] = found.next_range
-    and ("to search %s branch, bisect %s"):format(found.commit and "the merged" or "that", found.next_range)
-  lines[#lines + 1] = found.skipped[1] and "skipped: " .. table.concat(found.skipped, " ")
+  tables.append(
+    lines,
+    found.candidates
+      and (found.confirmed and "it is one of " or "the search ended at ") .. table.concat(found.candidates, " ")
+  )
+  tables.append(
+    lines,
+    found.next_range
+      and ("to search %s branch, bisect %s"):format(found.commit and "the merged" or "that", found.next_range)
+  )
+  tables.append(lines, found.skipped[1] and "skipped: " .. table.concat(found.skipped, " "))
   return table.concat(tables.map(lines, text.one_line), "\n") .. "\n"
 end
 
@@ -59,12 +65,16 @@ function bisect.run(options)
     errors.usage("bisect needs one case. Pick it with -k from %s", text.some(tables.pluck(cases, "name"), 8))
   end
   system.catch_signals()
-  options.base, options.variant = "none", { options.variant }
-  plan.within(recipe, options, report, function(job)
-    if not job.source then
-      errors.usage 'bisect needs a repository. Give the project a "repo"'
-    end
-    local found = search.run(job, cases[1], planning.variants(job)[1], options.range)
+  local given = tables.merge(options, { base = "none", variant = { options.variant } })
+  local settings = run_settings.of(recipe, given)
+  if not settings.repo then
+    errors.usage 'bisect needs a repository. Give the project a "repo"'
+  end
+  local asked = options.metric and { metric = { options.metric }, watch = true, ignore = false }
+  local fixed =
+    { in_history = false, request = false, rules = tables.extend(tables.slice(settings.rules, 1), { asked }) }
+  Workspace.within(tables.read_only(tables.merge(settings, fixed)), function(workspace)
+    local found = search.run(workspace, cases[1], options.range, options.metric, report)
     local fields = tables.merge(document.fields(report), document.with_nulls(found, "commit"))
     output.write(
       options.format == "json" and document.encode(fields)

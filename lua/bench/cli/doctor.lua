@@ -78,7 +78,7 @@ function doctor.run(options)
     for _, finding in ipairs(section[2]) do
       local mark = finding.ok and terminal.paint(style, "green", "ok ") or terminal.paint(style, "yellow", "no ")
       lines[#lines + 1] = ("  %s %s%s"):format(mark, finding.name, finding.detail and ": " .. finding.detail or "")
-      lines[#lines + 1] = finding.advice and "      " .. finding.advice
+      tables.append(lines, finding.advice and "      " .. finding.advice)
     end
   end
   output.write(table.concat(lines, "\n") .. "\n")

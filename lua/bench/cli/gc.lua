@@ -6,7 +6,6 @@ local flags = require "bench.cli.flags"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local gc =
   { summary = "Remove old builds, logs and artifacts, never measurements.", example = "bench gc --max-build-size 2GiB" }
@@ -23,7 +22,7 @@ end
 ---@param options table
 function gc.run(options)
   local store <close> = Store.existing(options.store)
-  local _ <close> = work.take_turn(store.dir)
+  local _ <close> = store:lock()
   local removed = build_cache.prune(store.dir, options.max_build_size)
   local logs, artifacts = expiry.expire(store.dir, options)
   if log.level > 0 then

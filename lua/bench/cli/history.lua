@@ -44,8 +44,7 @@ function history.run(options)
   )
   trends.each(store, options, rules, write)
   if count == 0 and not options.all then
-    options.all = true -- such as a CSV that names no direction
-    trends.each(store, options, rules, write)
+    trends.each(store, tables.merge(options, { all = true }), rules, write) -- such as a CSV that names no direction
   end
   local groups = tables.group(sketches, function(sketch)
     return sketch.title

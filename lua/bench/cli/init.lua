@@ -110,7 +110,7 @@ local function dispatch(arguments)
     options = ok and parsed or errors.usage("%s\nbench %s --help lists what it takes", parsed, name)
   end
   log.level = options.quiet and 0 or 1 + options.verbose
-  return command.run(options)
+  return command.run(tables.read_only(options))
 end
 
 ---@param raised bench.Error

@@ -4,6 +4,7 @@ local fs = require "bench.fs"
 local json = require "bench.json"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
+local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local list = { summary = "List a recipe's cases.", example = "bench list recipes/weekly.lua -k 'json*'" }
@@ -27,7 +28,7 @@ function list.run(options)
   local picked, status = picking.recipes(paths, options)
   local lines, entries = {}, {}
   for _, one in ipairs(picked) do
-    lines[#lines + 1] = #picked > 1 and text.one_line(one.recipe.path) .. ":\n" or nil
+    tables.append(lines, #picked > 1 and text.one_line(one.recipe.path) .. ":\n")
     for _, case in ipairs(one.cases) do
       local skipped = case.skip and ("  (skipped: %s)"):format(text.one_line(case.skip)) or ""
       lines[#lines + 1] = (#picked > 1 and "  " or "") .. case.name .. skipped .. "\n"

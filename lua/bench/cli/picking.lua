@@ -27,8 +27,6 @@ end
 ---@return integer status
 function picking.recipes(paths, options)
   local files, picked, names, read, status = {}, {}, {}, { fast = options.fast }, 0
-  -- A recipe can shorten its own work too.
-  options.set = tables.merge({ fast = options.fast and "true" }, options.set)
   for _, path in ipairs(paths) do
     tables.extend(files, fs.is_folder(path) and recipes.discover(path) or { path })
   end
@@ -36,7 +34,7 @@ function picking.recipes(paths, options)
     local ok, recipe = errors.catch(recipes.load, file, options.set)
     if ok then
       local selected = cases.select(recipe.cases, options.k or {}, options.tag)
-      picked[#picked + 1] = #selected > 0 and { recipe = recipe, cases = selected } or nil
+      tables.append(picked, #selected > 0 and { recipe = recipe, cases = selected })
       names, read = tables.extend(names, tables.pluck(recipe.cases, "name")), tables.merge(read, recipe.options_read)
     elseif #files == 1 then
       error(recipe)

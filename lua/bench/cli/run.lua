@@ -8,10 +8,12 @@ local fs = require "bench.fs"
 local output = require "bench.cli.output"
 local output_dirs = require "bench.report.output_dir"
 local picking = require "bench.cli.picking"
-local plan = require "bench.run"
 local process = require "bench.process"
 local rule_lists = require "bench.recipe.rules"
+local run_settings = require "bench.run.settings"
+local runs = require "bench.run"
 local system = require "bench.host.system"
+local tables = require "bench.util.tables"
 
 local run = {
   summary = "Build, measure, store, compare and report.",
@@ -66,7 +68,7 @@ end
 ---@param options table
 ---@param report bench.Report
 local function run_recipe(recipe, cases, options, report)
-  plan.execute(recipe, cases, options, report)
+  runs.recipe(run_settings.of(recipe, options), cases, report)
   if recipe.plan.output_dir and not options.output_dir and not options.dry_run then
     output_dirs.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
   end
@@ -87,7 +89,7 @@ function run.run(options)
     local report = Report.new()
     local ok, problem = errors.catch(run_recipe, one.recipe, one.cases, options, report)
     whole:absorb(report)
-    raised[#raised + 1] = not ok and problem or nil
+    tables.append(raised, not ok and problem)
     if not ok and problem.status >= errors.FATAL then
       break
     end

@@ -14,7 +14,6 @@ local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local show = { summary = "Show a stored result: its runs and metrics.", example = "bench show HEAD~1 -k 'compress*'" }
 

@@ -109,7 +109,7 @@ function site.result(store, id)
     return tables.merge(comparison, { base = comparison.base and site.result_name(comparison.base) })
   end)
   local shares = json.object()
-  for _, case in ipairs(content and content:find('"limits":', 1, true) and json.decode(content).cases or {}) do
+  for _, case in tables.each(content and content:find('"limits":', 1, true) and json.decode(content).cases) do
     shares[case.name] = summary.disk_share(case)
   end
   return content

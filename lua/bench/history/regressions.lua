@@ -23,7 +23,7 @@ local regressions = {}
 function regressions.of_trend(trend)
   local concerns = {}
   for kind, list in tables.sorted { step = trend.steps, creep = trend.creep } do
-    for _, step in ipairs(trend.watched and list or {}) do
+    for _, step in tables.each(trend.watched and list) do
       local left = step.difference
       for _, later in ipairs(trend.steps) do
         left = left + (later.index > step.index and later.difference or 0)

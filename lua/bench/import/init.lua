@@ -123,7 +123,8 @@ end
 local function join_parts(store, shard, outcome)
   local known, waiting, present = stored_parts.of(store, shard.work), {}, {}
   for index, part in tables.sorted(known) do
-    waiting[#waiting + 1], present[index] = part ~= true and part or nil, part ~= true or nil
+    tables.append(waiting, part ~= true and part)
+    present[index] = part ~= true or nil
   end
   local missing = parts.missing(shard.by == "case" and #waiting > 0 and present or known, shard.count)
   if not missing or shard.by ~= "case" then

@@ -84,9 +84,9 @@ local function past_of_files(paths, options, old, case_name)
     for _, message in tables.sorted(ok and found.broken or { found.message }) do
       log.warn("left out of the history: %s", message)
     end
-    for _, one in ipairs(ok and heads_of(found) or {}) do
+    for _, one in tables.each(ok and heads_of(found)) do
       local is_later = #found.results > 1 and one.date and old.result.date <= one.date
-      earlier[#earlier + 1] = not is_later and tables.index(one.cases, "name") or nil
+      tables.append(earlier, not is_later and tables.index(one.cases, "name"))
     end
   end
   log.detail("the history has %s", text.count(#earlier, "result"))

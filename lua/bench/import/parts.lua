@@ -37,7 +37,7 @@ end
 function parts.missing(present, count)
   local names = {}
   for index = 1, math.min(count, 10000) do
-    names[#names + 1] = not present[index] and ("%d/%d"):format(index, count) or nil
+    tables.append(names, not present[index] and ("%d/%d"):format(index, count))
   end
   return names[1] and "a sharded run lacks part " .. text.some(names, 20)
 end

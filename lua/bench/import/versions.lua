@@ -61,18 +61,16 @@ function versions.before(paths, old, new)
     local holds_a_side = fs.absolute(path) == fs.parent(fs.absolute(old))
     for _, name in ipairs(holds_a_side and fs.list(path) or { false }) do
       local member = name and path .. "/" .. name or path
-      all[#all + 1] = not seen[fs.absolute(member)] and member or nil
+      tables.append(all, not seen[fs.absolute(member)] and member)
       seen[fs.absolute(member)] = true
     end
   end
   -- A side that lies among them has a place in their order, even if it was not listed.
   for side in tables.sorted(sides) do
-    all[#all + 1] = not seen[side]
-        and all[1]
-        and is_version_like(side)
-        and fs.parent(side) == fs.parent(fs.absolute(all[1]))
-        and side
-      or nil
+    tables.append(
+      all,
+      not seen[side] and all[1] and is_version_like(side) and fs.parent(side) == fs.parent(fs.absolute(all[1])) and side
+    )
   end
   local before = {}
   for _, path in ipairs((versions.order(all))) do

@@ -287,7 +287,7 @@ function judge.compare(base, head, context)
       add_case(not is_redefined and partner or nil, case)
     end
   end
-  for _, case in ipairs(base and not head.failure and base.cases or {}) do
+  for _, case in tables.each(base and not head.failure and base.cases) do
     if not head_cases[case.name] and (not context.cases or context.cases[case.name]) then
       add_case(case, nil)
     end

@@ -1,4 +1,4 @@
--- The records of the benchmarks that one harness reports, run after run.
+-- The results of the benchmarks that one harness reports, run after run.
 local json = require "bench.json"
 local result = require "bench.core.result"
 local samples = require "bench.measure.sample"
@@ -32,13 +32,13 @@ function Benchmarks.observe(sample, benchmark)
   return sample
 end
 
----@param record bench.CaseResult
+---@param measured bench.CaseResult
 ---@param benchmark bench.CaseResult
-function Benchmarks.describe(record, benchmark)
-  record.format, record.numbering = benchmark.format, benchmark.numbering
-  record.metadata = benchmark.metadata and tables.merge(record.metadata, benchmark.metadata) or record.metadata
-  if benchmark.status ~= "ok" and record.status == "ok" then
-    record.status, record.failure, record.reason, record.metrics =
+function Benchmarks.describe(measured, benchmark)
+  measured.format, measured.numbering = benchmark.format, benchmark.numbering
+  measured.metadata = benchmark.metadata and tables.merge(measured.metadata, benchmark.metadata) or measured.metadata
+  if benchmark.status ~= "ok" and measured.status == "ok" then
+    measured.status, measured.failure, measured.reason, measured.metrics =
       benchmark.status, benchmark.failure, benchmark.reason, json.object()
   end
 end
@@ -48,21 +48,21 @@ end
 ---@return string? problem
 function Benchmarks:add(benchmarks, run)
   for _, benchmark in ipairs(benchmarks) do
-    local record = self.by_name[benchmark.name]
-    if not record then
+    local measured = self.by_name[benchmark.name]
+    if not measured then
       local parent = self.parent
-      record = tables.merge(
+      measured = tables.merge(
         result.new_case(self.prefix .. "/" .. benchmark.name),
         { tags = parent.tags, timing = parent.timing, runs = 0 }
       )
-      record.params = (parent.params or benchmark.params) and tables.merge(benchmark.params, parent.params)
-      record.pairing = parent.pairing
-      self.list[#self.list + 1], self.by_name[benchmark.name] = record, record
+      measured.params = (parent.params or benchmark.params) and tables.merge(benchmark.params, parent.params)
+      measured.pairing = parent.pairing
+      self.list[#self.list + 1], self.by_name[benchmark.name] = measured, measured
     end
-    Benchmarks.describe(record, benchmark)
+    Benchmarks.describe(measured, benchmark)
     local problem = run
-      and record.status == "ok"
-      and samples.record(record, Benchmarks.observe({ values = {}, kinds = {} }, benchmark), run)
+      and measured.status == "ok"
+      and samples.add_run(measured, Benchmarks.observe({ values = {}, kinds = {} }, benchmark), run)
     if problem then
       return problem
     end

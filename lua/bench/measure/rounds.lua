@@ -96,7 +96,7 @@ end
 local function run_all(runners, schedule)
   local _ <close> = lock.machine(not schedule.timed)
   for _, runner in ipairs(rounds.shuffle(working(runners))) do
-    runner.record.duet = schedule.duet or nil
+    runner.result.duet = schedule.duet or nil
     runner:set_up()
   end
   warm_up(runners, schedule)
@@ -124,7 +124,7 @@ local function run_all(runners, schedule)
   end
 end
 
----Fills each runner's record. Whatever happens, every runner is torn down.
+---Fills each runner's result. Whatever happens, every runner is torn down.
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 function rounds.run(runners, schedule)
@@ -134,7 +134,7 @@ function rounds.run(runners, schedule)
     if ok and not torn_down then
       ok, raised = false, later
     end
-    runner:close_record()
+    runner:close_result()
   end
   if not ok then
     error(raised)

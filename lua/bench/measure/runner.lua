@@ -1,4 +1,4 @@
--- One case on one build: sets it up, runs it as often as asked, and keeps its record.
+-- One case on one build: sets it up, runs it as often as asked, and keeps its case result.
 local Benchmarks = require "bench.measure.benchmarks"
 local Service = require "bench.measure.service"
 local artifacts = require "bench.measure.artifacts"
@@ -30,11 +30,11 @@ local PARSE_LIMIT = 64 << 20
 ---@field recipe bench.Recipe
 ---@field case bench.Case
 ---@field build bench.Build
----@field side string
+---@field role "base"|"head"
 ---@field store_dir string where logs are kept
 ---@field dataset? string
 ---@field discard_output? boolean
----@field record bench.CaseResult
+---@field result bench.CaseResult
 ---@field private folder string
 ---@field private scratch_parent? string
 ---@field private place bench.Place
@@ -51,43 +51,43 @@ local Runner = {}
 Runner.__index = Runner
 
 ---@param case bench.Case
----@return bench.CaseResult record with no runs yet
-function Runner.blank_record(case)
-  local record = result.new_case(case.name)
-  record.params = next(case.params) and case.params or nil
-  record.suite = case.suite
-  record.tags, record.metadata = case.workload.tags, case.workload.metadata
-  record.fingerprint, record.runs = case.fingerprint, 0
+---@return bench.CaseResult result with no runs yet
+function Runner.blank_result(case)
+  local measured = result.new_case(case.name)
+  measured.params = next(case.params) and case.params or nil
+  measured.suite = case.suite
+  measured.tags, measured.metadata = case.workload.tags, case.workload.metadata
+  measured.fingerprint, measured.runs = case.fingerprint, 0
   if case.workload.timing == false then
-    record.timing = false
+    measured.timing = false
   end
-  return record
+  return measured
 end
 
----@param fields table its recipe, case, build, side, store_dir and dataset
+---@param fields table its recipe, case, build, role, store_dir and dataset
 ---@return bench.Runner
 function Runner.new(fields)
-  fields.record, fields.prepared, fields.states = Runner.blank_record(fields.case), {}, {}
-  fields.benchmarks = Benchmarks.new(fields.record, fields.case.suite or fields.case.name)
+  fields.result, fields.prepared, fields.states = Runner.blank_result(fields.case), {}, {}
+  fields.benchmarks = Benchmarks.new(fields.result, fields.case.suite or fields.case.name)
   return setmetatable(fields, Runner)
 end
 
 ---@return boolean
 function Runner:is_ok()
-  return self.record.status == "ok"
+  return self.result.status == "ok"
 end
 
----@return bench.CaseResult[] records of all the cases that it measures
-function Runner:records()
-  return tables.extend({ self.record }, (self:is_ok() or self.harness_problem) and self.benchmarks.list or nil)
+---@return bench.CaseResult[] results of all the cases that it measures
+function Runner:results()
+  return tables.extend({ self.result }, (self:is_ok() or self.harness_problem) and self.benchmarks.list or nil)
 end
 
 ---@param reference bench.Runner
----@return bench.CaseResult[][] pairs of the reference's record and this one's that belong together
-function Runner:records_with(reference)
-  local matched = { { reference.record, self.record } }
-  for name, record in tables.sorted(self.benchmarks.by_name) do
-    matched[#matched + 1] = reference.benchmarks.by_name[name] and { reference.benchmarks.by_name[name], record }
+---@return bench.CaseResult[][] pairs of the reference's result and this one's that belong together
+function Runner:results_with(reference)
+  local matched = { { reference.result, self.result } }
+  for name, measured in tables.sorted(self.benchmarks.by_name) do
+    tables.append(matched, reference.benchmarks.by_name[name] and { reference.benchmarks.by_name[name], measured })
   end
   return matched
 end
@@ -103,13 +103,13 @@ function Runner:fail(problem, status, log)
     local name = ("%s-%s-%s-%s"):format(
       dates.format():gsub("[-:]", ""),
       text.file_name(self.case.name),
-      self.side,
+      self.role,
       result.new_id():sub(1, 4)
     )
     local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
     log = log or self.place and self.place.log or ""
     errors.must(fs.write(kept, fs.tail(log .. ".stdout", step.LOG_LIMIT) .. (fs.read(log) or "")))
-    self.record.status, self.record.failure = status or "failed", step.failure(problem, kept)
+    self.result.status, self.result.failure = status or "failed", step.failure(problem, kept)
   end
   return not problem
 end
@@ -144,7 +144,7 @@ function Runner:make_place()
   self.place = {
     context = cases.context(
       case,
-      tables.merge(places, { commit = build.commit, variant = build.variant, side = self.side })
+      tables.merge(places, { commit = build.commit, variant = build.variant, side = self.role })
     ),
     values = values,
     cwd = fs.absolute(placeholders.fill(workload.cwd or ".", values), build.dir),
@@ -162,7 +162,7 @@ function Runner:prepare_command()
   local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
   local is_read = workload.parse or workload.format and not workload.output
   local events, codes = counters.usable_events(workload.events)
-  self.record.storage, self.events = storage, events
+  self.result.storage, self.events = storage, events
   self.options = step.options(place, {
     counters = true,
     marks = true,
@@ -176,7 +176,7 @@ function Runner:prepare_command()
   })
 end
 
----Everything before the first run. A failure is left in the record.
+---Everything before the first run. A failure is left in the result.
 function Runner:set_up()
   local workload = self.case.workload
   if not self:fail(self:make_place()) then
@@ -315,7 +315,7 @@ function Runner:read_benchmarks(sample, run)
   elseif result.has_failed(benchmarks[1]) then
     return benchmarks[1].failure.message
   end
-  Benchmarks.describe(self.record, benchmarks[1])
+  Benchmarks.describe(self.result, benchmarks[1])
   Benchmarks.observe(sample, benchmarks[1])
 end
 
@@ -330,7 +330,7 @@ function Runner:collect(outcome, settings)
   local context, counts = self.place.context, outcome.counts
   local values = self.service and self.service:add_usage(counts, self.events) or counters.metrics(counts, self.events)
   local sample = { values = values, kinds = {} }
-  for _, name in ipairs(settings.cpu and NOT_IN_A_DUET or {}) do
+  for _, name in tables.each(settings.cpu and NOT_IN_A_DUET) do
     values[name] = nil
   end
   for index, collector in ipairs(self.recipe.collectors) do
@@ -349,7 +349,7 @@ function Runner:collect(outcome, settings)
   for _, derivation in ipairs(self.recipe.derivations) do
     local missing = samples.derive(sample, derivation, context)
     if missing then
-      self.record.absent = tables.merge(self.record.absent, { [derivation.name] = "it needs the metric " .. missing })
+      self.result.absent = tables.merge(self.result.absent, { [derivation.name] = "it needs the metric " .. missing })
     end
   end
   return sample
@@ -365,11 +365,11 @@ function Runner:finish(outcome, settings)
   if not sample or not self:is_ok() then
     return nil
   elseif settings.number then
-    self:fail(samples.record(self.record, sample, settings.number))
+    self:fail(samples.add_run(self.result, sample, settings.number))
     if self.case.workload.exit_codes then
-      self.record.exit_codes = tables.extend(self.record.exit_codes or {}, { outcome.code })
+      self.result.exit_codes = tables.extend(self.result.exit_codes or {}, { outcome.code })
     end
-    self.record.trace = settings.trace and trace.read(self.folder .. "/trace") or self.record.trace
+    self.result.trace = settings.trace and trace.read(self.folder .. "/trace") or self.result.trace
   end
   return sample
 end
@@ -397,25 +397,25 @@ function Runner:simulate()
 end
 
 ---Says why metrics are missing. A failed case keeps none: it must not look fast.
-function Runner:close_record()
-  local record = self.record
+function Runner:close_result()
+  local measured = self.result
   if not self:is_ok() then
-    record.metrics = json.object()
+    measured.metrics = json.object()
     return
   end
-  local absent = tables.merge(record.absent, counters.absent(record.metrics))
-  for _, name in ipairs(record.duet and NOT_IN_A_DUET or {}) do
+  local absent = tables.merge(measured.absent, counters.absent(measured.metrics))
+  for _, name in tables.each(measured.duet and NOT_IN_A_DUET) do
     absent[name] = "in a duet it would measure both sides"
   end
-  for name in pairs(record.metrics) do
+  for name in pairs(measured.metrics) do
     absent[name] = nil
   end
-  record.absent = next(absent) and absent or nil
+  measured.absent = next(absent) and absent or nil
 end
 
 ---Runs however the case ended, also after an interruption.
 function Runner:tear_down()
-  if self.harness_problem and self.side == "head" then
+  if self.harness_problem and self.role == "head" then
     self:fail(self.harness_problem .. "; the benchmarks that it did report are kept")
   end
   local _ <close> = errors.finally(function()
@@ -430,8 +430,8 @@ function Runner:tear_down()
     os.remove(self.place.log)
     self:fail(process.despite_interrupt(step.run, "teardown", self.case.workload.teardown, self.place))
   end
-  if self.side == "head" and self.record.runs > 0 and self.case.workload.artifacts then
-    self.record.artifacts = artifacts.keep(self.case, self.place, self.store_dir)
+  if self.role == "head" and self.result.runs > 0 and self.case.workload.artifacts then
+    self.result.artifacts = artifacts.keep(self.case, self.place, self.store_dir)
   end
 end
 

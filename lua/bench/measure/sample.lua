@@ -152,12 +152,12 @@ local function append(metric, run, value)
   end
 end
 
----@param record bench.CaseResult
+---@param measured bench.CaseResult
 ---@param sample bench.Sample
 ---@param run integer
 ---@return string? problem
-function samples.record(record, sample, run)
-  local metrics, kinds, added = record.metrics, sample.kinds, false
+function samples.add_run(measured, sample, run)
+  local metrics, kinds, added = measured.metrics, sample.kinds, false
   for name, value in pairs(sample.values) do
     local metric, kind = metrics[name], kinds[name]
     if not metric then
@@ -168,7 +168,7 @@ function samples.record(record, sample, run)
     end
     append(metric, run, value)
   end
-  record.runs = (record.runs or 0) + 1
+  measured.runs = (measured.runs or 0) + 1
   if added and #tables.keys(metrics) > MAX_METRICS then
     return ("it reports more than %d metrics"):format(MAX_METRICS)
   end

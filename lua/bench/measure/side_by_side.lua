@@ -1,6 +1,5 @@
--- Measures rivals side by side until the judge has seen enough. The first is what the others are
--- compared with: a base against a head, or one command or parameter against the others.
-local Progress = require "bench.measure.progress"
+-- Measures sides in turns until the judge has seen enough. The first is what the others are compared
+-- with: a base against a head, or one command or parameter against the others.
 local Runner = require "bench.measure.runner"
 local datasets = require "bench.measure.dataset"
 local judge = require "bench.judge"
@@ -14,27 +13,36 @@ local text = require "bench.util.text"
 
 local side_by_side = {}
 
----@class bench.Rival
+---@class bench.Side
 ---@field case bench.Case
 ---@field build bench.Build
----@field side "base"|"head"
+---@field role "base"|"head"
+---@field finished? bench.Runner its untimed run, if that was made in advance
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
 local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop"
 
----@param rival { build: bench.Build, case: bench.Case }
----@return string key in job.done_ahead
-function side_by_side.key(rival)
-  return table.concat({ rival.build.dir, rival.build.variant, rival.case.name }, "\0")
-end
+---@class bench.MeasureSettings
+---@field recipe bench.Recipe
+---@field rules bench.Rule[]
+---@field flags table the command line's, for how long to measure
+---@field discard_output? boolean
+
+---What the sides of one case are measured under.
+---@class bench.Conditions
+---@field settings bench.MeasureSettings
+---@field store_dir string
+---@field progress bench.Progress
+---@field pairing? table what is known of the pairing beforehand
+---@field standing? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge's
 
 ---A flag beats the workload, which beats the plan.
----@param job bench.Work
+---@param settings bench.MeasureSettings
 ---@param workload bench.Workload
 ---@return bench.Effort
-function side_by_side.effort(job, workload)
+function side_by_side.effort(settings, workload)
   local effort = {}
-  for _, source in ipairs { job.recipe.plan, workload, job.options } do
+  for _, source in ipairs { settings.recipe.plan, workload, settings.flags } do
     if source.budget or source.max_runs or source.min_runs or source.stop then
       effort.runs = nil
     end
@@ -50,34 +58,38 @@ function side_by_side.effort(job, workload)
   return effort
 end
 
----@param job bench.Work
----@param rival bench.Rival
+---@param conditions bench.Conditions
+---@param side bench.Side
 ---@param head bench.Build which prepares datasets for all
 ---@return bench.Runner
-local function new_runner(job, rival, head)
+local function new_runner(conditions, side, head)
   local dataset, failure, status
-  if rival.case.dataset then
-    dataset, failure, status = datasets.obtain(rival.case, head, job.store_dir)
+  if side.case.dataset then
+    dataset, failure, status = datasets.obtain(side.case, head, conditions.store_dir)
   end
-  local runner = Runner.new(tables.merge(rival, {
-    recipe = job.recipe,
-    store_dir = job.store_dir,
+  local runner = Runner.new {
+    case = side.case,
+    build = side.build,
+    role = side.role,
+    recipe = conditions.settings.recipe,
+    store_dir = conditions.store_dir,
     dataset = dataset,
-    discard_output = job.options.discard_output,
-  }))
-  runner.record.failure, runner.record.status = failure, status or "ok"
+    discard_output = conditions.settings.discard_output,
+  }
+  runner.result.failure, runner.result.status = failure, status or "ok"
   return runner
 end
 
----@param job bench.Work
+---@param conditions bench.Conditions
 ---@param runners bench.Runner[]
 ---@return bench.Standing? standing nil unless two sides are left to compare
-local function standing_of(job, runners)
+local function standing_of(conditions, runners)
   local reference, overall = runners[1], nil
   for index = 2, reference:is_ok() and #runners or 0 do
     local runner = runners[index]
-    for _, pair in ipairs(runner:is_ok() and runner:records_with(reference) or {}) do
-      local standing = judge.standing(pair[1], pair[2], { rules = job.rules, variant = runner.build.variant })
+    for _, pair in tables.each(runner:is_ok() and runner:results_with(reference)) do
+      local standing =
+        judge.standing(pair[1], pair[2], { rules = conditions.settings.rules, variant = runner.build.variant })
       overall = overall or { fewest = 1, undecided = {}, rows = {} }
       overall.fewest = math.max(overall.fewest, standing.fewest)
       tables.extend(overall.rows, standing.rows)
@@ -92,21 +104,21 @@ end
 ---@param mark? table fields to add to each
 local function add_metrics(runner, metrics, mark)
   for name, metric in pairs(metrics or {}) do
-    runner.record.metrics[name] = tables.merge(metric, mark)
+    runner.result.metrics[name] = tables.merge(metric, mark)
   end
 end
 
 ---Exact counts from one run of another variant, such as a statistics build.
----@param job bench.Work
----@param rivals bench.Rival[]
+---@param conditions bench.Conditions
+---@param sides bench.Side[]
 ---@param runners bench.Runner[]
 ---@param variant string
-local function count_in_variant(job, rivals, runners, variant)
-  for index, rival in ipairs(rivals) do
-    local build = rival.in_variant and rival.in_variant(variant)
+local function count_in_variant(conditions, sides, runners, variant)
+  for index, side in ipairs(sides) do
+    local build = side.in_variant and side.in_variant(variant)
     local other = build
       and not build.failure
-      and new_runner(job, tables.merge(rival, { build = build }), rivals[#rivals].build)
+      and new_runner(conditions, { case = side.case, role = side.role, build = build }, sides[#sides].build)
     if other then
       rounds.run({ other }, {
         warmup = 0,
@@ -115,17 +127,17 @@ local function count_in_variant(job, rivals, runners, variant)
           return done < 1
         end,
       })
-      for name, metric in pairs(other.record.metrics) do
-        if metric.exact and not runners[index].record.metrics[name] then
+      for name, metric in pairs(other.result.metrics) do
+        if metric.exact and not runners[index].result.metrics[name] then
           add_metrics(runners[index], { [name] = metric }, { explains = true, source = "variant " .. variant })
         end
       end
     end
-    local failure = build and build.failure or other and other.record.failure
+    local failure = build and build.failure or other and other.result.failure
     if failure then
       log.warn(
         "no counts for %s from the variant %s: %s (see %s)",
-        rival.case.name,
+        side.case.name,
         variant,
         failure.message,
         failure.log
@@ -160,27 +172,29 @@ local function warn_if_hopeless(name, limits, done, standing)
   end
 end
 
----@param job bench.Work
----@param rivals bench.Rival[]
----@param known table what is known of the pairing beforehand
----@param referee? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge
----@return bench.Runner[] runners with their records filled, in the order of the rivals
-function side_by_side.run(job, rivals, known, referee)
-  local last = rivals[#rivals]
+---@param conditions bench.Conditions
+---@param sides bench.Side[]
+---@return bench.Runner[] runners with their case results filled, in the order of the sides
+function side_by_side.run(conditions, sides)
+  local last = sides[#sides]
   local workload = last.case.workload
-  local effort = side_by_side.effort(job, workload)
-  local limits, tiebreak = stopping.limits(effort, job.options.fast), effort.tiebreak or {}
-  local is_paired = #rivals > 1 and workload.timing ~= false
+  local effort = side_by_side.effort(conditions.settings, workload)
+  local limits, tiebreak = stopping.limits(effort, conditions.settings.flags.fast), effort.tiebreak or {}
+  local is_paired = #sides > 1 and workload.timing ~= false
   local pairing = is_paired
-    and tables.merge(known, { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil })
-  local runners = tables.map(rivals, function(rival)
-    local runner = rival.side == "head" and job.done_ahead[side_by_side.key(rival)]
-      or new_runner(job, rival, last.build)
-    runner.record.pairing = pairing or nil
+    and tables.merge(
+      conditions.pairing,
+      { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil }
+    )
+  local runners = tables.map(sides, function(side)
+    local runner = side.finished or new_runner(conditions, side, last.build)
+    runner.result.pairing = pairing or nil
     return runner
   end)
   local function standing()
-    return pairing and (referee and referee(runners, pairing.most) or standing_of(job, runners)) or nil
+    return pairing
+        and (conditions.standing and conditions.standing(runners, pairing.most) or standing_of(conditions, runners))
+      or nil
   end
   local duet, rounds_done, final = is_paired and effort.duet, 0, nil
   if duet and (workload.cache == "cold" or workload.service or workload.format) then
@@ -189,9 +203,9 @@ function side_by_side.run(job, rivals, known, referee)
       last.case.name
     )
   end
-  job.progress:begin(table.concat(tables.keys(tables.index(tables.pluck(rivals, "case"), "name")), ", "))
+  conditions.progress:begin(table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", "))
   local to_run = tables.filter(runners, function(runner)
-    return runner ~= job.done_ahead[side_by_side.key(runner)]
+    return runner ~= last.finished
   end)
   rounds.run(to_run, {
     warmup = effort.warmup or 1,
@@ -200,9 +214,9 @@ function side_by_side.run(job, rivals, known, referee)
     trace = effort.trace,
     go_on = function(done, elapsed)
       rounds_done = done
-      job.progress:update(limits, done, elapsed)
+      conditions.progress:update(limits, done, elapsed)
       local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
-      if others == 0 and runners[1].side == "base" then
+      if others == 0 and runners[1].role == "base" then
         return false
       end
       local progress, is_compared =
@@ -224,30 +238,22 @@ function side_by_side.run(job, rivals, known, referee)
       if breaks_tie and not workload.simulate and simulate.unavailable() then
         breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
       end
-      for _, runner in ipairs((workload.simulate or breaks_tie) and tables.filter(to_run, Runner.is_ok) or {}) do
+      for _, runner in tables.each((workload.simulate or breaks_tie) and tables.filter(to_run, Runner.is_ok)) do
         add_metrics(runner, runner:simulate(), { explains = not workload.simulate or nil })
       end
     end,
   })
   if tiebreak.variant and is_tie(final) then
-    count_in_variant(job, rivals, runners, tiebreak.variant)
+    count_in_variant(conditions, sides, runners, tiebreak.variant)
   end
-  job.progress:finish()
+  conditions.progress:finish()
   warn_if_hopeless(last.case.name, limits, rounds_done, not limits.stop and final or nil)
   for _, runner in ipairs(runners) do
-    if runner:is_ok() and runner.record.runs == 0 then
-      runner.record.status, runner.record.reason = "skipped", "the head failed before it had run"
+    if runner:is_ok() and runner.result.runs == 0 then
+      runner.result.status, runner.result.reason = "skipped", "the head failed before it had run"
     end
   end
   return runners
-end
-
----Runs an untimed case, and keeps it for the contest that will need it.
----@param job bench.Work
----@param rival bench.Rival
-function side_by_side.run_ahead(job, rival)
-  job.progress = Progress.new(1)
-  job.done_ahead[side_by_side.key(rival)] = side_by_side.run(job, { rival }, {})[1]
 end
 
 return side_by_side

@@ -36,7 +36,7 @@ function simulate.read(folder)
   for _, name in ipairs(fs.list(folder) or {}) do
     local path = folder .. "/" .. name
     local events = text.words((fs.read(path, 1 << 20) or ""):match "\nevents: ([^\n]*)" or "")
-    for index, count in ipairs(events[1] and text.words(fs.tail(path, 1024):match "summary: ([%d ]+)" or "") or {}) do
+    for index, count in tables.each(events[1] and text.words(fs.tail(path, 1024):match "summary: ([%d ]+)" or "")) do
       total[events[index]] = (total[events[index]] or 0) + tonumber(count)
     end
   end

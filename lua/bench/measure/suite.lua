@@ -112,12 +112,12 @@ function suite.discover(case, build, store_dir)
   return found
 end
 
----@param members bench.Case[]
----@param globs? string[]
+---@param benchmarks bench.Case[]
+---@param globs string[]
 ---@return bench.Case[]
-function suite.pick(members, globs)
-  return tables.filter(members, function(member)
-    return cases.is_member_picked(globs, member.name, member.suite)
+function suite.pick(benchmarks, globs)
+  return tables.filter(benchmarks, function(benchmark)
+    return cases.is_benchmark_picked(globs, benchmark.name, benchmark.suite)
   end)
 end
 

@@ -1,5 +1,6 @@
 -- Reads the samples that the spawner wrote during a traced run.
 local fs = require "bench.fs"
+local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local trace = {}
@@ -19,7 +20,7 @@ function trace.read(path)
     for index, word in ipairs(text.words(line)) do
       row[index] = tonumber(word) -- nil for "nan"
     end
-    rows[#rows + 1] = row[2] and row[3] and row or nil
+    tables.append(rows, row[2] and row[3] and row)
   end
   if #rows == 0 then
     return nil

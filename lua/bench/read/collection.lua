@@ -135,7 +135,7 @@ function Collection:add(case_name, name, values, reading)
       self.input:fail(case_name ~= "" and case_name or nil, "the value of %s is %s, not a number", name, shown)
     end
     value = convert(value)
-    list[#list + 1] = value - value == 0 and value or nil
+    tables.append(list, value - value == 0 and value)
   end
   metric.better = reading.better == nil and "lower" or reading.better or nil
   metric.exact, metric.explains = reading.exact or nil, reading.explains or nil
@@ -169,7 +169,8 @@ end
 ---@param ... any
 function Collection:warn(format, ...)
   local warning = self.input.path .. ": " .. format:format(...)
-  self.warnings[#self.warnings + 1], self.warned[warning] = not self.warned[warning] and warning or nil, true
+  tables.append(self.warnings, not self.warned[warning] and warning)
+  self.warned[warning] = true
 end
 
 ---For formats that give only a unit and a name to go by.

@@ -76,7 +76,7 @@ local function name_of(workload, params)
   local row = (workload.params or {})[1] and params.id ~= nil and tables.index(workload.params, "id")[params.id] or {}
   local parts = { row.id ~= nil and text.spell(row.id) or nil }
   for name, value in tables.sorted(params) do
-    parts[#parts + 1] = row[name] == nil and name .. "=" .. text.spell(value) or nil
+    tables.append(parts, row[name] == nil and name .. "=" .. text.spell(value))
   end
   local name = #parts > 0 and ("%s[%s]"):format(workload.name, table.concat(parts, ",")) or workload.name
   return text.one_line(name)
@@ -216,12 +216,12 @@ function cases.is_picked(globs, name)
 end
 
 ---A suite's benchmark is picked by its own name, or with the whole suite.
----@param globs? string[]
+---@param globs string[]
 ---@param name string
 ---@param suite string
 ---@return boolean
-function cases.is_member_picked(globs, name, suite)
-  return cases.is_picked(globs or {}, name) or cases.is_picked(globs or {}, suite)
+function cases.is_benchmark_picked(globs, name, suite)
+  return cases.is_picked(globs, name) or cases.is_picked(globs, suite)
 end
 
 ---A suite's benchmarks are known only once it is built, so it is kept if a glob may mean one of them.
@@ -241,7 +241,7 @@ function cases.select(all, globs, tags)
     for _, tag in ipairs(tags or {}) do
       tagged = tagged or tables.contains(workload.tags or {}, tag)
     end
-    for _, glob in ipairs(workload.discover and globs or workload.format and unmatched or {}) do
+    for _, glob in tables.each(workload.discover and globs or workload.format and unmatched) do
       picked = picked or glob:find "^[*?]" ~= nil or tables.contains(unmatched, glob)
     end
     return tagged and picked

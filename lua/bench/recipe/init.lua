@@ -34,7 +34,7 @@ local module_folder, modules_loaded = nil, {}
 
 table.insert(package.searchers, 3, function(name)
   local stem = (module_folder or ".") .. "/" .. name:gsub("%.", "/")
-  for _, path in ipairs(module_folder and { stem .. ".lua", stem .. "/init.lua" } or {}) do
+  for _, path in tables.each(module_folder and { stem .. ".lua", stem .. "/init.lua" }) do
     if fs.exists(path) then
       modules_loaded[name] = true
       return recipes.compile(path), path
@@ -124,13 +124,13 @@ function recipes.discover(folder)
     local source = (name:find "%.lua$" or name:find "%.ya?ml$") and "\n" .. text.decode(fs.read(path) or "")
     local mentions_bench = source
       and source:find(name:find "%.lua$" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
-    paths[#paths + 1] = mentions_bench and { path = path, source = source } or nil
+    tables.append(paths, mentions_bench and { path = path, source = source })
   end)
   -- A file that another one includes is part of that recipe.
   return tables.map(paths, function(file)
     local name = text.escape_pattern(fs.name(file.path):gsub("%.lua$", ""))
     local call = file.path:find "%.lua$" and "require" or "yaml"
-    for _, other in ipairs(name ~= "bench" and paths or {}) do
+    for _, other in tables.each(name ~= "bench" and paths) do
       if other ~= file and other.source:find(call .. "[%s(]*[\"'][^\"']-%f[%w_]" .. name .. "[\"']") then
         return nil
       end

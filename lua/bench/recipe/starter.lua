@@ -30,11 +30,10 @@ local function python_import(folder)
   local candidates = tables.extend({ name, name:lower() }, fs.list(folder .. "/src"))
   for _, module in ipairs(tables.extend(candidates, fs.list(folder))) do
     for _, path in
-      ipairs(
+      tables.each(
         module:find "^[%a_][%w_]*$"
-            and not module:find "^test"
-            and { "/src/%s/__init__.py", "/%s/__init__.py", "/src/%s.py", "/%s.py" }
-          or {}
+          and not module:find "^test"
+          and { "/src/%s/__init__.py", "/%s/__init__.py", "/src/%s.py", "/%s.py" }
       )
     do
       if fs.exists(folder .. path:format(module)) then

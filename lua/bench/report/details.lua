@@ -56,7 +56,7 @@ local function runs_table(case, names, most)
     end
   end
   local lines = terminal.columns(rows, "r")
-  lines[#lines + 1] = count > most and ("  and %d more runs (-v lists them)"):format(count - most) or nil
+  tables.append(lines, count > most and ("  and %d more runs (-v lists them)"):format(count - most))
   return tables.extend(lines, { "" })
 end
 
@@ -81,9 +81,11 @@ local function trace_table(trace)
   for name, values in tables.sorted(trace) do
     local _, most = stats.range(values)
     local unit = TRACED[name] or "B/s"
-    rows[#rows + 1] = name ~= "time"
+    tables.append(
+      rows,
+      name ~= "time"
         and { text.one_line(name), terminal.sparkline(values, 60, true), "up to " .. units.format(most, unit) }
-      or nil
+    )
   end
   local heading = ("  trace of the last run, over %s:"):format(units.format(trace.time[#trace.time], "s"))
   return tables.extend({ "", heading }, terminal.columns(rows, "l"))
@@ -117,7 +119,7 @@ function details.case(case, style, brief)
   )
   local shown = style.verbose and names or tables.slice(names, 1, MOST_METRICS)
   tables.extend(lines, metrics_table(case, shown))
-  lines[#lines + 1] = #shown < #names and ("  and %d more metrics (-v lists them)"):format(#names - #shown) or nil
+  tables.append(lines, #shown < #names and ("  and %d more metrics (-v lists them)"):format(#names - #shown))
   local absent = not brief and case.absent or {}
   for _, group in
     ipairs(tables.group(tables.keys(absent), function(name)
@@ -131,8 +133,8 @@ function details.case(case, style, brief)
     )
   end
   local share = summary.disk_share(case)
-  lines[#lines + 1] = share and "  " .. share or nil
-  lines[#lines + 1] = not brief and case.metadata and "  metadata: " .. json.encode(case.metadata) or nil
+  tables.append(lines, share and "  " .. share)
+  tables.append(lines, not brief and case.metadata and "  metadata: " .. json.encode(case.metadata))
   return tables.extend(lines, case.trace and trace_table(case.trace))
 end
 

@@ -21,11 +21,12 @@ local function folder_of(head)
   return text.file_name(head.commit or head.project) .. (head.dirty and "-dirty" or "") .. variant:gsub("[^%w_.-]", "_")
 end
 
----@param job bench.Work
+---@param output_dir string
 ---@param report bench.Report
-function output_dirs.write_commits(job, report)
-  for _, head in ipairs(job.output_dir and report:heads() or {}) do
-    local own, folder = report:about(head), job.output_dir .. "/" .. folder_of(head)
+---@param store_dir string
+function output_dirs.write_commits(output_dir, report, store_dir)
+  for _, head in ipairs(report:heads()) do
+    local own, folder = report:about(head), output_dir .. "/" .. folder_of(head)
     output_dirs.write(folder, own)
     local logs = { head.failure and head.failure.log or head.build_log }
     for _, log in ipairs(tables.extend(logs, tables.pluck(tables.pluck(head.cases, "failure"), "log"))) do
@@ -33,7 +34,7 @@ function output_dirs.write_commits(job, report)
         errors.must(fs.copy(log, ("%s/logs/%s"):format(folder, log == head.build_log and "build.log" or fs.name(log))))
       end
     end
-    artifacts.copy(head, job.store_dir, folder)
+    artifacts.copy(head, store_dir, folder)
   end
 end
 

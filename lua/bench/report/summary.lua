@@ -104,10 +104,10 @@ local function new_part(head, base, comparison)
   for _, case in ipairs(head.cases) do
     part.formats[case.name] = case.format
     local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
-    part.notes[#part.notes + 1] = share and ("%s: %s"):format(case.name, share) or nil
+    tables.append(part.notes, share and ("%s: %s"):format(case.name, share))
   end
-  part.notes[#part.notes + 1] = head.machine_change and "the machine has changed: " .. head.machine_change
-  part.notes[#part.notes + 1] = head.interrupted and "measuring was cut short; only the finished cases are here" or nil
+  tables.append(part.notes, head.machine_change and "the machine has changed: " .. head.machine_change)
+  tables.append(part.notes, head.interrupted and "measuring was cut short; only the finished cases are here")
   return part
 end
 
@@ -215,8 +215,8 @@ function summary.tally(part)
   local skipped = #tables.filter(part.head.cases, function(case)
     return case.status == "skipped"
   end)
-  words[#words + 1] = skipped > 0 and text.count(skipped, "case") .. " skipped" or nil
-  words[#words + 1] = part.geometric_mean and "geometric mean of times " .. units.percent(part.geometric_mean) or nil
+  tables.append(words, skipped > 0 and text.count(skipped, "case") .. " skipped")
+  tables.append(words, part.geometric_mean and "geometric mean of times " .. units.percent(part.geometric_mean))
   return table.concat(words, ", ")
 end
 
@@ -241,7 +241,7 @@ function summary.verdict(parts)
   for list, noun in
     ("regressed regression,failures failure,improved improvement,added new benchmark,removed removed benchmark"):gmatch "(%a+) ([^,]+)"
   do
-    words[#words + 1] = (counts[list] or 0) > 0 and text.count(counts[list], noun) or nil
+    tables.append(words, (counts[list] or 0) > 0 and text.count(counts[list], noun))
   end
   if counts.compared and counts.regressed == 0 then
     table.insert(words, 1, "no regression")

@@ -49,7 +49,7 @@ function terminal.columns(rows, sides)
     for column, cell in ipairs(row) do
       local space = (" "):rep(widths[column] - width_of(cell))
       local side = sides:sub(math.min(column, #sides)):sub(1, 1)
-      cells[#cells + 1] = (widths[column] > 0 or cell ~= "") and (side == "r" and space .. cell or cell .. space) or nil
+      tables.append(cells, (widths[column] > 0 or cell ~= "") and (side == "r" and space .. cell or cell .. space))
     end
     return (("  " .. table.concat(cells, "  ")):gsub(" +$", ""))
   end)
@@ -133,11 +133,11 @@ function terminal.add_section(lines, heading, colour, list, style, details)
   end)
   for index, line in ipairs(terminal.columns(cells, "llrlrrl")) do
     lines[#lines + 1] = line
-    for _, detail in ipairs(details and { details(shown[index]) } or {}) do
+    for _, detail in tables.each(details and { details(shown[index]) }) do
       lines[#lines + 1] = "      " .. terminal.paint(style, "faint", text.one_line(detail))
     end
   end
-  lines[#lines + 1] = #shown < #list and ("  and %d more (-v lists them)"):format(#list - #shown) or nil
+  tables.append(lines, #shown < #list and ("  and %d more (-v lists them)"):format(#list - #shown))
 end
 
 ---@param lines string[]
@@ -152,7 +152,7 @@ function terminal.add_failures(lines, failures, style)
     for line in text.harmless(failed.failure.output or ""):gmatch "[^\n]+" do
       lines[#lines + 1] = "      | " .. line
     end
-    lines[#lines + 1] = failed.failure.log and "      log: " .. text.one_line(failed.failure.log) or nil
+    tables.append(lines, failed.failure.log and "      log: " .. text.one_line(failed.failure.log))
   end
 end
 

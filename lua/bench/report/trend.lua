@@ -21,9 +21,9 @@ local function describe(one, step, is_creep)
   local place = is_creep and "creep from " .. (span or "")
     or "step at " .. result.short_commit(step.commit or step.label or step.result)
   local words = { ("%s: %s"):format(place, size), step.verdict }
-  words[#words + 1] = span and not is_creep and "may be any of " .. span or nil
-  words[#words + 1] = step.commits and not is_creep and ("in the %d commits up to it"):format(step.commits) or nil
-  words[#words + 1] = step.accepted and "accepted: " .. step.accepted or nil
+  tables.append(words, span and not is_creep and "may be any of " .. span)
+  tables.append(words, step.commits and not is_creep and ("in the %d commits up to it"):format(step.commits))
+  tables.append(words, step.accepted and "accepted: " .. step.accepted)
   return table.concat(words, ", ")
 end
 
@@ -43,9 +43,10 @@ local function events_of(one)
     events[#events + 1] = { words = ("break at %s: the command, dataset, build settings or unit changed"):format(name) }
   end
   local aside = #tables.pluck(one.points, "aside")
-  events[#events + 1] = aside > 0
-      and { words = text.count(aside, "point") .. " from other branches, left out of the steps" }
-    or nil
+  tables.append(
+    events,
+    aside > 0 and { words = text.count(aside, "point") .. " from other branches, left out of the steps" }
+  )
   return events
 end
 

@@ -19,10 +19,10 @@ end
 
 ---@param cases bench.Case[]
 ---@param choice string
----@return table[][] contests in each, the case with the value comes first; a case with no rival is alone
-function across.contests(cases, choice)
+---@return table[][] groups in each, the case with the value comes first; a case with no counterpart is alone
+function across.groups(cases, choice)
   local name, value = across.parse(choice)
-  local contests, values, any = {}, {}, false
+  local compared, values, any = {}, {}, false
   local groups = tables.group(cases, function(case)
     local others = tables.merge(case.params, { [name] = "" })
     others.id = (case.workload.params or {})[1] and name ~= "id" and "" or others.id
@@ -36,10 +36,10 @@ function across.contests(cases, choice)
     end
     if reference then
       table.insert(group, 1, table.remove(group, reference))
-      contests[#contests + 1], any = group, any or #group > 1
+      compared[#compared + 1], any = group, any or #group > 1
     end
-    for _, case in ipairs(not reference and group or {}) do
-      contests[#contests + 1] = { case }
+    for _, case in tables.each(not reference and group) do
+      compared[#compared + 1] = { case }
     end
   end
   if not any then
@@ -47,7 +47,7 @@ function across.contests(cases, choice)
       or "no case has that parameter"
     errors.usage("across %s: no two cases differ only in %s, with one of them at %s; %s", choice, name, value, known)
   end
-  return contests
+  return compared
 end
 
 return across

@@ -19,21 +19,25 @@ end
 
 ---What a force push took away. Only commits that the repository still has, on no branch, tag or
 ---fetched ref, are known to be gone.
----@param job bench.Work
-function branches.note_abandoned(job)
-  local repository = job.source.repository
-  local listing = walk(repository, tables.pluck(coverage.placed(job.store, job.project), "sha"), { "--not", "--all" })
+---@param workspace bench.Workspace
+function branches.note_abandoned(workspace)
+  local repository = workspace.source.repository
+  local listing = walk(
+    repository,
+    tables.pluck(coverage.placed(workspace.store, workspace.settings.project), "sha"),
+    { "--not", "--all" }
+  )
   if listing then
-    coverage.abandon(job.store, job.project, text.words(listing), function(sha)
+    coverage.abandon(workspace.store, workspace.settings.project, text.words(listing), function(sha)
       return repository:resolve(sha) ~= nil -- not if git has cleared it away
     end)
   end
 end
 
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@return string? sha of the main branch, as far as the names tell
-local function trunk_of(job)
-  local repository, ref = job.source.repository, job.recipe.project.ref
+local function trunk_of(workspace)
+  local repository, ref = workspace.source.repository, workspace.settings.recipe.project.ref
   for _, name in ipairs(ref and { ref, "origin/" .. ref } or { "main", "master", "origin/HEAD" }) do
     local sha = repository:resolve(name)
     if sha then
@@ -91,19 +95,19 @@ local function aside_of(links)
   end)
 end
 
----@param job bench.Work
-function branches.note_aside(job)
-  local placed = tables.filter(coverage.placed(job.store, job.project), function(commit)
+---@param workspace bench.Workspace
+function branches.note_aside(workspace)
+  local placed = tables.filter(coverage.placed(workspace.store, workspace.settings.project), function(commit)
     return commit.abandoned == 0
   end)
-  local trunk, parents = trunk_of(job), {}
+  local trunk, parents = trunk_of(workspace), {}
   local tips = tables.extend(tables.pluck(placed, "sha"), { trunk })
-  local listing = placed[2] and walk(job.source.repository, tips, { "--first-parent", "--parents" })
+  local listing = placed[2] and walk(workspace.source.repository, tips, { "--first-parent", "--parents" })
   if listing then
     for sha, parent in listing:gmatch "(%x+) (%x+)[^\n]*" do
       parents[sha] = parent
     end
-    coverage.set_aside(job.store, job.project, aside_of(linked(placed, parents, trunk)))
+    coverage.set_aside(workspace.store, workspace.settings.project, aside_of(linked(placed, parents, trunk)))
   end
 end
 

@@ -5,7 +5,6 @@ local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local commits = {}
 
@@ -17,30 +16,14 @@ local DAY = 86400
 -- How far back to look for a base that works.
 local MOST_EARLIER = 32
 
----A flag that picks commits beats all that the plan says of that.
----@param job bench.Work
----@return { date?: string, range?: string, new?: boolean }? choice nil for a single head
-local function choice_of(job)
-  local options = job.options
-  local given = (options.date or options.range or options.new or options.pr) and options or job.recipe.plan
-  local choice = { date = given.date, range = given.range, new = given.new or nil }
-  if #tables.keys(choice) > 1 then
-    errors.usage "date, range and new each say which commits to measure. Give one of them"
-  elseif not next(choice) and options.sample then
-    errors.usage "--sample needs commits to choose from: --range, --date or --new"
-  elseif next(choice) and not job.source then
-    errors.usage('"%s" needs a repository. Give the project a "repo", such as "."', (next(choice)))
-  end
-  return next(choice) and choice or nil
-end
-
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param revisions string[] as rev-list takes them
 ---@return { sha: string, time: integer }[] commits oldest first, and never before a parent
-local function walk(job, revisions)
-  local all = job.options.all_commits or job.recipe.plan.all_commits
+local function walk(workspace, revisions)
+  local all = workspace.settings.commits.all
   local arguments = { "rev-list", "--timestamp", "--reverse", all and "--date-order" or "--first-parent" }
-  local listing = errors.must(job.source.repository:run(tables.extend(tables.extend(arguments, revisions), { "--" })))
+  local listing =
+    errors.must(workspace.source.repository:run(tables.extend(tables.extend(arguments, revisions), { "--" })))
   local found = {}
   for time, sha in listing:gmatch "(%d+) (%x+)" do
     found[#found + 1] = { sha = sha, time = tonumber(time) }
@@ -48,17 +31,19 @@ local function walk(job, revisions)
   return found
 end
 
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param tip string
 ---@param day string
 ---@return string[]
-local function of_day(job, tip, day)
+local function of_day(workspace, tip, day)
   local start, all = assert(dates.named_day(day)), {}
   -- The whole history is walked: git's --since stops at the first commit whose clock was wrong.
-  local is_whole = job.source:with_history({ tip }, function()
-    all = walk(job, { tip })
+  local is_whole = workspace.source:with_history({ tip }, function()
+    all = walk(workspace, { tip })
     local is_cut_within = false
-    for _, commit in ipairs(job.source.repository:is_shallow() and walk(job, { "--max-parents=0", tip }) or {}) do
+    for _, commit in
+      tables.each(workspace.source.repository:is_shallow() and walk(workspace, { "--max-parents=0", tip }))
+    do
       is_cut_within = is_cut_within or commit.time >= start
     end
     return not is_cut_within or nil
@@ -71,16 +56,16 @@ local function of_day(job, tip, day)
   end)
 end
 
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param range string
 ---@param tip fun(): string
 ---@return string[]
-local function of_range(job, range, tip)
+local function of_range(workspace, range, tip)
   local from, to = range:match "^(.-[^.])%.%.([^.]?.*)$"
   if not from or to:find "^%." then
     errors.usage('a range is A..B, the commits after A up to B, not "%s"', range)
   end
-  local source = job.source
+  local source = workspace.source
   local last = to ~= "" and source:latest(to).sha or tip()
   local first = source:resolve(from).sha
   if
@@ -90,32 +75,32 @@ local function of_range(job, range, tip)
   then
     errors.usage("%s and %s have no common ancestor in %s", from, to, source.location)
   end
-  return tables.pluck(walk(job, { last, "^" .. first }), "sha")
+  return tables.pluck(walk(workspace, { last, "^" .. first }), "sha")
 end
 
 ---A commit that failed counts as measured: it is news once, not every night.
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param tip string
 ---@param variant bench.Variant
 ---@return string[]
-local function since_last(job, tip, variant)
-  local visited = coverage.visited(job.store, work.scope(job, variant))
+local function since_last(workspace, tip, variant)
+  local visited = coverage.visited(workspace.store, workspace:scope(variant))
   local last = next(visited)
-    and job.source:with_history({ tip }, function()
-      for _, sha in ipairs(job.source.repository:first_parents(tip)) do
+    and workspace.source:with_history({ tip }, function()
+      for _, sha in ipairs(workspace.source.repository:first_parents(tip)) do
         if visited[sha] then
           return sha
         end
       end
     end)
   if last then
-    return tables.pluck(walk(job, { tip, "^" .. last }), "sha")
+    return tables.pluck(walk(workspace, { tip, "^" .. last }), "sha")
   end
   -- The first run. If one began and was interrupted, it starts from the same commit.
-  for _, sha in ipairs(next(visited) and job.source.repository:first_parents(tip) or {}) do
+  for _, sha in tables.each(next(visited) and workspace.source.repository:first_parents(tip)) do
     last = visited[sha] == false and sha or last
   end
-  return last and tables.extend({ last }, tables.pluck(walk(job, { tip, "^" .. last }), "sha")) or { tip }
+  return last and tables.extend({ last }, tables.pluck(walk(workspace, { tip, "^" .. last }), "sha")) or { tip }
 end
 
 ---@param shas string[]
@@ -129,19 +114,19 @@ local function spread(shas, count)
   return picked
 end
 
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param shas string[]
 ---@param is_sample boolean
 ---@return bench.Visit[]
-local function visits_of(job, shas, is_sample)
+local function visits_of(workspace, shas, is_sample)
   local visits, known = {}, {}
   for index, sha in ipairs(shas) do
-    local revision = job.source:revision(sha) --[[@as bench.Revision]]
-    local before = is_sample and shas[index - 1] or (job.source:parent(revision) or {}).sha
+    local revision = workspace.source:revision(sha) --[[@as bench.Revision]]
+    local before = is_sample and shas[index - 1] or (workspace.source:parent(revision) or {}).sha
     local earlier = before
       and (
         known[before] and tables.extend({ before }, tables.slice(known[before], 1, MOST_EARLIER - 1))
-        or job.source.repository:first_parents(before, MOST_EARLIER)
+        or workspace.source.repository:first_parents(before, MOST_EARLIER)
       )
     visits[index] = { sha = sha, earlier = earlier or {} }
     known[sha] = visits[index].earlier
@@ -149,34 +134,34 @@ local function visits_of(job, shas, is_sample)
   return visits
 end
 
----@param job bench.Work
----@param variants bench.Variant[]
+---@param workspace bench.Workspace
 ---@return bench.Visit[][]? visits for each variant, oldest first; nil if just one head is wanted
 ---@return string? words on which commits were looked for
-function commits.select(job, variants)
-  local choice = choice_of(job)
+function commits.select(workspace)
+  local variants = workspace.settings.variants
+  local choice = workspace.settings.commits
   if not choice then
     return nil
   end
   local function tip()
-    return job.source:latest(job.options.ref or job.recipe.project.ref or "HEAD").sha
+    return workspace.source:latest(workspace.settings.ref or "HEAD").sha
   end
   ---@param shas string[]
   ---@return bench.Visit[]
   local function visit(shas)
-    local count = job.options.sample or job.recipe.plan.sample or #shas
+    local count = choice.sample or #shas
     local is_sample = count < #shas
     log.detail("found %s", text.count(#shas, "commit"))
-    return visits_of(job, is_sample and spread(shas, count) or shas, is_sample)
+    return visits_of(workspace, is_sample and spread(shas, count) or shas, is_sample)
   end
   if choice.new then -- the only choice that depends on the variant
     local last = tip()
     local lists = tables.map(variants, function(variant)
-      return visit(since_last(job, last, variant))
+      return visit(since_last(workspace, last, variant))
     end)
     return lists, "since the last run"
   end
-  local visits = visit(choice.date and of_day(job, tip(), choice.date) or of_range(job, choice.range, tip))
+  local visits = visit(choice.date and of_day(workspace, tip(), choice.date) or of_range(workspace, choice.range, tip))
   local lists = tables.map(variants, function()
     return visits
   end)

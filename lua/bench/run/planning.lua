@@ -1,18 +1,13 @@
--- Works out the sittings that a run needs: each commit in each variant, less what is measured already.
-local Sitting = require "bench.run.measure_commit"
-local across = require "bench.run.across"
+-- Works out the tasks of a run: each commit in each variant, less what is measured already.
 local bases = require "bench.run.bases"
-local builds = require "bench.build"
 local case_list = require "bench.recipe.cases"
 local commits = require "bench.run.commits"
 local coverage = require "bench.store.coverage"
-local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local pull_request = require "bench.run.pull_request"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local planning = {}
 
@@ -20,28 +15,20 @@ local planning = {}
 ---@class bench.Task
 ---@field revision? bench.Revision nil for a recipe without a repository
 ---@field variant bench.Variant
----@field reference? bench.Variant the variant that it is compared with
----@field earlier? string[] the bases to try, where it is one of several commits
 ---@field cases bench.Case[] those that are left to measure
----@field narrow fun(cases: bench.Case[]): bench.Case[] picks them, also from a suite's benchmarks
----@field head? bench.Result once it is measured
+---@field narrow? fun(cases: bench.Case[]): bench.Case[] picks them, also from a suite's benchmarks
+---@field base? bench.Revision the one that was named
+---@field earlier? string[] else the bases to try, where it is one of several commits
+---@field reference? bench.Variant the variant that it is compared with
+---@field against_first? boolean all cases run side by side, and are compared with the first
+---@field shard? bench.Shard
 
----@class bench.Agenda
----@field tasks bench.Task[] oldest commit first
----@field commits? string which were looked for, unless it is a single head
-
----@param job bench.Work
----@return bench.Revision? revision nil for a recipe without a repository
-local function head_of(job)
-  local ref = job.options.ref or job.recipe.project.ref
-  local proposed = job.source and pull_request.head(job)
-  if not job.source or proposed then
-    return proposed
-  elseif ref then
-    return job.source:latest(ref)
-  end
-  local own = { job.recipe.path, job.store_dir, job.output_dir and fs.absolute(job.output_dir) }
-  local revision = job.source:working_tree(own)
+---@param workspace bench.Workspace
+---@return bench.Revision
+local function working_tree(workspace)
+  local settings = workspace.settings
+  local own = { settings.recipe.path, workspace.dir, settings.output_dir and fs.absolute(settings.output_dir) or nil }
+  local revision = workspace.source:working_tree(own)
   if revision.changes then
     log.info(
       "the working tree has uncommitted changes (%s), so this result stays out of the history",
@@ -51,55 +38,42 @@ local function head_of(job)
   return revision
 end
 
----@param job bench.Work
----@return bench.Variant[] variants to measure
----@return bench.Variant? reference the one that they are compared with, for --across variant=NAME
-function planning.variants(job)
-  local project, names, reference = job.recipe.project, {}, nil
-  local all = tables.keys(tables.merge({ default = true }, project.variants))
-  for _, list in ipairs((job.options.variant or {})[1] and job.options.variant or job.recipe.plan.variants or {}) do
-    tables.extend(names, list == "all" and all or text.split(list, ","))
+---@param workspace bench.Workspace
+---@return { revision?: bench.Revision } head
+---@return string? merge_base
+local function single_head(workspace)
+  local settings, source = workspace.settings, workspace.source
+  if not source then
+    return {}
   end
-  if job.choice.across and job.choice.across:find "^variant=" and not job.recipe.cases[1].params.variant then
-    reference, job.choice.across = builds.variant(project, select(2, across.parse(job.choice.across))), nil
-    names = tables.filter(names[1] and names or all, function(name)
-      return name ~= reference.name
-    end)
-    if #names == 0 then
-      errors.usage("across variant=%s: there is no other variant to compare with it", reference.name)
-    end
+  local request, merge_base = settings.request, settings.merge_base
+  local proposed = request and pull_request.head(source, request)
+  if request and request.against_target then
+    merge_base = pull_request.target(source, merge_base, proposed)
   end
-  local variants = tables.map(tables.group(names[1] and names or { "default" }, tostring), function(same)
-    return builds.variant(project, same[1])
-  end)
-  return variants, reference
+  return { revision = proposed or settings.ref and source:latest(settings.ref) or working_tree(workspace) }, merge_base
 end
 
----Returns a filter for the cases that the history lacks at this commit.
----@param job bench.Work
----@param revision? bench.Revision
----@param variant bench.Variant
+---Returns a filter for the cases that the history lacks at a task's commit.
+---@param workspace bench.Workspace
+---@param task table its revision, variant and base
 ---@return fun(cases: bench.Case[]): bench.Case[]
-local function pending(job, revision, variant)
-  local options, scope = job.options, work.scope(job, variant)
-  local is_named = options.base and options.base ~= "none" and options.base ~= "previous" or options.across
-  local is_forced = not revision or revision.changes or not job.in_history or options.force or is_named
-  -- Of many commits, those that are done stay done, so that a backfill resumes.
-  is_forced = is_forced or options.base and not (options.date or options.range or options.new)
-  local measured = revision and not is_forced and coverage.measured(job.store, scope, revision.sha) or {}
-  local base = revision and next(measured) and bases.fixed(job, revision)
-  local suites = revision and next(measured) and coverage.suites(job.store, scope, revision.sha) or {}
+local function pending(workspace, task)
+  local settings, revision, scope = workspace.settings, task.revision, workspace:scope(task.variant)
+  local can_be_done = revision and not revision.changes and settings.in_history and not settings.measures_again
+  local measured = can_be_done and coverage.measured(workspace.store, scope, revision.sha) or {}
+  local suites = next(measured) and coverage.suites(workspace.store, scope, revision.sha) or {}
   ---@param case bench.Case
   ---@return boolean
   local function is_measured(case)
-    local members = not case.suite and suites[case.name]
-    local names = tables.filter(members or { case.name }, function(name)
-      return not members or case_list.is_member_picked(options.k, name, case.name)
+    local benchmarks = not case.suite and suites[case.name]
+    local names = tables.filter(benchmarks or { case.name }, function(name)
+      return not benchmarks or case_list.is_benchmark_picked(settings.globs, name, case.name)
     end)
     for _, name in ipairs(names) do
       local known = measured[name]
-      local is_same = known and known.fingerprint == Sitting.fingerprint(job, case, variant)
-      if not is_same or base and known.base_commit ~= base.sha then
+      local is_same = known and known.fingerprint == workspace:fingerprint(case, task.variant)
+      if not is_same or task.base and known.base_commit ~= task.base.sha then
         return false
       end
     end
@@ -113,28 +87,25 @@ local function pending(job, revision, variant)
   end
 end
 
----@param job bench.Work
----@param cases bench.Case[]
----@param fields table the task's revision and variant, and perhaps more
----@return bench.Task
-function planning.task(job, cases, fields)
-  fields.narrow = pending(job, fields.revision, fields.variant)
-  fields.cases = fields.narrow(cases)
-  return fields
-end
-
----@param job bench.Work
----@param cases bench.Case[]
----@return bench.Agenda
-function planning.make(job, cases)
-  local variants, reference = planning.variants(job)
-  local visits, words = commits.select(job, variants)
-  local head, lists = not visits and { revision = head_of(job) }, {}
-  for index, variant in ipairs(variants) do
+---@param workspace bench.Workspace
+---@param cases bench.Case[] those that were picked
+---@return bench.Task[] tasks oldest commit first
+---@return string? sought words on which commits were looked for, unless it is a single head
+function planning.tasks(workspace, cases)
+  local settings, source = workspace.settings, workspace.source
+  local visits, sought = commits.select(workspace)
+  local head, merge_base, lists = nil, settings.merge_base, {}
+  if not visits then
+    head, merge_base = single_head(workspace)
+  end
+  for index, variant in ipairs(settings.variants) do
     lists[index] = tables.map(visits and visits[index] or { head }, function(visit)
-      local revision = visit.revision or visit.sha and job.source:revision(visit.sha)
-      local fields = { revision = revision, earlier = visit.earlier, variant = variant, reference = reference }
-      return planning.task(job, cases, fields)
+      local revision = visit.revision or visit.sha and source:revision(visit.sha)
+      local task = { revision = revision, earlier = visit.earlier, variant = variant, reference = settings.reference }
+      task.base = revision and bases.named(source, revision, settings.base, merge_base)
+      task.narrow = pending(workspace, task)
+      task.cases = task.narrow(cases)
+      return task
     end)
   end
   -- Commit by commit. With --new a variant's list can be shorter, but all end at the tip.
@@ -144,10 +115,16 @@ function planning.make(job, cases)
   end
   for from_end = longest - 1, 0, -1 do
     for _, list in ipairs(lists) do
-      tasks[#tasks + 1] = list[#list - from_end]
+      tables.append(tasks, list[#list - from_end])
     end
   end
-  return { tasks = tasks, commits = words }
+  return tasks, sought
+end
+
+---@param task bench.Task
+---@return boolean
+function planning.is_left(task)
+  return #task.cases > 0
 end
 
 ---@param task bench.Task

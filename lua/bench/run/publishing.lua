@@ -53,65 +53,71 @@ function publishing.deliver(store, entries, recipe_of)
 end
 
 ---Called as each result is stored, so that a run that is killed later loses none. Only whole ones go out.
----@param job bench.Work
----@param head bench.Result
-function publishing.enqueue(job, head)
-  local set = json.object()
-  for key, value in pairs(job.recipe.options) do
+---@param workspace bench.Workspace
+---@param heads bench.Result[]
+---@param run_id string
+function publishing.enqueue(workspace, heads, run_id)
+  local settings, set = workspace.settings, json.object()
+  for key, value in pairs(settings.recipe.options) do
     set[key] = text.redact(value)
   end
-  local is_withheld = job.options.no_publish or head.shard or head.interrupted
-  for number, publication in ipairs(not is_withheld and job.recipe.plan.publish or {}) do
-    outbox.add(job.store, {
-      recipe = job.recipe.path,
-      set = set,
-      number = number,
-      publisher = publication.publisher.name,
-      head = head.id,
-      run = job.id,
-      pull_request = job.pull_request,
-      force = job.options.force,
-    })
+  for _, head in tables.each(settings.publishes and heads) do
+    for number, publication in tables.each(not head.shard and not head.interrupted and settings.recipe.plan.publish) do
+      outbox.add(workspace.store, {
+        recipe = settings.recipe.path,
+        set = set,
+        number = number,
+        publisher = publication.publisher.name,
+        head = head.id,
+        run = run_id,
+        pull_request = settings.request and settings.request.number,
+        force = settings.force,
+      })
+    end
   end
 end
 
 ---Sends what no one has tried to send yet.
----@param job bench.Work
-function publishing.publish(job)
-  local own = tables.filter(job.options.no_publish and {} or outbox.list(job.store), function(entry)
-    return entry.recipe == job.recipe.path
+---@param workspace bench.Workspace
+---@return boolean sent all of that
+function publishing.publish(workspace)
+  local recipe, fresh = workspace.settings.recipe, {}
+  local own = tables.filter(outbox.list(workspace.store), function(entry)
+    return entry.recipe == recipe.path
   end)
-  local fresh = {}
   for _, entry in ipairs(own) do
     fresh[delivery.destination(entry)] = not entry.problem or fresh[delivery.destination(entry)]
   end
   local due = tables.filter(own, function(entry)
     return fresh[delivery.destination(entry)] and (not entry.problem or entry.pull_request)
   end)
-  local all_sent = publishing.deliver(job.store, due, function()
-    return job.recipe
+  local all_sent = publishing.deliver(workspace.store, due, function()
+    return recipe
   end)
-  job.report.failed = job.report.failed or not all_sent
   if #due < #own then
     log.warn("%s from earlier runs could not be sent. bench publish tries again", text.count(#own - #due, "result"))
   end
+  return all_sent
 end
 
----@param job bench.Work
-function publishing.restore(job)
-  for _, publication in ipairs(job.recipe.plan.publish or {}) do
+---@param workspace bench.Workspace
+---@return boolean restored from every publisher that keeps a history
+function publishing.restore(workspace)
+  local recipe, all_restored = workspace.settings.recipe, true
+  for _, publication in tables.each(recipe.plan.publish) do
     if publication.publisher.restore then
-      local files, problem = publish.restore(publication, publishing.context(job.store, job.recipe.dir))
+      local name = publication.publisher.name
+      local files, problem = publish.restore(publication, publishing.context(workspace.store, recipe.dir))
       if files then
-        local restored = #importer.paths(job.store, files, {}).added
-        log.detail("restored %s from %s", text.count(restored, "result"), publication.publisher.name)
+        log.detail("restored %s from %s", text.count(#importer.paths(workspace.store, files, {}).added, "result"), name)
       else
-        job.report.failed = true
-        log.error("cannot restore the history from %s: %s", publication.publisher.name, problem)
+        all_restored = false
+        log.error("cannot restore the history from %s: %s", name, problem)
       end
-      fs.remove(job.store_dir .. "/tmp")
+      fs.remove(workspace.dir .. "/tmp")
     end
   end
+  return all_restored
 end
 
 return publishing

@@ -65,41 +65,32 @@ local function target_of(source, name)
     or "HEAD"
 end
 
----Settles the job's base too. Such results stay out of the history.
----@param job bench.Work
----@return bench.Revision? head nil unless the job is about a request, or about a fork's branch
-function pull_request.head(job)
-  local options, source = job.options, job.source
-  if not job.is_request then
-    return nil
+---@param source bench.Source
+---@param request bench.ChangeRequest
+---@return bench.Revision? head nil if neither a number nor a ref names it
+function pull_request.head(source, request)
+  if request.fork then
+    local sha, problem = source:fetch_ref(request.ref, request.fork)
+    local status = git.is_url(request.fork) and errors.FAILED or errors.USAGE
+    return source:revision(
+      sha or errors.raise(status, "cannot fetch %s from %s: %s", request.ref, request.fork, problem)
+    )
+  elseif request.ref then
+    return source:latest(request.ref)
   end
-  local number = options.pr or not options.ref and pull_request.from_ci() or nil
-  local sha = number and not options.ref and head_of(source, number)
-  if job.fork then
-    local problem
-    sha, problem = source:fetch_ref(options.ref or "HEAD", job.fork)
-    sha = sha
-      or errors.raise(
-        git.is_url(job.fork) and errors.FAILED or errors.USAGE,
-        "cannot fetch %s from %s: %s",
-        options.ref or "HEAD",
-        job.fork,
-        problem
-      )
-  end
-  job.pull_request, job.in_history = number, false
-  if not options.base and not options.across then
-    job.choice = { base = "none", merge_base = target_of(source, options.merge_base or job.recipe.plan.merge_base) }
-  end
-  local head = sha and source:revision(sha) or options.ref and source:latest(options.ref) or nil
-  if
-    head
-    and job.choice.merge_base
-    and source.repository:merge_base(head.sha, source:resolve(job.choice.merge_base).sha) == head.sha
-  then
+  return request.number and source:revision(head_of(source, request.number))
+end
+
+---@param source bench.Source
+---@param name? string of the branch; by default CI's, or the main one
+---@param head? bench.Revision
+---@return string ref
+function pull_request.target(source, name, head)
+  local target = target_of(source, name)
+  if head and source.repository:merge_base(head.sha, source:resolve(target).sha) == head.sha then
     log.alert("%s is part of the target branch already, so it is compared with itself", result.short_commit(head.sha))
   end
-  return head
+  return target
 end
 
 return pull_request

@@ -17,7 +17,6 @@ local recipes = require "bench.recipe"
 local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local resend = {}
 
@@ -70,7 +69,7 @@ local function send_named(store, recipe, names, options)
   local listed = tables.filter(recipe and recipe.plan.publish or {}, function(publication)
     return #options.to == 0 or tables.contains(options.to, publication.publisher.name)
   end)
-  for _, name in ipairs(not recipe and options.to or {}) do
+  for _, name in tables.each(not recipe and options.to) do
     listed[#listed + 1] = publications.check(tables.merge({ name }, options.set), { path = "--to", line = 1 })
   end
   if #listed == 0 then
@@ -115,7 +114,7 @@ function resend.run(options)
   local recipe = (names[1] or ""):find "%.lua$" and recipes.load(table.remove(names, 1), options.set) or nil
   local dir = Store.locate(options.store, recipe and recipe.dir)
   local store <close> = fs.exists(names[1] or "") and Store.open(dir) or Store.existing(dir)
-  local _ <close> = work.take_turn(store.dir)
+  local _ <close> = store:lock()
   if names[1] then
     return send_named(store, recipe, names, options)
   end

@@ -1,16 +1,17 @@
--- `bench time`: makes a recipe out of a command line, and holds one sitting for it.
-local Sitting = require "bench.run.measure_commit"
+-- `bench time`: makes a recipe out of a command line, and measures it.
 local Store = require "bench.store"
-local builds = require "bench.build"
+local Workspace = require "bench.run.workspace"
 local errors = require "bench.util.errors"
 local fingerprints = require "bench.core.fingerprint"
 local fs = require "bench.fs"
+local log = require "bench.util.log"
+local measure_commit = require "bench.run.measure_commit"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
 local recipes = require "bench.recipe"
+local run_settings = require "bench.run.settings"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local work = require "bench.run.workspace"
 
 local timing = {}
 
@@ -41,7 +42,8 @@ local function split(command)
     if not at then
       errors.usage("a quote is not closed in: %s", command)
     end
-    words[#words + 1], word = not piece and word or nil, piece and (word or "") .. piece
+    tables.append(words, not piece and word)
+    word = piece and (word or "") .. piece
   end
   words[#words + 1] = word
   return words, plain and true or false
@@ -80,7 +82,7 @@ local function expand(options)
       end),
     }
   end)
-  lists[#lists + 1] = options.parameter_scan and { options.parameter_scan[1], scan(options) }
+  tables.append(lists, options.parameter_scan and { options.parameter_scan[1], scan(options) })
   local entries = tables.map(options.command, function(command)
     return { command = command, params = {} }
   end)
@@ -117,7 +119,7 @@ end
 ---@return fun(command: string): string[]
 local function launcher(commands, options)
   local shell = options.shell ~= "none" and options.shell ~= "default" and split(options.shell or "") or {}
-  for _, command in ipairs(not options.no_shell and options.shell ~= "none" and not shell[1] and commands or {}) do
+  for _, command in tables.each(not options.no_shell and options.shell ~= "none" and not shell[1] and commands) do
     local ok, words, plain = pcall(split, command)
     if not (ok and plain and words[1] and (words[1]:find "^[^=]*/" or process.which(words[1]))) then
       shell = { "/bin/sh" }
@@ -186,8 +188,9 @@ end
 function timing.run(options, report)
   local recipe = recipes.new "time"
   recipe.dir, recipe.cases, recipe.project.name = fs.absolute ".", cases_of(options), "time"
-  options.base, options.discard_output = "none", options.output ~= "pipe"
-  local job, store_dir = work.new(recipe, options, report), Store.locate(options.store)
+  local settings =
+    run_settings.of(recipe, options, { base = "none", in_history = false, discard_output = options.output ~= "pipe" })
+  local store_dir = settings.store_dir
   local keeps = options.store or os.getenv "BENCH_STORE" or options.trace or Store.exists(store_dir)
   local store <close> = keeps and Store.open(store_dir) or nil
   local temporary = errors.must(fs.temporary_folder())
@@ -195,19 +198,20 @@ function timing.run(options, report)
     fs.remove(temporary .. "/tmp")
     os.remove(temporary) -- unless it holds the log of a failure
   end)
-  job.store, job.store_dir, job.in_history = store, temporary, false
   if not can_take_turns(recipe.cases) then
     for _, case in ipairs(recipe.cases) do
       local workload = case.workload
       workload.before_each = ("(%s) && (%s)"):format(workload.setup, workload.before_each or ":")
       workload.setup = nil
     end
-    require("bench.util.log").info "the commands take turns and their setups differ, so each setup runs before each run"
+    log.info "the commands take turns and their setups differ, so each setup runs before each run"
   end
-  job.choice.contests = function(cases)
-    return { cases }
+  local task = { variant = settings.variants[1], cases = recipe.cases, against_first = true }
+  local outcome = measure_commit(Workspace.new(settings, temporary, store), task)
+  report:absorb(outcome.report)
+  if outcome.raised then
+    error(outcome.raised)
   end
-  Sitting.run(job, nil, builds.variant(recipe.project, "default"), recipe.cases, error)
 end
 
 return timing

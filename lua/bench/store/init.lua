@@ -3,6 +3,7 @@ local db = require "bench.db"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local git = require "bench.git"
+local lock = require "bench.core.lock"
 local schema = require "bench.store.schema"
 local tables = require "bench.util.tables"
 
@@ -77,6 +78,16 @@ function Store.existing(given, folder)
     errors.usage("there is no store at %s. Run a recipe first, or name the store with --store", dir)
   end
   return Store.open(dir)
+end
+
+---Waits until no other bench works in the store, then clears what a killed one left.
+---@return file*? lock hold it in a `<close>` variable
+function Store:lock()
+  local held = lock.take(self.dir .. "/lock", "the store")
+  if held then
+    fs.remove(self.dir .. "/tmp")
+  end
+  return held
 end
 
 ---@param statements string

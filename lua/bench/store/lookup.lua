@@ -62,7 +62,7 @@ function lookup.best(store, listings)
   return results.load(store, best(listings).id) --[[@as bench.Result]]
 end
 
----The best result, with the cases that the commit has only in earlier sittings.
+---The best result, with the cases that the commit has only in earlier results.
 ---@param store bench.Store
 ---@param listings bench.Listing[]
 ---@return bench.Result

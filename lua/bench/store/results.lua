@@ -81,7 +81,7 @@ function results.insert(store, subject)
     subject.position,
     json.encode(details)
   )
-  for _, case in ipairs(key and subject.cases or {}) do
+  for _, case in tables.each(key and subject.cases) do
     insert_case(store, subject, key, case)
   end
   return key ~= nil

@@ -2,12 +2,13 @@
 --
 -- Each commit in the middle runs beside both ends. The change lies in the half whose ends differ
 -- more. The answer is then checked against its parent, and a wrong turn starts the search anew.
-local Sitting = require "bench.run.measure_commit"
+local Progress = require "bench.measure.progress"
 local candidates = require "bench.triage.candidates"
 local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
+local measure_commit = require "bench.run.measure_commit"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
@@ -16,7 +17,6 @@ local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
-local work = require "bench.run.workspace"
 
 local bisect = {}
 
@@ -34,19 +34,20 @@ local ATTEMPTS, ALPHA = 3, 0.01
 ---@field skipped string[]
 ---@field reason string
 
----@class bench.Hunt: bench.Candidates
----@field job bench.Work
+---@class bench.BisectSearch: bench.Candidates
+---@field workspace bench.Workspace
+---@field report bench.Report
 ---@field case bench.Case
 ---@field name string of the case that is judged; a suite has several
 ---@field variant bench.Variant
 ---@field skipped table<integer, boolean>
 ---@field metric? string
 
----@param hunt bench.Hunt
+---@param search bench.BisectSearch
 ---@param index integer
 ---@return bench.Revision
-local function revision_at(hunt, index)
-  return hunt.job.source:revision(hunt.commits[index]) --[[@as bench.Revision]]
+local function revision_at(search, index)
+  return search.workspace.source:revision(search.commits[index]) --[[@as bench.Revision]]
 end
 
 ---@param names string[]
@@ -60,26 +61,29 @@ local function one_of(names, globs)
     or errors.usage("bisect needs one case. Pick it with -k from %s", text.some(picked[1] and picked or names, 8))
 end
 
----An ordinary sitting, which is stored but stays out of the history.
----@param hunt bench.Hunt
+---An ordinary measurement, which is stored but stays out of the history.
+---@param search bench.BisectSearch
 ---@param before integer
 ---@param after integer
 ---@return bench.Row[]
-local function compare(hunt, before, after)
-  local report = hunt.job.report
-  local known = #report.comparisons
-  Sitting.run(hunt.job, revision_at(hunt, after), hunt.variant, { hunt.case }, function(runnable)
-    return { { cases = runnable, revision = revision_at(hunt, before) } }
-  end)
-  local head = report.results[#report.results]
-  if #head.cases > 1 and hunt.name == hunt.case.name then -- a harness that reports several
-    hunt.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), hunt.job.options.k)
+local function compare(search, before, after)
+  local task = {
+    revision = revision_at(search, after),
+    base = revision_at(search, before),
+    variant = search.variant,
+    cases = { search.case },
+  }
+  local outcome = measure_commit(search.workspace, task)
+  search.report:absorb(outcome.report)
+  local head = outcome.head or error(outcome.raised)
+  if #head.cases > 1 and search.name == search.case.name then -- a harness that reports several
+    search.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), search.workspace.settings.globs)
   end
-  return tables.filter((report.comparisons[known + 1] or {}).rows or {}, function(row)
-    return row.case == hunt.name
+  return tables.filter((outcome.report.comparisons[1] or {}).rows or {}, function(row)
+    return row.case == search.name
       and row.base
       and row.head
-      and (row.metric == hunt.metric or not hunt.metric and row.watched)
+      and (row.metric == search.metric or not search.metric and row.watched)
   end)
 end
 
@@ -90,14 +94,14 @@ local function has_moved(row)
 end
 
 ---How far the middle is from the good end, less how far from the bad one, in each round.
----@param hunt bench.Hunt
+---@param search bench.BisectSearch
 ---@param runners bench.Runner[] the good end, the bad end, the middle
 ---@return number[]? leanings nil if the middle has no such metric
-local function leanings(hunt, runners)
+local function leanings(search, runners)
   local by_run = {}
   for side, runner in ipairs(runners) do
-    local record = tables.index(runner:records(), "name")[hunt.name]
-    local metric = runner:is_ok() and record and record.metrics[hunt.metric]
+    local measured = tables.index(runner:results(), "name")[search.name]
+    local metric = runner:is_ok() and measured and measured.metrics[search.metric]
     if not metric then
       return nil
     end
@@ -137,69 +141,75 @@ local function standing_of(values, most)
   return standing
 end
 
----@param hunt bench.Hunt
+---@param search bench.BisectSearch
 ---@param places integer[] the good end, the bad end, the middle
 ---@param direction number positive if the bad end has larger values
 ---@return boolean? is_bad nil if the middle cannot be measured
-local function is_like_bad(hunt, places, direction)
-  local job, rivals = hunt.job, {}
-  job.builds_in_use = {}
+local function is_like_bad(search, places, direction)
+  local workspace, sides = search.workspace, {}
+  workspace:release_builds()
   for side, index in ipairs(places) do
-    local build = work.build(job, revision_at(hunt, index), hunt.variant, revision_at(hunt, #hunt.commits))
+    local build = workspace:build(revision_at(search, index), search.variant, revision_at(search, #search.commits))
     if build.failure then
       return nil
     end
-    rivals[side] = { case = hunt.case, build = build, side = "head" }
+    sides[side] = { case = search.case, build = build, role = "head" }
   end
-  local runners = side_by_side.run(job, rivals, { suite = 1 }, function(running, most)
-    return standing_of(leanings(hunt, running), most)
-  end)
-  work.prune_builds(job)
-  local values = leanings(hunt, runners)
+  local runners = side_by_side.run({
+    settings = workspace.settings,
+    store_dir = workspace.dir,
+    progress = Progress.new(1),
+    pairing = { suite = 1 },
+    standing = function(running, most)
+      return standing_of(leanings(search, running), most)
+    end,
+  }, sides)
+  workspace:prune_builds()
+  local values = leanings(search, runners)
   if values and #values > 0 then
     return stats.median(values) * direction > 0
   end
 end
 
----@param hunt bench.Hunt
+---@param search bench.BisectSearch
 ---@param direction number
 ---@return integer good
 ---@return integer bad neighbours, or with only skipped commits between them
-local function narrow(hunt, direction)
-  local good, bad = 1, #hunt.commits
+local function narrow(search, direction)
+  local good, bad = 1, #search.commits
   while true do
-    local middle = candidates.middle(hunt, good, bad, hunt.skipped)
+    local middle = candidates.middle(search, good, bad, search.skipped)
     if not middle then
       return good, bad
     end
-    local is_bad = is_like_bad(hunt, { good, bad, middle }, direction)
+    local is_bad = is_like_bad(search, { good, bad, middle }, direction)
     local verdict = is_bad == nil and "cannot be built or run, and is skipped" or is_bad and "is bad" or "is good"
-    log.info("%s %s", result.short_commit(hunt.commits[middle]), verdict)
-    hunt.skipped[middle] = is_bad == nil or nil
+    log.info("%s %s", result.short_commit(search.commits[middle]), verdict)
+    search.skipped[middle] = is_bad == nil or nil
     good, bad = is_bad == false and middle or good, is_bad and middle or bad
   end
 end
 
----@param hunt bench.Hunt
+---@param search bench.BisectSearch
 ---@param ends bench.Row
----@return table findings
-local function search(hunt, ends)
-  local findings, answers = {}, {}
+---@return table answer
+local function find_commit(search, ends)
+  local answer, tried = {}, {}
   for _ = 1, ATTEMPTS do
-    local good, bad = narrow(hunt, ends.difference)
-    local row = good == 1 and bad == #hunt.commits and ends or compare(hunt, good, bad)[1]
+    local good, bad = narrow(search, ends.difference)
+    local row = good == 1 and bad == #search.commits and ends or compare(search, good, bad)[1]
     local confirmed = has_moved(row) and row.verdict == ends.verdict
-    findings =
-      { confirmed = confirmed, change = row and row.change, candidates = tables.slice(hunt.commits, good + 1, bad) }
-    if confirmed and bad == 2 and hunt.fork then
+    answer =
+      { confirmed = confirmed, change = row and row.change, candidates = tables.slice(search.commits, good + 1, bad) }
+    if confirmed and bad == 2 and search.fork then
       return {
         change = row.change,
         confirmed = true,
-        next_range = hunt.fork .. ".." .. hunt.commits[1],
+        next_range = search.fork .. ".." .. search.commits[1],
         reason = "the good end owes the difference to its own branch",
       }
     elseif confirmed and bad == good + 1 then
-      local commit = revision_at(hunt, bad).commit
+      local commit = revision_at(search, bad).commit
       return {
         commit = commit.sha,
         subject = commit.subject,
@@ -209,75 +219,77 @@ local function search(hunt, ends)
         reason = row.reason,
       }
     elseif confirmed then
-      findings.reason = "the change lies among commits that cannot be built or run"
-      return findings
+      answer.reason = "the change lies among commits that cannot be built or run"
+      return answer
     end
-    findings.reason = "no single commit differs from its parent by the threshold; the change may be spread over several"
-    if answers[bad] then
+    answer.reason = "no single commit differs from its parent by the threshold; the change may be spread over several"
+    if tried[bad] then
       break
     end
-    answers[bad] = true
-    log.info("%s does not differ from its parent; searching again", result.short_commit(hunt.commits[bad]))
+    tried[bad] = true
+    log.info("%s does not differ from its parent; searching again", result.short_commit(search.commits[bad]))
   end
-  return findings
+  return answer
 end
 
 ---Narrows a suite with `discover` down to one of the bad end's benchmarks.
----@param hunt bench.Hunt
-local function pick_benchmark(hunt)
-  local job = hunt.job
-  local build = work.build(job, revision_at(hunt, #hunt.commits), hunt.variant)
-  local found = not build.failure and suite.discover(hunt.case, build, job.store_dir)
+---@param search bench.BisectSearch
+local function pick_benchmark(search)
+  local workspace = search.workspace
+  local build = workspace:build(revision_at(search, #search.commits), search.variant)
+  local found = not build.failure and suite.discover(search.case, build, workspace.dir)
   if found then
-    hunt.name = one_of(tables.pluck(found, "name"), job.options.k)
-    hunt.case = tables.index(found, "name")[hunt.name]
+    search.name = one_of(tables.pluck(found, "name"), workspace.settings.globs)
+    search.case = tables.index(found, "name")[search.name]
   end
 end
 
----@param job bench.Work
+---@param workspace bench.Workspace
 ---@param case bench.Case
----@param variant bench.Variant
 ---@param range string
+---@param metric? string
+---@param report bench.Report gains what is measured
 ---@return bench.Bisection
-function bisect.run(job, case, variant, range)
-  local hunt = tables.merge(
-    candidates.of(job.source, range),
-    { job = job, case = case, name = case.name, variant = variant, skipped = {}, metric = job.options.metric }
-  )
-  job.in_history = false
-  if hunt.metric then
-    table.insert(job.rules, { metric = { hunt.metric }, watch = true, ignore = false })
-  end
+function bisect.run(workspace, case, range, metric, report)
+  local search = tables.merge(candidates.of(workspace.source, range), {
+    workspace = workspace,
+    report = report,
+    case = case,
+    name = case.name,
+    variant = workspace.settings.variants[1],
+    skipped = {},
+    metric = metric,
+  })
   if case.workload.discover then
-    pick_benchmark(hunt)
+    pick_benchmark(search)
   end
-  local rows = compare(hunt, 1, #hunt.commits)
-  local name = hunt.name
-  if #rows == 0 and job.report:status() < errors.FAILED then
-    local head = job.report.results[#job.report.results]
+  local rows = compare(search, 1, #search.commits)
+  local name = search.name
+  if #rows == 0 and report:status() < errors.FAILED then
+    local head = report.results[#report.results]
     local metrics = tables.keys((tables.index(head.cases, "name")[name] or {}).metrics or {})
-    if hunt.metric and not tables.contains(metrics, hunt.metric) then
-      errors.usage('%s has no metric "%s"%s', name, hunt.metric, text.suggest(hunt.metric, metrics))
+    if search.metric and not tables.contains(metrics, search.metric) then
+      errors.usage('%s has no metric "%s"%s', name, search.metric, text.suggest(search.metric, metrics))
     end
   end
   local moved = tables.filter(rows, has_moved)
   table.sort(moved, judge.is_worse)
-  local findings = { confirmed = false }
+  local answer = { confirmed = false }
   if #rows == 0 then
-    findings.reason, job.report.failed = "one of the two ends cannot be built or run", true
+    answer.reason, report.failed = "one of the two ends cannot be built or run", true
   elseif not moved[1] then
     local row = rows[#rows]
     local change = row.change and units.percent(row.change) .. ", " or ""
-    hunt.metric, findings.reason =
+    search.metric, answer.reason =
       row.metric, ("the two ends do not differ (%s%s: %s)"):format(change, row.verdict, row.reason)
   else
-    hunt.metric = moved[1].metric
-    findings = search(hunt, moved[1])
+    search.metric = moved[1].metric
+    answer = find_commit(search, moved[1])
   end
-  local skipped = tables.map(tables.keys(hunt.skipped), function(index)
-    return hunt.commits[index]
+  local skipped = tables.map(tables.keys(search.skipped), function(index)
+    return search.commits[index]
   end)
-  return tables.merge(findings, { case = name, metric = hunt.metric, skipped = skipped })
+  return tables.merge(answer, { case = name, metric = search.metric, skipped = skipped })
 end
 
 return bisect

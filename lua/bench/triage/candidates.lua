@@ -1,6 +1,6 @@
 -- The commits that a bisection searches: the first parents of the bad end, back to the good one.
 --
--- A release's tag often lies beside that line. The route then goes from it back to the fork, so
+-- A release's tag often lies beside that line. The list then goes from it back to the fork, so
 -- that every later step is one from a parent to its child.
 local errors = require "bench.util.errors"
 local tables = require "bench.util.tables"
@@ -54,13 +54,13 @@ end
 
 ---The commit to try next. Those that hold the good one come first: an earlier one may look bad only
 ---because it lacks that one's changes.
----@param way bench.Candidates
+---@param list bench.Candidates
 ---@param good integer
 ---@param bad integer
 ---@param skipped table<integer, boolean>
 ---@return integer? index nil when none is left between the two
-function candidates.middle(way, good, bad, skipped)
-  for _, after in ipairs { math.max(good, (way.joined or 0) - 1), good } do
+function candidates.middle(list, good, bad, skipped)
+  for _, after in ipairs { math.max(good, (list.joined or 0) - 1), good } do
     local middle
     for index = after + 1, bad - 1 do
       local is_nearer = not middle or math.abs(2 * index - after - bad) < math.abs(2 * middle - after - bad)

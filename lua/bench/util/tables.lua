@@ -55,6 +55,22 @@ function tables.merge(...)
   return merged
 end
 
+---A view of a table's fields that refuses to be written to.
+---@generic T
+---@param fields T
+---@return T
+function tables.read_only(fields)
+  return setmetatable({}, {
+    __index = fields,
+    __newindex = function(_, name)
+      error(("%s is read only"):format(name), 2)
+    end,
+    __pairs = function()
+      return pairs(fields)
+    end,
+  })
+end
+
 ---A copy that shares no table with the original.
 ---@generic T
 ---@param value T

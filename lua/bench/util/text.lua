@@ -1,6 +1,7 @@
 -- Text as people write, save and read it.
 local host = require "bench.host.text"
 local secrets = require "bench.util.secrets"
+local tables = require "bench.util.tables"
 
 ---@class bench.text
 local text = {}
@@ -183,7 +184,7 @@ end
 ---@return string hint to end a message with, or ""
 function text.suggest(word, candidates)
   local best, least = nil, math.max(1, #word // 3) + 1
-  for _, candidate in ipairs(#word <= 100 and candidates or {}) do
+  for _, candidate in tables.each(#word <= 100 and candidates) do
     local edits = distance(word:lower(), candidate:sub(1, 200):lower())
     if #word >= 3 and candidate:sub(1, #word) == word then
       edits = math.min(edits, 1)

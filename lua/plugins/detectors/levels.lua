@@ -275,10 +275,10 @@ local function shifts_and_slopes(values, tolerance, series)
   first = 1
   for _, at in ipairs(tables.extend(tables.pluck(shifts, "at"), { #values + 1 })) do
     local size = trend(values, first, at - 1)
-    slopes[#slopes + 1] = size
-        and math.abs(size) >= 2 * tolerance(first)
-        and { first = first, last = at - 1, size = size }
-      or nil
+    tables.append(
+      slopes,
+      size and math.abs(size) >= 2 * tolerance(first) and { first = first, last = at - 1, size = size }
+    )
     first = at
   end
   return shifts, slopes

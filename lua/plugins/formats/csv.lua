@@ -36,7 +36,7 @@ local TEXTS = { "commit", "case", "metric", "unit", "project", "variant", "envir
 local function mark_counters(results)
   for _, result in ipairs(results) do
     for _, case in ipairs(result.cases) do
-      for _, name in ipairs(case.metrics.wall_time and case.metrics.page_faults and counters.names() or {}) do
+      for _, name in tables.each(case.metrics.wall_time and case.metrics.page_faults and counters.names()) do
         (case.metrics[name] or {}).reported = nil
       end
     end
@@ -100,7 +100,7 @@ bench.format {
         row.line = math.tointeger(row.line)
         row.value, row.suffix = numbers:read(tostring(row.value or ""), row.line)
         row.date = row.date and days:read(tostring(row.date), row.line)
-        empty[#empty + 1] = not row.value and #empty < 1000 and tostring(row.line) or nil
+        tables.append(empty, not row.value and #empty < 1000 and tostring(row.line))
         return row.value
       end)
       add_rows(input, out, rows, header.columns.better ~= nil)

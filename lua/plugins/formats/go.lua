@@ -49,7 +49,7 @@ local function scan(input)
     local late = waiting and not name and line:match "^%s*%d+%s+([%d.]+ [nse]+c?/op.*)$"
     local package = line:match "^FAIL%s+(%S+)%s+%[%a+ failed%]" or line:match "^FAIL%s+(%S+)%s+[%d.]+s%s*$"
     if package then -- it did not build, or a test or a panic kept its benchmarks from running
-      entries[#entries + 1] = not has_failure[package] and { package = package, config = {}, verdict = "FAIL" } or nil
+      tables.append(entries, not has_failure[package] and { package = package, config = {}, verdict = "FAIL" })
       waiting = nil
     elseif verdict == "FAIL" or verdict == "SKIP" then
       add_verdict(failed, verdict)
@@ -166,10 +166,11 @@ bench.format {
         "^%l",
         string.upper
       )):gsub("%s", "_")
-      lines[#lines + 1] = package and "pkg: " .. package or nil
-      lines[#lines + 1] = case.status ~= "ok"
-          and ("--- %s: %s"):format(case.status == "skipped" and "SKIP" or "FAIL", name)
-        or nil
+      tables.append(lines, package and "pkg: " .. package)
+      tables.append(
+        lines,
+        case.status ~= "ok" and ("--- %s: %s"):format(case.status == "skipped" and "SKIP" or "FAIL", name)
+      )
       local runs = {}
       for metric_name, metric in tables.sorted(case.metrics) do
         local unit, factor = go_unit(metric_name, metric)

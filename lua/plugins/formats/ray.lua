@@ -26,12 +26,11 @@ bench.format {
     local entries = {}
     for _, case in ipairs(subject.cases) do
       for name, metric in tables.sorted(case.metrics) do
-        entries[#entries + 1] = metric.better
-          and {
-            perf_metric_name = #subject.cases == 1 and name or case.name .. "/" .. name,
-            perf_metric_type = metric.better == "higher" and "THROUGHPUT" or "LATENCY",
-            perf_metric_value = result.center(metric),
-          }
+        tables.append(entries, metric.better and {
+          perf_metric_name = #subject.cases == 1 and name or case.name .. "/" .. name,
+          perf_metric_type = metric.better == "higher" and "THROUGHPUT" or "LATENCY",
+          perf_metric_value = result.center(metric),
+        })
       end
     end
     return json.encode({ perf_metrics = entries }, { indent = true }) .. "\n"

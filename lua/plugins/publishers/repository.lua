@@ -71,7 +71,7 @@ local function files_of(folder, entries)
   local files = tables.map(entries, function(entry)
     return entry.path:find "^results/[^./][^/]*/[^/]+$" and folder .. "/" .. entry.path .. ".json" or nil
   end)
-  files[#files + 1] = fs.exists(folder .. "/acceptances.json") and folder .. "/acceptances.json" or nil
+  tables.append(files, fs.exists(folder .. "/acceptances.json") and folder .. "/acceptances.json")
   return files
 end
 

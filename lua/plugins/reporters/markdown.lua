@@ -145,10 +145,10 @@ local function render_part(part, room)
     tables.extend(all, part[list])
   end
   local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
-  blocks[#blocks + 1] = #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)) or nil
+  tables.append(blocks, #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)))
   tables.extend(blocks, tables.map(failures, failure_block))
   for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
-    blocks[#blocks + 1] = note ~= "" and markdown.line(note) or nil
+    tables.append(blocks, note ~= "" and markdown.line(note))
   end
   local folded = tables.extend(tables.slice(news, SHOWN + 1), tables.slice(part.rest, 1, room.rest))
   if #folded > 0 then
@@ -157,7 +157,7 @@ local function render_part(part, room)
   end
   local dropped = #all + #part.rest + #part.failures - math.min(#news, SHOWN) - #folded - #failures
   local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
-  blocks[#blocks + 1] = dropped > 0 and notice:format(text.count(dropped, "row")) or nil
+  tables.append(blocks, dropped > 0 and notice:format(text.count(dropped, "row")))
   for _, case in ipairs(head.cases) do
     local format = case.format
       and case.status == "ok"
@@ -192,10 +192,10 @@ local function render_within(report, parts, room)
     shown[part] = true
   end
   for _, part in ipairs(parts) do
-    blocks[#blocks + 1] = shown[part] and render_part(part, room) or nil
+    tables.append(blocks, shown[part] and render_part(part, room))
   end
   local notice = "Left out to fit the size limit: %s.\n"
-  blocks[#blocks + 1] = #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")) or nil
+  tables.append(blocks, #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")))
   return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markdown.line)), "\n")
 end
 

@@ -64,18 +64,18 @@ local function render(report)
   for _, turn in ipairs(turns) do
     local side, other = turn[1], turn[2]
     for file in tables.sorted(files[other]) do
-      lines[#lines + 1] = not files[side][file] and ("%s does not have %s"):format(side.name, file) or nil
+      tables.append(lines, not files[side][file] and ("%s does not have %s"):format(side.name, file))
     end
     for name, case in tables.sorted(cases[other]) do
       local own = cases[side][name] and cases[side][name].metrics or {}
       for metric in
         tables.sorted((files[side][name] or cases[side][name]) and not left_out(name) and case.metrics or {})
       do
-        lacking[#lacking + 1] = not own[metric] and ("%s does not have %s"):format(path_of(side, name), metric) or nil
-        worse[#worse + 1] = side == new
-            and own[metric]
-            and worsening(metric, case.metrics[metric], own[metric], path_of(new, name))
-          or nil
+        tables.append(lacking, not own[metric] and ("%s does not have %s"):format(path_of(side, name), metric))
+        tables.append(
+          worse,
+          side == new and own[metric] and worsening(metric, case.metrics[metric], own[metric], path_of(new, name))
+        )
       end
     end
   end

@@ -45,7 +45,7 @@ local function render(report, style)
   local blocks = tables.map(summary.parts(report), function(part)
     return render_part(part, style)
   end)
-  blocks[#blocks + 1] = report.messages[1] and table.concat(tables.map(report.messages, text.one_line), "\n") .. "\n"
+  tables.append(blocks, report.messages[1] and table.concat(tables.map(report.messages, text.one_line), "\n") .. "\n")
   return table.concat(blocks, "\n")
 end
 

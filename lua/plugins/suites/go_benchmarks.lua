@@ -24,8 +24,7 @@ bench.suite {
           local package = "." .. folder:sub(#case.build + 1)
           for _, test in ipairs(case.run { "go", "test", "-list", "^Benchmark", package }) do
             local name = (package .. "/"):sub(3) .. test
-            entries[#entries + 1] = test:find "^Benchmark%S*$" and { name = name, package = package, test = test }
-              or nil
+            tables.append(entries, test:find "^Benchmark%S*$" and { name = name, package = package, test = test })
           end
         end
         return entries

@@ -156,7 +156,7 @@ describe("a run", function()
     support.lacks(repo:bench(0, "bench.lua --environment ci --force"), "has changed")
   end)
 
-  it("writes each commit's records, and gc removes old files but no measurement", function()
+  it("writes each commit's reports, and gc removes old files but no measurement", function()
     local repo = support.counting_repo(
       'build = "echo compiling"',
       [[bench.workload { name = "profile", command = "cat work > {scratch}/a.svg", artifacts = "{scratch}/*.svg", timing = false }

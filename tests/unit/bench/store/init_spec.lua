@@ -16,7 +16,7 @@ describe("the store", function()
     assert.equal(1, #results.list(store, {}))
   end)
 
-  it("stores all of a sitting or none", function()
+  it("stores all of a commit's results or none", function()
     local store <close> = Store.open(support.folder().path)
     local broken = support.result { case = { metric = { 1 } } }
     broken.cases[2] = broken.cases[1]

@@ -1,0 +1,220 @@
+-- What a run is asked to do. The recipe and the command line are weighed here, once; nothing
+-- changes the outcome afterwards.
+local Store = require "bench.store"
+local across = require "bench.run.across"
+local builds = require "bench.build"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local git = require "bench.git"
+local machine = require "bench.measure.machine"
+local pull_request = require "bench.run.pull_request"
+local rule_lists = require "bench.recipe.rules"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local run_settings = {}
+
+---Which commits to measure, where that is not just one head.
+---@class bench.CommitChoice
+---@field date? string
+---@field range? string
+---@field new? boolean
+---@field sample? integer
+---@field all? boolean also those of merged branches
+
+---A proposed change, which is measured against its merge base and stays out of the history.
+---@class bench.ChangeRequest
+---@field number? integer
+---@field ref? string from --ref
+---@field fork? string the repository that has it, if that is not the recipe's
+---@field against_target boolean no flag names another base
+
+---@class bench.Settings: bench.MeasureSettings
+---@field project string
+---@field environment string
+---@field store_dir string
+---@field output_dir? string|false
+---@field repo? string an absolute path or a URL
+---@field repo_is_flag boolean
+---@field ref? string
+---@field commits? bench.CommitChoice
+---@field request? bench.ChangeRequest
+---@field globs string[] of the cases
+---@field variants bench.Variant[]
+---@field reference? bench.Variant the variant that the others are compared with
+---@field base string a ref, "previous" or "none"
+---@field merge_base? string
+---@field across? string
+---@field in_history boolean
+---@field force? boolean
+---@field measures_again? boolean also what is measured already
+---@field dry_run? boolean
+---@field in_memory? boolean the store gets no database
+---@field jobs integer
+---@field shard? { index: integer, count: integer }
+---@field slurm? bench.SlurmSettings if the work goes to a cluster
+---@field publishes boolean
+---@field invocation string the command that measures the same cases, less the commits
+
+---@param repo? string
+---@param from? string the folder that a relative path starts in
+---@return string? location
+local function located(repo, from)
+  return repo and not git.is_url(repo) and fs.absolute(repo, from) or repo
+end
+
+---@param recipe bench.Recipe
+---@param repo? string
+---@return string
+local function project_name(recipe, repo)
+  local name = repo and fs.name(not git.is_url(repo) and git.top(repo) or repo):gsub("%.git$", "")
+  return recipe.project.name or name or (fs.name(recipe.path):gsub("%.%w+$", ""))
+end
+
+---A flag that says what to compare with beats all that the plan says of it.
+---@param plan bench.Plan
+---@param options table
+---@return { base: string, merge_base?: string, across?: string }
+local function comparison_of(plan, options)
+  local given = (options.base or options.merge_base or options.across) and options or plan
+  if #tables.flatten(given.base ~= "none" and given.base or nil, given.merge_base, given.across) > 1 then
+    errors.usage "base, merge_base and across each say what to compare with. Give one of them"
+  end
+  local base = (given.merge_base or given.across) and "none" or given.base or "previous"
+  return { base = base, merge_base = given.merge_base, across = given.across }
+end
+
+---A flag that picks commits beats all that the plan says of that.
+---@param plan bench.Plan
+---@param options table
+---@param repo? string
+---@return bench.CommitChoice? choice nil for a single head
+local function commits_of(plan, options, repo)
+  local given = (options.date or options.range or options.new or options.pr) and options or plan
+  local choice = { date = given.date, range = given.range, new = given.new or nil }
+  if #tables.keys(choice) > 1 then
+    errors.usage "date, range and new each say which commits to measure. Give one of them"
+  elseif not next(choice) and options.sample then
+    errors.usage "--sample needs commits to choose from: --range, --date or --new"
+  elseif next(choice) and not repo then
+    errors.usage('"%s" needs a repository. Give the project a "repo", such as "."', (next(choice)))
+  end
+  local more = { sample = options.sample or plan.sample, all = options.all_commits or plan.all_commits }
+  return next(choice) and tables.merge(choice, more) or nil
+end
+
+---@param recipe bench.Recipe
+---@param lists? string[] from --variant
+---@param choice? string from `across`
+---@return bench.Variant[] variants to measure
+---@return bench.Variant? reference the one that they are compared with, for variant=NAME
+local function variants_of(recipe, lists, choice)
+  local project, names, reference = recipe.project, {}, nil
+  local all = tables.keys(tables.merge({ default = true }, project.variants))
+  for _, list in tables.each(lists and lists[1] and lists or recipe.plan.variants) do
+    tables.extend(names, list == "all" and all or text.split(list, ","))
+  end
+  if choice and choice:find "^variant=" and not recipe.cases[1].params.variant then
+    reference = builds.variant(project, select(2, across.parse(choice)))
+    names = tables.filter(names[1] and names or all, function(name)
+      return name ~= reference.name
+    end)
+    if #names == 0 then
+      errors.usage("across variant=%s: there is no other variant to compare with it", reference.name)
+    end
+  end
+  local variants = tables.map(tables.group(names[1] and names or { "default" }, tostring), function(same)
+    return builds.variant(project, same[1])
+  end)
+  return variants, reference
+end
+
+---@param recipe bench.Recipe
+---@param options table
+---@return string
+local function invocation_of(recipe, options)
+  local top = git.top(recipe.dir)
+  local words = { "bench", top and recipe.path:sub(#top + 2) or fs.name(recipe.path) }
+  tables.extend(words, options.repo and git.is_url(options.repo) and { "--repo", options.repo } or nil)
+  for _, glob in tables.each(options.k) do
+    tables.extend(words, { "-k", glob })
+  end
+  for key, value in tables.sorted(recipe.options) do
+    tables.extend(words, { "--set", key .. "=" .. value })
+  end
+  for _, path in tables.each(options.load) do
+    tables.extend(words, { "--load", path })
+  end
+  tables.append(words, options.duet and "--duet")
+  return table.concat(tables.map(tables.map(words, text.redact), text.shell_quote), " ")
+end
+
+---@param plan bench.Plan
+---@param options table
+---@return bench.SlurmSettings
+local function slurm_of(plan, options)
+  local slurm = tables.merge(plan.slurm, { tasks = options.slurm_tasks, max_running = options.slurm_max })
+  return tables.merge(slurm, { options = tables.flatten(slurm.options, options.sbatch) })
+end
+
+---A base that is named is measured whatever the store has. Of many commits, those that are done
+---stay done against "previous" or "none", so that a backfill resumes.
+---@param options table
+---@return boolean?
+local function measures_again(options)
+  local is_named = options.base and options.base ~= "none" and options.base ~= "previous" or options.across
+  return (options.force or is_named or options.base and not (options.date or options.range or options.new)) and true
+end
+
+---@param recipe bench.Recipe
+---@param options table the command line's
+---@param fixed? table settings that the command itself decides
+---@return bench.Settings
+function run_settings.of(recipe, options, fixed)
+  local plan, own_repo = recipe.plan, located(recipe.project.repo, recipe.dir)
+  local repo, compared = located(options.repo) or own_repo, comparison_of(plan, options)
+  local commits, request = commits_of(plan, options, repo), nil
+  local variants, reference = variants_of(recipe, options.variant, compared.across)
+  if options.pr or plan.pull_request and repo and not commits then
+    request = {
+      number = options.pr or not options.ref and pull_request.from_ci() or nil,
+      ref = options.ref,
+      -- A fork's branch is fetched into the recipe's repository, which has the target as it is now.
+      fork = options.ref and own_repo and repo ~= own_repo and repo or nil,
+      against_target = not options.base and not options.across,
+    }
+    compared = request.against_target and { base = "none", merge_base = options.merge_base or plan.merge_base }
+      or compared
+  end
+  return tables.read_only(tables.merge({
+    recipe = recipe,
+    rules = rule_lists.of(recipe, options),
+    flags = options,
+    project = project_name(recipe, own_repo or repo),
+    environment = options.environment or plan.environment or machine.environment(machine.describe()),
+    store_dir = Store.locate(options.store, recipe.dir),
+    output_dir = options.output_dir or plan.output_dir and fs.absolute(plan.output_dir, recipe.dir),
+    repo = request and request.fork and own_repo or repo,
+    repo_is_flag = options.repo ~= nil,
+    ref = options.ref or recipe.project.ref,
+    commits = commits,
+    request = request,
+    globs = options.k or {},
+    variants = variants,
+    reference = reference,
+    base = compared.base,
+    merge_base = compared.merge_base,
+    across = not reference and compared.across or nil,
+    in_history = not compared.merge_base and not request,
+    force = options.force,
+    measures_again = measures_again(options),
+    dry_run = options.dry_run,
+    jobs = options.jobs or plan.jobs or 1,
+    shard = options.shard,
+    slurm = options.slurm and slurm_of(plan, options),
+    publishes = not options.no_publish,
+    invocation = invocation_of(recipe, options),
+  }, fixed))
+end
+
+return run_settings

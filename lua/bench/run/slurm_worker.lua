@@ -1,0 +1,107 @@
+-- One task of a Slurm job array, and the order that tells it what to measure.
+local Report = require "bench.report"
+local Workspace = require "bench.run.workspace"
+local bases = require "bench.run.bases"
+local builds = require "bench.build"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local json = require "bench.json"
+local measure_tasks = require "bench.run.measure_tasks"
+local recipes = require "bench.recipe"
+local run_settings = require "bench.run.settings"
+local shards = require "bench.run.shards"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+
+local worker = {}
+
+---Every ref and base is settled in it, since a worker has neither history nor network.
+---@param workspace bench.Workspace
+---@param tasks bench.Task[]
+---@return table order
+function worker.order(workspace, tasks)
+  local settings, repository = workspace.settings, workspace.source and workspace.source.repository
+  local repo = repository and (repository.work_tree or repository.git_dir)
+  local listed = tables.map(tasks, function(task)
+    return {
+      revision = task.revision,
+      variant = task.variant.name,
+      base = task.base,
+      earlier = task.earlier
+        or tables.pluck(tables.pluck(bases.assign(workspace, task, task.cases), "revision"), "sha"),
+      cases = tables.pluck(task.cases, "name"),
+    }
+  end)
+  return {
+    recipe = settings.recipe.path,
+    flags = tables.merge(settings.flags, {
+      repo = repo, -- not a URL, which may hold a token
+      rules = tables.map(settings.flags.rules or {}, fs.absolute),
+      load = tables.map(settings.flags.load or {}, fs.absolute),
+    }),
+    fixed = {
+      project = settings.project,
+      request = settings.request and { number = settings.request.number },
+      repo = repo,
+      in_history = settings.in_history,
+      invocation = settings.invocation,
+    },
+    tasks = listed,
+    store_dir = workspace.dir,
+  }
+end
+
+---@param order table
+---@param settings bench.Settings
+---@return bench.Task[] tasks
+---@return bench.Case[] cases of any of them
+local function tasks_of(order, settings)
+  local recipe, wanted = settings.recipe, {}
+  local tasks = tables.map(order.tasks, function(task)
+    local cases = tables.filter(recipe.cases, function(case)
+      wanted[case] = wanted[case] or tables.contains(task.cases, case.name)
+      return tables.contains(task.cases, case.name)
+    end)
+    return tables.merge(
+      task,
+      { variant = builds.variant(recipe.project, task.variant), reference = settings.reference, cases = cases }
+    )
+  end)
+  return tasks, tables.filter(recipe.cases, function(case)
+    return wanted[case]
+  end)
+end
+
+---It builds in a folder of its own and writes a file, so that it never touches the database.
+---@param folder string with the order
+---@param count string of shards
+function worker.main(folder, count)
+  local order, index = json.decode(errors.must(fs.read(folder .. "/order.json"))), os.getenv "SLURM_ARRAY_TASK_ID"
+  for _, path in ipairs(order.flags.load) do
+    recipes.load(path)
+  end
+  local recipe, report = recipes.load(order.recipe, order.flags.set), Report.new()
+  local own = errors.must(fs.temporary_folder(folder))
+  errors.must(fs.write(own .. "/.gitignore", "*\n"))
+  for _, name in ipairs { "logs", "artifacts" } do
+    errors.must(fs.mkdir(order.store_dir .. "/" .. name))
+    errors.must(fs.symlink(order.store_dir .. "/" .. name, own .. "/" .. name))
+  end
+  system.catch_signals()
+  local part = { index = tonumber(index or "", 10), count = tonumber(count, 10) }
+  local settings =
+    run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part }))
+  Workspace.within(settings, function(workspace)
+    local tasks, shard = shards.take(settings, tasks_of(order, settings))
+    local outcome = measure_tasks(workspace, tasks, function(stored)
+      report:absorb(stored)
+    end)
+    shards.close(workspace, shard, report)
+    if outcome.mistake then
+      error(outcome.mistake)
+    end
+  end)
+  errors.must(fs.write(("%s/part-%s.json"):format(folder, index), report:render "json", true))
+end
+
+return worker
