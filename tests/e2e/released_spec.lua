@@ -53,6 +53,17 @@ describe("a store of the first release", function()
     end
   end)
 
+  it("has a break once a global is edited that its fingerprints left out", function()
+    local repo = with_store()
+    repo:commit()
+    repo:bench(0, "bench.lua")
+    repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("FACTOR = 3", "FACTOR = 30") }
+    local sha = repo:commit()
+    assert.equal("unchanged", support.row(repo:json(0, "bench.lua"), "global", "work").verdict)
+    local series = repo:json(0, "history -k global --metric work").series[1]
+    assert.same({ { sha }, {} }, { tables.pluck(series.breaks, "commit"), series.steps })
+  end)
+
   it("is served on every route", function()
     local repo, stored = with_store()
     local token = repo:bench(0, "token add spec"):gsub("\n", "")

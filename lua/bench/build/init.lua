@@ -53,8 +53,15 @@ function builds.variant(project, name)
   }
   -- Taken once: a function may close over values that change as it runs.
   digests[variant] = digests[variant]
-    or fingerprints.of { build = settings.build, flags = settings.flags, env = settings.env, path = project.path }
-  settings.digest = digests[variant]
+    or {
+      fingerprints.with_version_1 {
+        build = settings.build,
+        flags = settings.flags,
+        env = settings.env,
+        path = project.path,
+      },
+    }
+  settings.digest, settings.digest_version_1 = table.unpack(digests[variant])
   return settings
 end
 

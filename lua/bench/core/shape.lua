@@ -86,6 +86,7 @@
 ---@field tags? string[]
 ---@field metadata? table
 ---@field fingerprint? string of the command, its data and the build settings
+---@field definition? string the fingerprint of a new series, if this one keeps an older one
 ---@field overlay? string a digest of the overlaid paths that it ran with
 ---@field pairing? bench.Pairing
 ---@field exit_codes? integer[] of each run, where more than 0 is accepted

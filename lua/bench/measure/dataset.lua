@@ -64,7 +64,7 @@ function datasets.obtain(case, build, store_dir)
   local identity = fingerprints.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
   local name = text.file_name(dataset.name) .. "-" .. identity
   local folder = (parent or store_dir .. "/datasets") .. "/" .. name
-  if fs.is_folder(folder) and fs.read(folder .. ".done") == case.dataset_digest then
+  if fs.is_folder(folder) and fs.read(folder .. ".done") == case.dataset_stamp then
     return folder
   elseif not failures[folder] then
     local log_path = ("%s/logs/dataset-%s.log"):format(store_dir, name)
@@ -75,7 +75,7 @@ function datasets.obtain(case, build, store_dir)
       fs.walk(folder, function(path, file)
         return file.type ~= "file" or counters.evict(path)
       end)
-      errors.must(fs.write(folder .. ".done", case.dataset_digest, true))
+      errors.must(fs.write(folder .. ".done", case.dataset_stamp, true))
       fs.remove(log_path)
       return folder
     end

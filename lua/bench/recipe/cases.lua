@@ -17,7 +17,10 @@ local cases = {}
 ---@field dataset? bench.Dataset
 ---@field dataset_params? table<string, any>
 ---@field dataset_digest? string
+---@field dataset_stamp? string the data is prepared again when this changes
+---@field dataset_version_1? string its dataset's digest in a store of that format version
 ---@field fingerprint string
+---@field fingerprint_version_1? string likewise; nil if what was measured under it cannot be trusted
 ---@field suite? string the name of the case that discovered it
 ---@field number? integer its place in the suite
 ---@field values? table<string, string> more placeholders, from discovery
@@ -96,6 +99,15 @@ function cases.recipe_files(recipe, value)
 end
 
 ---@param recipe bench.Recipe
+---@param action? bench.Step
+---@return any scripts for a definition: the digests of those beside the recipe that a function names
+function cases.function_files(recipe, action)
+  local source = type(action) == "function" and fingerprints.source_of(action) or ""
+  local files = cases.recipe_files(recipe, (source:gsub("recipe_dir%s*%.%.%s*[\"']", "{recipe_dir}")))
+  return files[1] and fingerprints.revised(files, nil)
+end
+
+---@param recipe bench.Recipe
 ---@param case bench.Case
 ---@param dataset bench.Dataset
 local function add_dataset(recipe, case, dataset)
@@ -111,14 +123,18 @@ local function add_dataset(recipe, case, dataset)
   for name in pairs(used) do
     case.dataset_params[name] = case.params[name]
   end
-  case.dataset_digest = fingerprints.of {
+  case.dataset_digest, case.dataset_version_1 = fingerprints.with_version_1 {
     prepare = dataset.prepare,
     env = dataset.env,
     key = dataset.key,
     dir = dataset.dir,
     params = case.dataset_params,
     files = cases.recipe_files(recipe, dataset.prepare),
+    function_files = cases.function_files(recipe, dataset.prepare),
   }
+  -- The project's variables are in every case's fingerprint already, through its variant.
+  case.dataset_stamp = recipe.project.env and fingerprints.of { case.dataset_digest, recipe.project.env }
+    or case.dataset_digest
 end
 
 -- What changes a case's numbers. Its timeout, tags or number of runs do not.
@@ -152,12 +168,20 @@ local function new_case(recipe, workload, params, dataset)
     skip = errors.call(skip, cases.context(case, { recipe_dir = recipe.dir }))
   end
   case.skip = skip and (type(skip) == "string" and skip or "the recipe skips it") or nil
-  local definition = { params = params, dataset = case.dataset_digest }
+  local definition = {
+    params = tables.merge(params),
+    dataset = fingerprints.revised(case.dataset_digest, case.dataset_version_1),
+    function_files = cases.function_files(recipe, workload.command),
+  }
+  -- The name already tells this parameter's values apart, and version 1 left it out.
+  if case.name:find "[[,]where=" then
+    definition.params.where = nil
+  end
   for _, field in ipairs(DEFINING) do
     definition[field] = workload[field]
   end
   definition.files = cases.recipe_files(recipe, { workload.command, workload.stdin })
-  case.fingerprint = fingerprints.of(definition)
+  case.fingerprint, case.fingerprint_version_1 = fingerprints.with_version_1(definition)
   return case
 end
 
@@ -173,6 +197,20 @@ local function dataset_of(recipe, workload)
     check.fail(workload.where, "dataset", 'there is no dataset "%s"%s', dataset, hint)
   end
   return recipe.datasets[dataset]
+end
+
+---Version 1 took some datasets for the same, and ran their cases on whichever was prepared first.
+---@param all bench.Case[]
+local function distrust_shared_data(all)
+  for _, group in
+    ipairs(tables.group(all, function(case)
+      return case.dataset and case.dataset.name .. case.dataset_version_1 or case
+    end))
+  do
+    for _, case in tables.each(group[2] and #tables.keys(tables.index(group, "dataset_digest")) > 1 and group) do
+      case.fingerprint_version_1 = nil
+    end
+  end
 end
 
 ---@param recipe bench.Recipe
@@ -194,6 +232,7 @@ function cases.expand(recipe)
       all[#all + 1], by_name[case.name] = case, case
     end
   end
+  distrust_shared_data(all)
   return all
 end
 

@@ -10,6 +10,7 @@
 ---@field env? table<string, string|number|boolean> for the build and for workloads
 ---@field build_key? string|fun(): string a build is reused only while this stays the same
 ---@field digest? string of how it builds, added by bench
+---@field digest_version_1? string the same in a store of that format version
 
 ---@class bench.Project: bench.Variant
 ---@field repo? string a path, relative to the recipe, or a URL

@@ -113,9 +113,10 @@ end
 ---@param match? bench.Match gains the names of the cases
 function Measurement:keep(subject, runner, match)
   local settings = self.workspace.settings
-  local fingerprint = self.workspace:fingerprint(runner.case, builds.variant(settings.recipe.project, subject.variant))
+  local fingerprint, definition =
+    self.workspace:fingerprint(runner.case, builds.variant(settings.recipe.project, subject.variant))
   for index, measured in ipairs(runner:results()) do
-    measured.fingerprint, measured.overlay = fingerprint, self.overlay
+    measured.fingerprint, measured.definition, measured.overlay = fingerprint, definition, self.overlay
     table.insert(subject.cases, measured)
     -- A harness runs all of its benchmarks, whichever were asked for.
     if match and (index == 1 or case_list.is_benchmark_picked(settings.globs, measured.name, runner.case.name)) then

@@ -50,6 +50,7 @@ local run_settings = {}
 ---@field measures_again? boolean also what is measured already
 ---@field dry_run? boolean
 ---@field in_memory? boolean the store gets no database
+---@field kept_fingerprints? table<string, string> what the real store said, for a run that lacks it
 ---@field jobs integer
 ---@field shard? { index: integer, count: integer }
 ---@field slurm? bench.SlurmSettings if the work goes to a cluster

@@ -23,6 +23,9 @@ function worker.order(workspace, tasks)
   local settings, repository = workspace.settings, workspace.source and workspace.source.repository
   local repo = repository and (repository.work_tree or repository.git_dir)
   local listed = tables.map(tasks, function(task)
+    for _, case in ipairs(task.cases) do
+      workspace:fingerprint(case, task.variant) -- while the store can be asked
+    end
     return {
       revision = task.revision,
       variant = task.variant.name,
@@ -45,6 +48,7 @@ function worker.order(workspace, tasks)
       repo = repo,
       in_history = settings.in_history,
       invocation = settings.invocation,
+      kept_fingerprints = workspace.kept_fingerprints,
     },
     tasks = listed,
     store_dir = workspace.dir,

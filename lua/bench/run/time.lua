@@ -165,7 +165,14 @@ local function cases_of(options)
       verbatim = true,
     }
     name = seen[name] > 1 and ("%s (%d)"):format(name, seen[name]) or name
-    cases[index] = { name = name, workload = workload, params = entry.params, fingerprint = fingerprints.of(workload) }
+    local fingerprint = fingerprints.of(workload)
+    cases[index] = {
+      name = name,
+      workload = workload,
+      params = entry.params,
+      fingerprint = fingerprint,
+      fingerprint_version_1 = fingerprint,
+    }
   end
   return cases
 end

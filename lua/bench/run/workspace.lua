@@ -5,6 +5,7 @@ local Store = require "bench.store"
 local build_cache = require "bench.build.cache"
 local builds = require "bench.build"
 local check = require "bench.core.check"
+local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
@@ -18,6 +19,7 @@ local tables = require "bench.util.tables"
 ---@field dir string for builds, datasets and logs
 ---@field store bench.Store absent only from a `bench time` that keeps nothing
 ---@field source bench.Source absent for a recipe without a repository
+---@field kept_fingerprints table<string, string> by definition, where the store had to be asked
 ---@field private builds_in_use table<string, boolean>
 ---@field private heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field private loaded table<string, bench.Result> stored results, by id
@@ -31,7 +33,13 @@ Workspace.__index = Workspace
 ---@return bench.Workspace
 function Workspace.new(settings, dir, store, source)
   local fields = { settings = settings, dir = dir, store = store, source = source }
-  return setmetatable(tables.merge(fields, { builds_in_use = {}, heads = {}, loaded = {} }), Workspace)
+  return setmetatable(
+    tables.merge(
+      fields,
+      { builds_in_use = {}, heads = {}, loaded = {}, kept_fingerprints = tables.merge(settings.kept_fingerprints) }
+    ),
+    Workspace
+  )
 end
 
 ---@param settings bench.Settings
@@ -106,17 +114,26 @@ function Workspace:scope(variant)
   return { project = self.settings.project, variant = variant.name, environment = self.settings.environment }
 end
 
+---A series that a store of format version 1 began keeps its fingerprint until its case is redefined.
 ---@param case bench.Case
 ---@param variant bench.Variant
 ---@return string fingerprint of all that shapes the case's numbers, apart from the commit
+---@return string? definition what it would be for a new series, if that is another
 function Workspace:fingerprint(case, variant)
-  local duet = side_by_side.effort(self.settings, case.workload).duet or nil
-  return fingerprints.of {
-    case.fingerprint,
-    variant = variant.digest,
-    duet = duet,
+  local now, version_1 = fingerprints.with_version_1 {
+    fingerprints.revised(case.fingerprint, case.fingerprint_version_1 or ""),
+    variant = fingerprints.revised(variant.digest, variant.digest_version_1),
+    duet = side_by_side.effort(self.settings, case.workload).duet or nil,
     simulate = case.workload.simulate or nil,
   }
+  if now == version_1 then
+    return now
+  elseif not self.kept_fingerprints[now] then
+    local last = self.store and coverage.last_definition(self.store, self:scope(variant), case.suite or case.name)
+    local goes_on = last and (last.definition == now or not last.definition and last.fingerprint == version_1)
+    self.kept_fingerprints[now] = goes_on and last and last.fingerprint or now
+  end
+  return self.kept_fingerprints[now], self.kept_fingerprints[now] ~= now and now or nil
 end
 
 ---A shard's results are not in the history, so the run itself keeps its heads.

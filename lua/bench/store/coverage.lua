@@ -139,6 +139,18 @@ function coverage.last_date(store, scope, sha)
   return results.in_scope(store, scope, statement, sha)[1].date
 end
 
+---@param store bench.Store
+---@param scope bench.Scope
+---@param name string of a case, or of a suite
+---@return { fingerprint: string, definition?: string }? last how it was defined when it was last measured
+function coverage.last_definition(store, scope, name)
+  local statement = [[SELECT fingerprint, json_extract(c.details, '$.definition') definition
+    FROM results CROSS JOIN cases c ON c.result = key
+    WHERE %s AND in_history AND c.status = 'ok' AND (name = ?4 OR name BETWEEN ?4 || '/' AND ?4 || '0')
+    ORDER BY key DESC LIMIT 1]]
+  return results.in_scope(store, scope, statement, name)[1]
+end
+
 ---For a project without commits.
 ---@param store bench.Store
 ---@param scope bench.Scope
