@@ -27,7 +27,7 @@ function Service.start(definition, place)
   local command = placeholders.command(step.command(definition.command, place.context), place.values)
   local env = tables.merge(place.env, { BENCH_METRICS = false })
   for name, value in pairs(definition.env or {}) do
-    env[name] = value and placeholders.fill(tostring(value), place.values)
+    env[name] = step.variable(name, value, place.values)
   end
   local options =
     step.options(place, { env = env, stdout = log, stderr = log, grace = GRACE, counters = definition.count })

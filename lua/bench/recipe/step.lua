@@ -23,6 +23,25 @@ step.LOG_LIMIT = 16 << 20
 ---@field timeout number
 ---@field log string
 
+local FOLDERS = text.words "build dataset dir markers recipe_dir scratch state"
+local SEARCH_PATHS = text.words [[PATH LD_LIBRARY_PATH LD_PRELOAD LIBRARY_PATH CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH
+  PKG_CONFIG_PATH CMAKE_PREFIX_PATH PYTHONPATH CLASSPATH PERL5LIB RUBYLIB GEM_PATH NODE_PATH GOPATH]]
+
+---A search path has no way to escape its separator. The folder would be passed over, and the
+---system's own program or library be measured in place of the build's.
+---@param name string
+---@param template string
+---@param values table<string, any>
+local function check_search_path(name, template, values)
+  local is_search_path = tables.contains(SEARCH_PATHS, name) or name:find "PATH$" and template:find ":"
+  for _, folder in tables.each(is_search_path and FOLDERS) do
+    if placeholders.names(template)[folder] and tostring(values[folder]):find ":" then
+      local message = '{%s} cannot go into $%s, since a ":" would cut it in two: %s. Move the %s to a path without one'
+      errors.usage(message, folder, name, values[folder], folder == "recipe_dir" and "recipe" or "store or folder")
+    end
+  end
+end
+
 ---@param values table<string, any> for placeholders
 ---@param ... table<string, any>? the recipe's variables, later ones winning
 ---@return table<string, string> env the whole environment
@@ -41,9 +60,18 @@ function step.environment(values, ...)
   end
   env.BENCH_INSIDE, env.BENCH_MARKERS = "1", step.MARKERS
   for name, value in pairs(tables.merge(...)) do
-    env[name] = value and placeholders.fill(text.spell(value), values) or nil
+    env[name] = step.variable(name, value, values) or nil
   end
   return env
+end
+
+---@param name string
+---@param template string|number|boolean false takes the variable out
+---@param values table<string, any> for placeholders
+---@return string|false
+function step.variable(name, template, values)
+  check_search_path(name, text.spell(template), values)
+  return template and placeholders.fill(text.spell(template), values)
 end
 
 ---@param action bench.Step

@@ -108,6 +108,25 @@ describe("a build", function()
   end)
 end)
 
+describe("a store whose path has a colon", function()
+  for field, variable in pairs {
+    ['path = { "bin" }'] = "$PATH",
+    ['env = { PYTHONPATH = "{build}/lib" }'] = "$PYTHONPATH",
+  } do
+    it("is refused where the build would drop out of " .. variable, function()
+      contains(
+        select(2, support.counting_repo(field):bench(2, "bench.lua --store .git/job:1")),
+        "cannot go into " .. variable
+      )
+    end)
+  end
+
+  it("serves any other recipe", function()
+    local report = support.counting_repo('env = { DATA_PATH = "{build}" }'):json(0, "bench.lua --store .git/job:1")
+    assert.same({ 100, 100 }, support.values(support.case(report), "work"))
+  end)
+end)
+
 describe("an overlay", function()
   it("gives both sides the head's benchmarks; a case that only the head can run is added", function()
     local repo = support.repo { work = "100", ["benchmarks/scale"] = "1", ["benchmarks/old"] = "" }
