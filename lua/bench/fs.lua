@@ -259,15 +259,14 @@ function fs.append(path, content)
   return put(path, "ab", content, false)
 end
 
----@param from string
+---@param source file*
 ---@param to string
 ---@return boolean? ok
 ---@return string? problem
-local function copy_bytes(from, to)
-  local source <close>, unreadable = io.open(from, "rb")
+local function copy_bytes(source, to)
   local target <close>, unwritable = io.open(to, "wb")
-  if not source or not target then
-    return nil, unreadable or unwritable
+  if not target then
+    return nil, unwritable
   end
   for piece in source:lines(1 << 18) do
     local _, cause = target:write(piece)
@@ -279,30 +278,66 @@ local function copy_bytes(from, to)
   return not cause or nil, cause and to .. ": " .. cause
 end
 
----Copies a file, link or folder, with its permissions, in place of whatever is at `to`.
 ---@param from string
 ---@param to string
 ---@return boolean? ok
 ---@return string? problem
-function fs.copy(from, to)
+local function copy_tree(from, to)
   local status, problem = host.lstat(from)
   if not status or status.type == "other" then
     return status and true, problem
+  end
+  -- What is at `to` goes only once the original is known to be readable.
+  local content, unreadable = ({ file = io.open, folder = fs.list, link = host.readlink })[status.type](from)
+  local _ <close> = status.type == "file" and content
+  if not content then
+    return nil, unreadable
   end
   fs.remove(to)
   local ok
   ok, problem = fs.mkdir(status.type == "folder" and to or fs.parent(to))
   if ok and status.type == "link" then
-    return host.symlink(host.readlink(from), to)
+    return host.symlink(content, to)
   elseif ok and status.type == "file" then
-    ok, problem = copy_bytes(from, to)
+    ok, problem = copy_bytes(content, to)
   end
-  for _, name in tables.each(status.type == "folder" and fs.list(from)) do
+  for _, name in tables.each(status.type == "folder" and content) do
     if ok then
-      ok, problem = fs.copy(from .. "/" .. name, to .. "/" .. name)
+      ok, problem = copy_tree(from .. "/" .. name, to .. "/" .. name)
     end
   end
   return ok and host.chmod(to, status.mode), problem
+end
+
+---@param path string which need not exist
+---@param follow? boolean also a link at its end
+---@return string path with no link in it
+local function resolved(path, follow)
+  local status = host.lstat(path)
+  local real = status and (follow or status.type ~= "link") and host.realpath(path)
+  return real
+    or fs.parent(path) == path and path
+    or resolved(fs.parent(path), true):gsub("/$", "") .. "/" .. fs.name(path)
+end
+
+---Copies a file, link or folder, with its permissions, in place of whatever is at `to`. Neither may
+---be the other or hold it, since that would destroy the original.
+---@param from string
+---@param to string
+---@return boolean? ok
+---@return string? problem
+function fs.copy(from, to)
+  ---@param outer string
+  ---@param inner string
+  ---@return boolean
+  local function holds(outer, inner)
+    return (inner .. "/"):sub(1, #outer + 1) == outer .. "/" or outer == "/"
+  end
+  local source, target = resolved(from), resolved(to)
+  if holds(source, target) or holds(target, source) or holds(target, resolved(from, true)) then
+    return nil, ("cannot copy %s to %s: one is the other, or lies within it"):format(from, to)
+  end
+  return copy_tree(source, target)
 end
 
 return fs
