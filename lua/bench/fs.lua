@@ -64,6 +64,12 @@ function fs.name(path)
 end
 
 ---@param path string
+---@return string extension in lower case, without its dot; "" if there is none
+function fs.extension(path)
+  return (path:match "%.(%w+)$" or ""):lower()
+end
+
+---@param path string
 ---@param from? string the folder that a relative path starts in; the current one by default
 ---@return string
 function fs.absolute(path, from)

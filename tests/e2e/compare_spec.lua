@@ -15,6 +15,13 @@ describe("compare", function()
     assert.near(2 / 9, support.row(folder:json(1, "compare before after.txt.gz"), "a").change, 1e-9)
   end)
 
+  it("takes an extension in any case", function()
+    local folder = support.folder { ["old/t.csv"] = "case,value\na,1\n", ["new/t.csv"] = "case,value\na,2\n" }
+    folder:sh "gzip -S .GZ new/t.csv"
+    assert.equal("regressed", support.row(folder:json(1, "compare old new"), "t.csv:a").verdict)
+    contains(select(2, folder:write({ ["new/b.JSON"] = "" }):bench(2, "compare old new")), "b.JSON: the file is empty")
+  end)
+
   it("goes on past a broken file in a tree, and ends with 2", function()
     local folder =
       support.folder { ["a/x.json"] = bmf(1), ["b/x.json"] = bmf(2), ["a/y.json"] = bmf(1), ["b/y.json"] = "[{" }

@@ -108,6 +108,13 @@ workloads:
     contains(select(2, folder:write({ ["x.yaml"] = "workloads:\n  - [a\n" }):bench(2, "x.yaml")), "x.yaml:2")
   end)
 
+  it("is told by its extension in any case, also in a folder", function()
+    local folder = support.folder { ["r/suite.YAML"] = "workloads:\n  - { name: greet, command: echo }\n" }
+    assert.equal("greet\n", (folder:bench(0, "list r/suite.YAML")))
+    folder:recipe('bench.workload { name = "w", command = "true" }', "r/OTHER.LUA")
+    assert.same({ "w", "greet" }, require("bench.util.tables").pluck(folder:json(0, "list r").cases, "name"))
+  end)
+
   it("that ships with bench loads", function()
     contains(support.folder():bench(0, { "list", support.root .. "/recipes" }), "start-up")
   end)

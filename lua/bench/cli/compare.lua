@@ -39,7 +39,7 @@ function compare.run(options)
   -- What a broken file held is unknown, not added or removed.
   local function is_left_out(name)
     local file = name:match "^[^:]*"
-    return broken[file] or broken[file .. ".gz"] or not cases.is_picked(options.k, name)
+    return broken[file] or broken[file .. ".gz"] or broken[file .. ".GZ"] or not cases.is_picked(options.k, name)
   end
   local status = next(broken) and errors.USAGE or 0
   local report = Report.new()

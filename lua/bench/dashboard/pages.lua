@@ -80,7 +80,7 @@ return {
     "^/(artifacts/.*)$",
     function(server, _, path)
       local file = artifacts.find(server.store.dir, path)
-      local kind = not path:find "%.js$" and TYPES[path:match "%.(%w+)$"] or "application/octet-stream"
+      local kind = fs.extension(path) ~= "js" and TYPES[fs.extension(path)] or "application/octet-stream"
       -- A flame graph needs its scripts. In a sandbox they belong to no origin, and see nothing of the server.
       return file and fs.read(file), { ["Content-Type"] = kind, ["Content-Security-Policy"] = "sandbox allow-scripts" }
     end,
@@ -90,7 +90,7 @@ return {
     "^/(.*)$",
     function(_, _, path)
       assets, path = assets or site.assets(), path == "" and "index.html" or path
-      return assets[path], { ["Content-Type"] = TYPES[path:match "%.(%w+)$"] }
+      return assets[path], { ["Content-Type"] = TYPES[fs.extension(path)] }
     end,
   },
 }

@@ -110,7 +110,7 @@ end
 ---@return bench.Past? past
 ---@return bench.Store? store to close when the past is no longer needed
 function operands.find(options, may_be_empty)
-  local case_name, store = (fs.name(options.new):gsub("%.gz$", "")), nil
+  local case_name, store = reader.unpacked_name(fs.name(options.new)), nil
   for _, path in ipairs(options.history or {}) do
     if not fs.exists(path) then
       errors.usage("--history: there is no %s", path)

@@ -90,7 +90,7 @@ end
 ---@param input bench.Input
 ---@return string? problem if it was meant to be a result file
 local function why_unreadable(input)
-  local is_json = input.path:gsub("%.gz$", ""):find "%.json$"
+  local is_json = fs.extension(reader.unpacked_name(input.path)) == "json"
   if input.json_problem and (is_json or input.text:find '^%s*%[?%s*{%s*"') then
     return ("%s: not valid JSON: %s"):format(input.path, input.json_problem)
   elseif is_json and not input.json then
@@ -103,8 +103,8 @@ end
 
 ---@param path string
 ---@return string
-local function plain_name(path)
-  return (path:gsub("%.gz$", ""))
+function reader.unpacked_name(path)
+  return fs.extension(path) == "gz" and path:sub(1, -4) or path
 end
 
 ---@param found bench.Found
@@ -119,7 +119,11 @@ local function read_one(found, input, format)
   end
   return tables.map(collection.results, function(one)
     found.origins[one] = one.id and fs.parent(input.path)
-    return { name = plain_name(input.name), result = one, is_history = #collection.results > 1 or one.id or one.variant }
+    return {
+      name = reader.unpacked_name(input.name),
+      result = one,
+      is_history = #collection.results > 1 or one.id or one.variant,
+    }
   end)
 end
 
@@ -246,13 +250,14 @@ function reader.read(path, options, default_name)
     readings = read_tree(found, options)
   else
     local input = Input.open(path, options)
-    local format = reader.format_of(input, options.from) or path:find "%.csv$" and reader.format_of(input, "csv")
+    local format = reader.format_of(input, options.from)
+      or fs.extension(reader.unpacked_name(path)) == "csv" and reader.format_of(input, "csv")
     local known = table.concat(plugins.names("format", "read"), ", ")
     local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
       or "%s: the file is empty"
     readings = read_one(found, input, format or errors.usage("%s", why_unreadable(input) or unknown:format(path)))
   end
-  found.results = tables.filter(combine(readings, default_name or plain_name(fs.name(path))), function(one)
+  found.results = tables.filter(combine(readings, default_name or reader.unpacked_name(fs.name(path))), function(one)
     return one.id or #one.cases > 0
   end)
   for _, one in ipairs(found.results) do
@@ -304,7 +309,7 @@ end
 ---@return string label
 function reader.label(path)
   local name = fs.name(fs.absolute(path))
-  return fs.is_folder(path) and name or (plain_name(name):gsub("(.)%.%a+$", "%1"))
+  return fs.is_folder(path) and name or (reader.unpacked_name(name):gsub("(.)%.%a+$", "%1"))
 end
 
 ---Makes a result whole. Its id comes from its content, so importing it twice adds nothing.

@@ -10,6 +10,8 @@ local text = require "bench.util.text"
 
 local recipes = {}
 
+local LANGUAGES = { lua = "lua", yaml = "yaml", yml = "yaml" }
+
 ---Compiles a Lua file, however its editor saved it.
 ---@param path string
 ---@param globals? table
@@ -101,7 +103,7 @@ function recipes.load(path, options)
   local _ <close> = errors.finally(function()
     declare.recipe = nil
   end)
-  if path:find "%.ya?ml$" then
+  if LANGUAGES[fs.extension(path)] == "yaml" then
     errors.call(require("bench.recipe.yaml").declare, recipe.path)
   else
     errors.call(recipes.compile(recipe.path, setmetatable({}, { __index = _G })))
@@ -121,15 +123,16 @@ function recipes.discover(folder)
     if name:find "^%." or name == "node_modules" then
       return false
     end
-    local source = (name:find "%.lua$" or name:find "%.ya?ml$") and "\n" .. text.decode(fs.read(path) or "")
+    local language = LANGUAGES[fs.extension(name)]
+    local source = language and "\n" .. text.decode(fs.read(path) or "")
     local mentions_bench = source
-      and source:find(name:find "%.lua$" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
+      and source:find(language == "lua" and "require[%s(]*[\"']bench[\"']" or "\nworkloads:")
     tables.append(paths, mentions_bench and { path = path, source = source })
   end)
   -- A file that another one includes is part of that recipe.
   return tables.map(paths, function(file)
     local name = text.escape_pattern(fs.name(file.path):gsub("%.lua$", ""))
-    local call = file.path:find "%.lua$" and "require" or "yaml"
+    local call = fs.extension(file.path) == "lua" and "require" or "yaml"
     for _, other in tables.each(name ~= "bench" and paths) do
       if other ~= file and other.source:find(call .. "[%s(]*[\"'][^\"']-%f[%w_]" .. name .. "[\"']") then
         return nil

@@ -111,7 +111,7 @@ end
 ---@return boolean sent all of it
 function resend.run(options)
   local names = tables.slice(options.what, 1)
-  local recipe = (names[1] or ""):find "%.lua$" and recipes.load(table.remove(names, 1), options.set) or nil
+  local recipe = fs.extension(names[1] or "") == "lua" and recipes.load(table.remove(names, 1), options.set) or nil
   local dir = Store.locate(options.store, recipe and recipe.dir)
   local store <close> = fs.exists(names[1] or "") and Store.open(dir) or Store.existing(dir)
   local _ <close> = store:lock()

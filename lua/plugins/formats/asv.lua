@@ -82,7 +82,7 @@ bench.format {
       out:warn("left out, as asv would: it is from the machine %s, not %s", tostring(machine), expected)
       return
     end
-    local variant = input:get "env_name" or fs.name(input.path):gsub("%.gz$", ""):match "^%x+%-(.*)%.json$"
+    local variant = input:get "env_name" or fs.name(input.path):gsub("%.[Gg][Zz]$", ""):match "^%x+%-(.*)%.json$"
     out:result {
       commit = file.commit_hash,
       date = input:get "date" and file.date / 1000,

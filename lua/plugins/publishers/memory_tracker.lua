@@ -9,7 +9,7 @@ local log, result, tables = bench.log, bench.result, bench.tables
 local function entry_of(case, context)
   local statistics, graph = case.status == "ok" and case.metadata and case.metadata.memray, nil
   for _, path in ipairs(case.artifacts or {}) do
-    graph = graph or path:find "%.html$" and context.artifact(path)
+    graph = graph or bench.fs.extension(path) == "html" and context.artifact(path)
   end
   return statistics
       and { benchmark_name = case.name, stats_json = statistics, flamegraph_html = graph and bench.fs.read(graph) or "" }

@@ -21,7 +21,7 @@ end
 local function files_of(side)
   local files = side.found and side.found.is_tree and {} or tables.index(side.result.cases, "name")
   for name in pairs(side.found and side.found.files or {}) do
-    files[name:gsub("%.gz$", "")] = true
+    files[name:gsub("%.[Gg][Zz]$", "")] = true
   end
   return files
 end
