@@ -37,6 +37,8 @@ size_t utf8_length(const unsigned char *text, size_t size);
 const char *host_prefix(void);
 /* The signal that asked the host to stop, or 0. */
 int host_interruption(void);
+/* Keeps a late signal from touching a Lua state that is closed. */
+void host_release_signals(void);
 
 /* A string for the C library, which would silently cut it at a NUL. */
 static inline const char *check_text(lua_State *L, int index) {

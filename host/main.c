@@ -122,6 +122,7 @@ int main(int argc, char **argv) {
         status = (int)lua_tointeger(L, -1);
     else
         (void)fprintf(stderr, "bench: %s\n", luaL_tolstring(L, -1, NULL));
+    host_release_signals();
     lua_close(L);
     return status;
 }

@@ -20,15 +20,52 @@ int host_interruption(void) {
     return interruption;
 }
 
-static void note_signal(int number) {
-    interruption = number;
+#define WATCHER "bench.watcher"
+enum { WATCH_INTERVAL = 10000 }; /* instructions */
+
+static lua_State *volatile running;
+
+static void call_watcher(lua_State *L, lua_Debug *unused) {
+    (void)unused;
+    lua_getfield(L, LUA_REGISTRYINDEX, WATCHER);
+    lua_call(L, 0, 0);
 }
 
-/* The first signal is only noted. A second one ends the host, and its spawners then end their
- * commands. */
+/* A hook slows Lua down, so there is none until a signal comes. Lua allows this call in a handler. */
+static void watch_if_interrupted(void) {
+    if (interruption && running)
+        lua_sethook(running, call_watcher, LUA_MASKCOUNT, WATCH_INTERVAL);
+}
+
+static void note_signal(int number) {
+    interruption = number;
+    watch_if_interrupted();
+}
+
+void host_release_signals(void) {
+    running = NULL;
+}
+
+/* set_running(thread): the coroutine that a signal is to reach. */
+static int set_running(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTHREAD);
+    lua_settop(L, 1);
+    if (running) /* else no signal is caught */
+        running = lua_tothread(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, "bench.running"); /* keeps it from the collector */
+    watch_if_interrupted();
+    return 0;
+}
+
+/* catch_signals(watcher): the first signal is noted, and from then on Lua code calls the watcher
+ * again and again. A second one ends the host, and its spawners then end their commands. */
 static int catch_signals(lua_State *L) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    (void)L;
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, WATCHER);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+    running = lua_tothread(L, -1);
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++) {
         struct sigaction action;
         sigaction(numbers[i], NULL, &action);
@@ -171,6 +208,7 @@ static int port_is_open(lua_State *L) {
 int open_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"catch_signals", catch_signals},
+        {"set_running", set_running},
         {"interrupted", interrupted},
         {"set_interrupted", set_interrupted},
         {"now", now},

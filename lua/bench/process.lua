@@ -69,6 +69,21 @@ function process.check_interrupt()
   end
 end
 
+-- Seconds for which a recipe's function may go on after a signal. Its rules still have to judge
+-- what was finished.
+local GRACE = 1
+
+---From now on the first signal lets bench end in order, with what it has finished stored.
+function process.catch_signals()
+  local busy_since
+  system.catch_signals(function()
+    busy_since = system.interrupted() and errors.is_in_user_code() and (busy_since or system.now())
+    if busy_since and system.now() - busy_since > GRACE then
+      process.check_interrupt()
+    end
+  end)
+end
+
 ---Lets clean-up run its commands although bench has been interrupted.
 ---@param callback function
 ---@param ... any

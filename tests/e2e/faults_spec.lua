@@ -209,6 +209,29 @@ describe("a history", function()
   end)
 end)
 
+describe("a function of the recipe that never returns", function()
+  local LOOP = 'function() bench.fs.write("looping", "") while true do pcall(string.rep, "x", 9) end end'
+  for name, fields in pairs {
+    parse = "runs = 1, parse = " .. LOOP,
+    setup = "runs = 1, setup = " .. LOOP,
+    stop = "stop = " .. LOOP,
+    ["parse, with --jobs"] = "timing = false, parse = " .. LOOP,
+  } do
+    it("in " .. name .. " ends at the first signal, and is no failed case", function()
+      local folder, has_jobs = support.folder(), name:find "jobs"
+      folder:recipe(support.COUNTING .. ('bench.workload { name = "w", command = "true", %s }'):format(fields))
+      local job <close> = folder:start(has_jobs and "bench.lua --jobs 2" or "bench.lua", { timeout = 120 })
+      support.eventually(function()
+        return folder:read "looping"
+      end)
+      support.kill(folder, "TERM")
+      assert.equal(143, job:wait().code)
+      local stored = folder:json(0, "export").results[1] or { cases = {} }
+      assert.same(has_jobs and {} or { "count" }, tables.pluck(stored.cases, "name"))
+    end)
+  end
+end)
+
 describe("a workload that misbehaves", function()
   local function run(status, fields)
     local folder = support.folder():recipe(('bench.workload { name = "w", runs = 1, warmup = 0, %s }'):format(fields))

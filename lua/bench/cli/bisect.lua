@@ -5,9 +5,9 @@ local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
+local process = require "bench.process"
 local run_settings = require "bench.run.settings"
 local search = require "bench.triage.bisect"
-local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -64,7 +64,7 @@ function bisect.run(options)
   if #picked > 1 or #cases > 1 then
     errors.usage("bisect needs one case. Pick it with -k from %s", text.some(tables.pluck(cases, "name"), 8))
   end
-  system.catch_signals()
+  process.catch_signals()
   local given = tables.merge(options, { base = "none", variant = { options.variant } })
   local settings = run_settings.of(recipe, given)
   if not settings.repo then

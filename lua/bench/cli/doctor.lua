@@ -7,7 +7,7 @@ local flags = require "bench.cli.flags"
 local machine = require "bench.measure.machine"
 local machine_checks = require "bench.measure.doctor"
 local output = require "bench.cli.output"
-local system = require "bench.host.system"
+local process = require "bench.process"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local units = require "bench.util.units"
@@ -29,7 +29,7 @@ end
 ---@param options table
 ---@param environment string
 local function measure_disk(options, environment)
-  system.catch_signals()
+  process.catch_signals()
   local storage = disk.measure(options.io, options.size, options.seconds)
   local store <close> = Store.open(Store.locate(options.store))
   local limits = storage.limits or {}

@@ -1,8 +1,8 @@
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
+local process = require "bench.process"
 local resend = require "bench.run.resend"
-local system = require "bench.host.system"
 
 local publish = {
   summary = "Send what could not be sent, or the results that are named.",
@@ -29,7 +29,7 @@ end
 ---@param options table
 ---@return integer
 function publish.run(options)
-  system.catch_signals()
+  process.catch_signals()
   return resend.run(options) and 0 or errors.FAILED
 end
 

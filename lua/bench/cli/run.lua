@@ -12,7 +12,6 @@ local process = require "bench.process"
 local rule_lists = require "bench.recipe.rules"
 local run_settings = require "bench.run.settings"
 local runs = require "bench.run"
-local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 
 local run = {
@@ -83,7 +82,7 @@ function run.run(options)
   local picked, status = picking.recipes(options.recipe, options)
   rule_lists.of(nil, options) -- these files may add a reporter too
   output.reporter(options, "run")
-  system.catch_signals()
+  process.catch_signals()
   local whole, raised = Report.new(), {}
   for _, one in ipairs(picked) do
     local report = Report.new()

@@ -2,9 +2,9 @@ local Store = require "bench.store"
 local check = require "bench.core.check"
 local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
+local process = require "bench.process"
 local recipes = require "bench.recipe"
 local rule_lists = require "bench.recipe.rules"
-local system = require "bench.host.system"
 
 local serve = { summary = "Serve the dashboard and a JSON API, and take uploads.", example = "bench serve --port 8080" }
 
@@ -21,7 +21,7 @@ end
 function serve.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
   local store <close> = Store.open(Store.locate(options.store, recipe and recipe.dir))
-  system.catch_signals()
+  process.catch_signals()
   require("bench.dashboard.server").run(
     { store = store, rules = rule_lists.of(recipe, options), options = options },
     function(port)

@@ -5,8 +5,8 @@ local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
 local output = require "bench.cli.output"
+local process = require "bench.process"
 local rule_lists = require "bench.recipe.rules"
-local system = require "bench.host.system"
 local timing = require "bench.run.time"
 
 local time = {
@@ -72,7 +72,7 @@ function time.run(options)
   local report = Report.new()
   rule_lists.of(nil, options) -- these files may add a reporter too
   output.reporter(options, "time")
-  system.catch_signals()
+  process.catch_signals()
   timing.run(options, report)
   if options.format == "text" and (not options.quiet or report:status() > 0) then
     output.write(render(report, output.style(options)))

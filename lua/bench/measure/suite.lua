@@ -32,6 +32,7 @@ function suite.read(format, path, shown)
     input.path = shown
     return reader.read_input(input, reader.format_of(input, format) --[[@as bench.Format]]).results
   end)
+  process.check_interrupt()
   local benchmarks = ok and read[1] and read[#read].cases or {}
   if #benchmarks == 0 then
     return nil, not ok and read.message or shown .. " holds no benchmark"

@@ -1,6 +1,7 @@
 -- Runs functions side by side. Each is a coroutine that gives way while it waits for a command.
 local errors = require "bench.util.errors"
 local process = require "bench.process"
+local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 
 local parallel = {}
@@ -16,7 +17,9 @@ function parallel.each(items, most, work)
   ---@param thread thread
   ---@param ... any
   local function resume(thread, ...)
+    system.set_running(thread)
     local _, job, problem = assert(coroutine.resume(thread, ...))
+    system.set_running((coroutine.running()))
     if coroutine.status(thread) == "suspended" then
       waiting[#waiting + 1] = { thread = thread, job = job }
     elseif not job then

@@ -7,10 +7,10 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local measure_tasks = require "bench.run.measure_tasks"
+local process = require "bench.process"
 local recipes = require "bench.recipe"
 local run_settings = require "bench.run.settings"
 local shards = require "bench.run.shards"
-local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 
 local worker = {}
@@ -91,7 +91,7 @@ function worker.main(folder, count)
     errors.must(fs.mkdir(order.store_dir .. "/" .. name))
     errors.must(fs.symlink(order.store_dir .. "/" .. name, own .. "/" .. name))
   end
-  system.catch_signals()
+  process.catch_signals()
   local part = { index = tonumber(index or "", 10), count = tonumber(count, 10) }
   local settings =
     run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part }))

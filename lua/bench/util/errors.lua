@@ -96,6 +96,17 @@ function errors.user_position()
   end
 end
 
+---@return boolean is_inside a function that bench does not ship is on the stack
+function errors.is_in_user_code()
+  for level = 2, 200 do
+    local source = (debug.getinfo(level, "S") or {}).source
+    if not source or source:sub(1, 1) == "@" and source:sub(2, #INSTALLED + 1) ~= INSTALLED then
+      return source ~= nil
+    end
+  end
+  return false
+end
+
 ---@param raised any
 ---@return bench.Error
 local function blame_user(raised)
