@@ -54,14 +54,15 @@ static int fs_list(lua_State *L) {
         return luaL_fileresult(L, 0, path);
     lua_newtable(L);
     lua_Integer count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));) {
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
             continue;
         lua_pushstring(L, entry->d_name);
         lua_seti(L, -2, ++count);
     }
+    int results = errno ? luaL_fileresult(L, 0, path) : 1;
     closedir(folder);
-    return 1;
+    return results;
 }
 
 static int fs_mkdir(lua_State *L) {

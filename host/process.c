@@ -85,18 +85,16 @@ static void set_count(lua_State *L, const char *key, double value) {
         set_integer(L, key, llround(value));
 }
 
-/* Sets `key` to a table from each slot's number, counted from `base`, to its counts. */
-static void set_slots(lua_State *L, const char *key, const double *counts, int slots, int width,
-                      int base) {
+/* Sets `key` to a table from each slot's number, counted from `base`, to its counts by name. */
+static void set_slots(lua_State *L, const char *key, const double *counts, int slots,
+                      const char *const *names, int width, int base) {
     lua_newtable(L);
     for (int slot = 0; slot < slots; slot++, counts += width) {
         if (isnan(counts[0]))
             continue;
-        lua_createtable(L, width, 0);
-        for (int i = 0; i < width; i++) {
-            lua_pushinteger(L, llround(counts[i]));
-            lua_seti(L, -2, i + 1);
-        }
+        lua_createtable(L, 0, width);
+        for (int i = 0; i < width; i++)
+            set_count(L, names[i], counts[i]);
         lua_seti(L, -2, slot + base);
     }
     lua_setfield(L, -2, key);
@@ -104,48 +102,57 @@ static void set_slots(lua_State *L, const char *key, const double *counts, int s
 
 static void push_counts(lua_State *L, const struct report *report) {
     static const char *const names[FIRST_EVENT] = {
-        "wall_ns",
-        "user_ns",
-        "system_ns",
-        "minor_faults",
-        "major_faults",
-        "voluntary_switches",
-        "involuntary_switches",
-        "read_bytes",
-        "write_bytes",
-        "read_calls",
-        "write_calls",
-        "disk_read_bytes",
-        "disk_write_bytes",
-        "cancelled_write_bytes",
-        "device_reads",
-        "device_writes",
-        "device_read_bytes",
-        "device_write_bytes",
-        "device_busy_ms",
-        "network_received_bytes",
-        "network_sent_bytes",
+        [WALL_NS] = "wall_ns",
+        [USER_NS] = "user_ns",
+        [SYSTEM_NS] = "system_ns",
+        [MINOR_FAULTS] = "minor_faults",
+        [MAJOR_FAULTS] = "major_faults",
+        [VOLUNTARY_SWITCHES] = "voluntary_switches",
+        [INVOLUNTARY_SWITCHES] = "involuntary_switches",
+        [READ_BYTES] = "read_bytes",
+        [WRITE_BYTES] = "write_bytes",
+        [READ_CALLS] = "read_calls",
+        [WRITE_CALLS] = "write_calls",
+        [DISK_READ_BYTES] = "disk_read_bytes",
+        [DISK_WRITE_BYTES] = "disk_write_bytes",
+        [CANCELLED_WRITE_BYTES] = "cancelled_write_bytes",
+        [DEVICE_READS] = "device_reads",
+        [DEVICE_WRITES] = "device_writes",
+        [DEVICE_READ_BYTES] = "device_read_bytes",
+        [DEVICE_WRITE_BYTES] = "device_write_bytes",
+        [DEVICE_BUSY_MS] = "device_busy_ms",
+        [NETWORK_RECEIVED_BYTES] = "network_received_bytes",
+        [NETWORK_SENT_BYTES] = "network_sent_bytes",
     };
+    static const char *const event_parts[EVENT_PARTS] = {[EVENT_COUNT] = "count",
+                                                         [EVENT_ENABLED_NS] = "enabled_ns",
+                                                         [EVENT_RUNNING_NS] = "running_ns"};
+    static const char *const cpu_parts[CPU_PARTS] = {
+        [CPU_BUSY_TICKS] = "busy", [CPU_ALL_TICKS] = "all"};
     lua_createtable(L, 0, FIRST_EVENT + 5);
     for (int i = 0; i < FIRST_EVENT; i++)
         set_count(L, names[i], report->counts.of[i]);
     set_count(L, "elapsed_ns", report->elapsed_ns);
     set_count(L, "peak_rss", report->peak_rss);
     set_count(L, "peak_memory", report->peak_memory);
-    set_slots(L, "events", &report->counts.of[FIRST_EVENT], MAX_EVENTS, 3, 1);
-    set_slots(L, "cpus", &report->counts.of[FIRST_CPU], MAX_CPUS, 2, 0);
+    set_slots(L, "events", &report->counts.of[FIRST_EVENT], MAX_EVENTS, event_parts, EVENT_PARTS,
+              1);
+    set_slots(L, "cpus", &report->counts.of[FIRST_CPU], MAX_CPUS, cpu_parts, CPU_PARTS, 0);
 }
 
 static int spawner_receive(lua_State *L) {
-    static const char *const outcomes[] = {"exited",  "signalled", "timeout",
-                                           "stopped", "unstarted", "running"};
+    static const char *const outcomes[] = {
+        [EXITED] = "exited",   [SIGNALLED] = "signalled",   [TIMED_OUT] = "timeout",
+        [STOPPED] = "stopped", [NOT_STARTED] = "unstarted", [NOT_COUNTED] = "uncounted",
+        [RUNNING] = "running",
+    };
     static struct report report;
     if (!receive_all(check_spawner(L, 1)->socket, &report, sizeof report))
         return push_failure(L, "the spawner was killed");
     lua_createtable(L, 0, 12);
     set_string(L, "outcome", outcomes[report.outcome]);
     set_boolean(L, "spawner_ends", report.spawner_ends);
-    if (report.outcome == NOT_STARTED) {
+    if (report.outcome == NOT_STARTED || report.outcome == NOT_COUNTED) {
         set_string(L, "failed_step", report.failed_step);
         set_string(L, "cause", strerror(report.code));
         return 1;
@@ -205,5 +212,7 @@ int open_process(lua_State *L) {
     static const luaL_Reg functions[] = {{"spawner", new_spawner}, {"ready", ready}, {NULL, NULL}};
     define_class(L, SPAWNER, methods);
     luaL_newlib(L, functions);
+    set_integer(L, "max_events", MAX_EVENTS);
+    set_integer(L, "max_sync", MAX_SYNC);
     return 1;
 }

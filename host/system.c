@@ -31,7 +31,8 @@ static void call_watcher(lua_State *L, lua_Debug *unused) {
     lua_call(L, 0, 0);
 }
 
-/* A hook slows Lua down, so there is none until a signal comes. Lua allows this call in a handler. */
+/* A hook slows Lua down, so there is none until a signal comes. Lua allows this call in a handler.
+ */
 static void watch_if_interrupted(void) {
     if (interruption && running)
         lua_sethook(running, call_watcher, LUA_MASKCOUNT, WATCH_INTERVAL);
@@ -98,6 +99,15 @@ static int now(lua_State *L) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec / 1e9);
+    return 1;
+}
+
+/* utc_day(year, month, day): the seconds at its start. A day past its month's end runs on. */
+static int utc_day(lua_State *L) {
+    struct tm day = {.tm_year = (int)(luaL_checkinteger(L, 1) % 100000) - 1900,
+                     .tm_mon = (int)(luaL_checkinteger(L, 2) % 100) - 1,
+                     .tm_mday = (int)(luaL_checkinteger(L, 3) % 100)};
+    lua_pushinteger(L, timegm(&day));
     return 1;
 }
 
@@ -212,6 +222,7 @@ int open_system(lua_State *L) {
         {"interrupted", interrupted},
         {"set_interrupted", set_interrupted},
         {"now", now},
+        {"utc_day", utc_day},
         {"sleep", sleep_for},
         {"environment", environment},
         {"setenv", set_variable},

@@ -1,11 +1,15 @@
 /* Hot loops over bytes: digests, decompression, UTF-8 and the spelling of numbers. */
 #include "host.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <limits.h>
+#include <locale.h>
 #include <math.h>
 #include <sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <wchar.h>
 #include <zlib.h>
 
 /* The length of the well-formed UTF-8 sequence that starts the text, or 0. */
@@ -59,6 +63,44 @@ static int valid_utf8(lua_State *L) {
     return 1;
 }
 
+/* to_utf8(bytes, encoding, unit_size): a unit that is no character becomes U+FFFD. */
+static int to_utf8(lua_State *L) {
+    size_t left;
+    char *in = (char *)luaL_checklstring(L, 1, &left);
+    const char *encoding = check_text(L, 2);
+    lua_Integer unit = luaL_checkinteger(L, 3);
+    luaL_argcheck(L, unit >= 1 && unit <= 4, 3, "must be 1 to 4");
+    luaL_Buffer buffer;
+    size_t room = 4 * left; /* no character takes more */
+    char *start = luaL_buffinitsize(L, &buffer, room), *out = start;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return luaL_fileresult(L, 0, encoding);
+    while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ &&
+           left >= (size_t)unit && room >= 3) {
+        out = mempcpy(out, "\xef\xbf\xbd", 3);
+        room -= 3;
+        in += unit;
+        left -= (size_t)unit;
+    }
+    iconv_close(converter);
+    luaL_pushresultsize(&buffer, (size_t)(out - start));
+    return 1;
+}
+
+/* The columns that a character takes on a terminal, whatever the user's locale is. */
+static int character_width(lua_State *L) {
+    static locale_t utf8;
+    wchar_t character = (wchar_t)luaL_checkinteger(L, 1);
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    int width = wcwidth(character);
+    uselocale(before);
+    lua_pushinteger(L, width < 0 ? 1 : width);
+    return 1;
+}
+
 /* Writes a finite float with the fewest digits that read back as the same number, spelt as
  * Python spells it: always with a point or an exponent, and the latter from 1e16 and below 1e-4. */
 int format_number(char *text, double number) {
@@ -104,6 +146,8 @@ static int sha256_file(lua_State *L) {
     return 1;
 }
 
+static const char TOO_LARGE[] = "it unpacks to more than the limit";
+
 /* Inflates all members of a gzip file, and keeps what fits into the `room` at `out`. */
 static const char *inflate_all(const char *data, size_t size, char *out, size_t room, size_t limit,
                                size_t *total) {
@@ -121,7 +165,7 @@ static const char *inflate_all(const char *data, size_t size, char *out, size_t 
             problem =
                 status == Z_BUF_ERROR ? "the gzip data ends early" : "the gzip data is broken";
         else if (got > limit - *total)
-            problem = "too large";
+            problem = TOO_LARGE;
         if (problem)
             break;
         if (*total + got <= room)
@@ -137,7 +181,7 @@ static const char *inflate_all(const char *data, size_t size, char *out, size_t 
 }
 
 /* gunzip(data, limit). Past the first megabytes it only counts, and then starts again, so data
- * past the limit costs no memory. */
+ * past the limit costs no memory. A failure's third value says whether that was the cause. */
 static int gunzip(lua_State *L) {
     size_t size, total;
     const char *data = luaL_checklstring(L, 1, &size);
@@ -148,8 +192,11 @@ static int gunzip(lua_State *L) {
     luaL_Buffer out;
     const char *problem =
         inflate_all(data, size, luaL_buffinitsize(L, &out, room), room, (size_t)limit, &total);
-    if (problem)
-        return push_failure(L, problem);
+    if (problem) {
+        push_failure(L, problem);
+        lua_pushboolean(L, problem == TOO_LARGE);
+        return 3;
+    }
     if (total > room)
         inflate_all(data, size, luaL_prepbuffsize(&out, total), total, total, &total);
     luaL_pushresultsize(&out, total);
@@ -157,9 +204,14 @@ static int gunzip(lua_State *L) {
 }
 
 int open_text(lua_State *L) {
-    static const luaL_Reg functions[] = {{"valid_utf8", valid_utf8}, {"number", number_text},
-                                         {"sha256", sha256},         {"sha256_file", sha256_file},
-                                         {"gunzip", gunzip},         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"valid_utf8", valid_utf8},
+                                         {"number", number_text},
+                                         {"sha256", sha256},
+                                         {"sha256_file", sha256_file},
+                                         {"gunzip", gunzip},
+                                         {"to_utf8", to_utf8},
+                                         {"character_width", character_width},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

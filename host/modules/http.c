@@ -54,9 +54,19 @@ static int request(lua_State *L) {
     double seconds = fmin(fmax(luaL_checknumber(L, 5), 0.001), 1e6);
     const char *authorities = lua_isnoneornil(L, 6) ? NULL : check_text(L, 6);
     struct curl_slist *lines = NULL;
-    for (lua_Integer i = 1; lua_rawgeti(L, 3, i) == LUA_TSTRING; i++, lua_pop(L, 1))
-        lines = curl_slist_append(lines, lua_tostring(L, -1));
-    CURL *curl = curl_easy_init();
+    bool whole = true; /* a request without its token or its key must not go out */
+    for (lua_Integer i = 1; whole && lua_rawgeti(L, 3, i) == LUA_TSTRING; i++, lua_pop(L, 1)) {
+        struct curl_slist *longer = curl_slist_append(lines, lua_tostring(L, -1));
+        whole = longer != NULL;
+        lines = whole ? longer : lines;
+    }
+    CURL *curl = whole ? curl_easy_init() : NULL;
+    if (!curl) {
+        curl_slist_free_all(lines);
+        push_failure(L, curl_easy_strerror(CURLE_OUT_OF_MEMORY));
+        lua_pushliteral(L, "refused");
+        return 3;
+    }
     struct bytes headers = {0}, body = {0};
     char details[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(curl, CURLOPT_URL, url);

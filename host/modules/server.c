@@ -24,11 +24,33 @@ struct exchange {
     bool answered;
 };
 
-static enum MHD_Result add_pair(void *L, enum MHD_ValueKind kind, const char *key,
+struct pairs {
+    struct {
+        const char *key, *value;
+    } * at;
+    int count, room;
+};
+
+static enum MHD_Result add_pair(void *list, enum MHD_ValueKind kind, const char *key,
                                 const char *value) {
     (void)kind;
-    set_string(L, key, value ? value : "");
+    struct pairs *pairs = list;
+    if (pairs->count == pairs->room)
+        return MHD_NO;
+    pairs->at[pairs->count].key = key;
+    pairs->at[pairs->count++].value = value ? value : "";
     return MHD_YES;
+}
+
+/* The pairs are gathered first: an error of Lua's must not jump through the library's frames. */
+static void push_values(lua_State *L, struct MHD_Connection *connection, enum MHD_ValueKind kind) {
+    struct pairs pairs = {.room = MHD_get_connection_values(connection, kind, NULL, NULL)};
+    pairs.at = lua_newuserdatauv(L, (size_t)pairs.room * sizeof *pairs.at, 0);
+    MHD_get_connection_values(connection, kind, add_pair, &pairs);
+    lua_newtable(L);
+    for (int i = 0; i < pairs.count; i++)
+        set_string(L, pairs.at[i].key, pairs.at[i].value);
+    lua_remove(L, -2);
 }
 
 /* Calls handler(method, path, headers, query, body?), which gives status, headers and body. */
@@ -37,10 +59,8 @@ static int call_handler(lua_State *L) {
     lua_settop(L, 1);
     lua_pushstring(L, exchange->method);
     lua_pushstring(L, exchange->path);
-    lua_newtable(L);
-    MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, add_pair, L);
-    lua_newtable(L);
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_pair, L);
+    push_values(L, exchange->connection, MHD_HEADER_KIND);
+    push_values(L, exchange->connection, MHD_GET_ARGUMENT_KIND);
     if (exchange->body)
         lua_pushlstring(L, exchange->body->data, exchange->body->size);
     lua_call(L, lua_gettop(L) - 1, 3);
@@ -62,6 +82,7 @@ static int call_handler(lua_State *L) {
     return 0;
 }
 
+/* Runs within the library, so all that can raise an error is inside the protected call. */
 static enum MHD_Result ask(lua_State *L, struct exchange *exchange) {
     lua_pushcfunction(L, call_handler);
     lua_pushvalue(L, HANDLER);

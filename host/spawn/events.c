@@ -20,10 +20,10 @@ void events_begin(const struct request *request) {
 
 void events_read(struct counts *counts) {
     for (int i = 0; i < MAX_EVENTS; i++) {
-        uint64_t values[3];
+        uint64_t values[EVENT_PARTS];
         bool got = i < event_count && read(events[i], values, sizeof values) == sizeof values;
-        for (int part = 0; part < 3; part++)
-            counts->of[FIRST_EVENT + 3 * i + part] = got ? (double)values[part] : NAN;
+        for (int part = 0; part < EVENT_PARTS; part++)
+            counts->of[FIRST_EVENT + EVENT_PARTS * i + part] = got ? (double)values[part] : NAN;
     }
 }
 

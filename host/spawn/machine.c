@@ -36,9 +36,9 @@ static void read_cpus(struct counts *counts) {
             return;
         for (int i = 1; i < FIELDS; i++)
             all += field[i];
-        int slot = FIRST_CPU + 2 * (int)field[0];
-        counts->of[slot] = all - field[IDLE] - field[IO_WAIT];
-        counts->of[slot + 1] = all;
+        int slot = FIRST_CPU + CPU_PARTS * (int)field[0];
+        counts->of[slot + CPU_BUSY_TICKS] = all - field[IDLE] - field[IO_WAIT];
+        counts->of[slot + CPU_ALL_TICKS] = all;
     }
 }
 

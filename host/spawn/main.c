@@ -24,6 +24,8 @@ static int take_signals(void) {
     sigaddset(&taken, SIGINT);
     sigaddset(&taken, SIGHUP);
     int signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
+        return -1;
     /* A file size limit must fail a write to the log, not end the spawner. */
     sigaddset(&taken, SIGXFSZ);
     sigprocmask(SIG_SETMASK, &taken, NULL);
@@ -48,14 +50,27 @@ static bool has_grown(void) {
     return most > at_start + ALLOWANCE_KIB;
 }
 
-static bool serve(uint32_t size, int signals) {
+/* Without any of these, a command could be miscounted or outlive bench. */
+static struct setup set_up(void) {
+    /* Orphans come to this process, so even a daemon is counted and ended. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return (struct setup){.failed_step = "prctl", .error = errno};
+    int signals = take_signals();
+    if (signals < 0)
+        return (struct setup){.failed_step = "signalfd", .error = errno};
+    if (!tree_begin())
+        return (struct setup){.failed_step = "pipe2", .error = errno};
+    return (struct setup){.signals = signals};
+}
+
+static bool serve(uint32_t size, const struct setup *setup) {
     static struct report report;
     struct request request;
     char *text = malloc(size);
     bool go_on =
         text && receive_all(HOST_SOCKET, text, size) && request_parse(&request, text, size);
     if (go_on) {
-        go_on = run_command(&request, signals, &report) && !has_grown();
+        go_on = run_command(&request, setup, &report) && !has_grown();
         report.spawner_ends = !go_on;
         go_on = send_all(HOST_SOCKET, &report, sizeof report) && go_on;
         request_free(&request);
@@ -70,16 +85,13 @@ int main(void) {
         return 2;
     }
     closefrom(HOST_SOCKET + 1);
-    /* Orphans come to this process, so even a daemon is counted and ended. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    int signals = take_signals();
-    tree_tie(0); /* made ready before any clock starts */
+    struct setup setup = set_up();
     has_grown(); /* notes the size at the start */
 
     uint32_t size;
     while (receive_all(HOST_SOCKET, &size, sizeof size)) {
         /* A STOP or PEEK here came after its command had ended. */
-        if (size > PEEK && !serve(size, signals))
+        if (size > PEEK && !serve(size, &setup))
             break;
     }
     return 0;

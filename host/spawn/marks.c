@@ -39,7 +39,8 @@ bool marks_begin(struct request *request) {
     if (!enabled)
         return true;
     if (replies[0] < 0) {
-        if (pipe2(requests, O_CLOEXEC | O_NONBLOCK) || pipe2(replies, O_CLOEXEC | O_NONBLOCK))
+        if ((requests[0] < 0 && pipe2(requests, O_CLOEXEC | O_NONBLOCK) < 0) ||
+            pipe2(replies, O_CLOEXEC | O_NONBLOCK) < 0)
             return false;
         (void)snprintf(variables[0], sizeof variables[0], "BENCH_MARKS=/proc/%d/fd/%d",
                        (int)getpid(), requests[1]);

@@ -13,7 +13,11 @@
 #include <sys/socket.h>
 
 enum { STOP = 0, PEEK = 1 };
-enum { HOST_SOCKET = 3, MAX_EVENTS = 8, MAX_CPUS = 512 };
+enum { HOST_SOCKET = 3, MAX_EVENTS = 8, MAX_SYNC = 8, MAX_CPUS = 512 };
+
+/* What each event and each CPU has. An event's are in the order in which the kernel gives them. */
+enum { EVENT_COUNT, EVENT_ENABLED_NS, EVENT_RUNNING_NS, EVENT_PARTS };
+enum { CPU_BUSY_TICKS, CPU_ALL_TICKS, CPU_PARTS };
 
 /* Counters that only ever grow, so that any stretch of time costs "after minus before". */
 enum counter {
@@ -38,9 +42,9 @@ enum counter {
     DEVICE_BUSY_MS,
     NETWORK_RECEIVED_BYTES,
     NETWORK_SENT_BYTES,
-    FIRST_EVENT,                              /* three each: count, time enabled, time running */
-    FIRST_CPU = FIRST_EVENT + 3 * MAX_EVENTS, /* two each: busy ticks, all ticks */
-    COUNTERS = FIRST_CPU + 2 * MAX_CPUS,
+    FIRST_EVENT,
+    FIRST_CPU = FIRST_EVENT + EVENT_PARTS * MAX_EVENTS,
+    COUNTERS = FIRST_CPU + CPU_PARTS * MAX_CPUS,
 };
 
 /* NaN stands for a counter that could not be read, and survives every sum. */
@@ -48,11 +52,11 @@ struct counts {
     double of[COUNTERS];
 };
 
-enum outcome { EXITED, SIGNALLED, TIMED_OUT, STOPPED, NOT_STARTED, RUNNING };
+enum outcome { EXITED, SIGNALLED, TIMED_OUT, STOPPED, NOT_STARTED, NOT_COUNTED, RUNNING };
 
 struct report {
     enum outcome outcome;
-    int code; /* the exit code, the signal, or errno when NOT_STARTED */
+    int code; /* the exit code, the signal, or the errno of the failed step */
     char failed_step[32];
     int output_errno;
     bool output_cut[2];

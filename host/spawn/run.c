@@ -193,17 +193,22 @@ static int end_tree(struct run *run) {
     return (int)count;
 }
 
-/* Returns how long the flush took. */
-static double flush(const struct request *request) {
-    double began = request->sync_count ? now_ns() : 0;
-    for (int i = 0; i < request->sync_count; i++) {
+/* The command has run, but its counts would be wrong. */
+static void failed_to_count(struct report *report, const char *step) {
+    failed_to(report, step);
+    report->outcome = NOT_COUNTED;
+}
+
+static bool flush(const struct request *request) {
+    bool flushed = true;
+    for (int i = 0; flushed && i < request->sync_count; i++) {
         int fd = open(request->sync[i], O_RDONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            syncfs(fd);
+        /* The command may have removed a folder of its own. */
+        flushed = fd < 0 ? errno == ENOENT : syncfs(fd) == 0;
+        if (fd >= 0)
             close(fd);
-        }
     }
-    return request->sync_count ? now_ns() - began : 0;
+    return flushed;
 }
 
 static void count(const struct run *run, const struct counts *before, struct report *report) {
@@ -219,7 +224,10 @@ static void count(const struct run *run, const struct counts *before, struct rep
         counts_add_difference(&report->counts, &after, before);
     if (request->sync_count > 0 && report->outcome == EXITED) {
         unflushed = after;
-        after.of[WALL_NS] += flush(request);
+        double began = now_ns();
+        if (!flush(request))
+            failed_to_count(report, "sync");
+        after.of[WALL_NS] += now_ns() - began;
         machine_read(&after, true);
         counts_add_difference(&report->counts, &after, &unflushed);
     }
@@ -230,13 +238,16 @@ static void count(const struct run *run, const struct counts *before, struct rep
 static bool start(struct run *run, struct request *request, struct counts *before,
                   struct report *report) {
     if (!output_begin(request))
-        return failed_to(report, "stdin");
+        return failed_to(report, errno == EMFILE || errno == ENFILE ? "pipe2" : "stdin");
     if (request->cwd && chdir(request->cwd) < 0)
         return failed_to(report, "cwd");
     const char *program = find_program(request);
-    if (!program || !marks_begin(request))
+    if (!program)
         return failed_to(report, "exec");
-    flush(request); /* what others wrote is not this command's cost */
+    if (!marks_begin(request))
+        return failed_to(report, "pipe2");
+    if (!flush(request)) /* what others wrote is not this command's cost */
+        return failed_to(report, "sync");
     usage_begin(request);
     memory_begin();
     machine_begin(request);
@@ -253,10 +264,14 @@ static bool start(struct run *run, struct request *request, struct counts *befor
 }
 
 /* Returns false when this process should end. */
-bool run_command(struct request *request, int signals, struct report *report) {
+bool run_command(struct request *request, const struct setup *setup, struct report *report) {
     static struct counts before;
-    struct run run = {.request = request, .signals = signals, .any_left = true};
+    struct run run = {.request = request, .signals = setup->signals, .any_left = true};
     memset(report, 0, sizeof *report);
+    if (setup->failed_step) {
+        errno = setup->error;
+        return failed_to(report, setup->failed_step);
+    }
     bool started = start(&run, request, &before, report);
     if (started) {
         report->outcome = supervise(&run, before.of[WALL_NS]);
@@ -267,6 +282,9 @@ bool run_command(struct request *request, int signals, struct report *report) {
             report->leftovers = end_tree(&run) - !ended_by_itself;
         report->code = WIFEXITED(run.status) ? WEXITSTATUS(run.status) : WTERMSIG(run.status);
         count(&run, &before, report);
+        errno = tree_error();
+        if (errno && request->counters && report->outcome == EXITED)
+            failed_to_count(report, "proc");
     }
     /* Only now: while this process holds the pipes open, their closing cannot wake it early. */
     output_release();

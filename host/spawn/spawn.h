@@ -10,8 +10,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { MAX_SYNC = 8 };
-
 /* request.c */
 struct request {
     char **argv;
@@ -38,7 +36,12 @@ bool request_parse(struct request *request, char *text, size_t size);
 void request_free(struct request *request);
 
 /* run.c */
-bool run_command(struct request *request, int signals, struct report *report);
+struct setup {
+    int signals;
+    const char *failed_step; /* if this process could not be made ready, no command is run */
+    int error;
+};
+bool run_command(struct request *request, const struct setup *setup, struct report *report);
 
 /* procfs.c */
 double now_ns(void);
@@ -53,6 +56,8 @@ struct pids {
     size_t count;
 };
 struct pids tree_list(void);
+int tree_error(void);
+bool tree_begin(void);
 void tree_tie(pid_t group);
 size_t tree_signal(int signal_number);
 

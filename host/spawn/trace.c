@@ -1,6 +1,5 @@
 /* Writes what the tree has used so far, a line for each sample, so that a trace costs this
- * process no memory: nanoseconds, CPU nanoseconds, memory, bytes read, written, from and to disk.
- */
+ * process no memory. */
 #include "spawn.h"
 
 #include <fcntl.h>
@@ -22,9 +21,12 @@ void trace_sample(void) {
     double elapsed = now_ns() - then[WALL_NS];
     usage_of_reaped(&counts);
     usage_add_living(&counts);
-    dprintf(file, "%.0f %.0f %.0f %.0f %.0f %.0f %.0f\n", elapsed, now[USER_NS] + now[SYSTEM_NS],
-            memory_sample(marks_counting()), now[READ_BYTES] - then[READ_BYTES],
-            now[WRITE_BYTES] - then[WRITE_BYTES], now[DISK_READ_BYTES] - then[DISK_READ_BYTES],
+    dprintf(file,
+            "elapsed_ns=%.0f cpu_ns=%.0f memory=%.0f read_bytes=%.0f write_bytes=%.0f "
+            "disk_read_bytes=%.0f disk_write_bytes=%.0f\n",
+            elapsed, now[USER_NS] + now[SYSTEM_NS], memory_sample(marks_counting()),
+            now[READ_BYTES] - then[READ_BYTES], now[WRITE_BYTES] - then[WRITE_BYTES],
+            now[DISK_READ_BYTES] - then[DISK_READ_BYTES],
             now[DISK_WRITE_BYTES] - then[DISK_WRITE_BYTES]);
 }
 

@@ -54,6 +54,15 @@ static void grow(void) {
     ours = resized(ours, capacity * sizeof *ours);
 }
 
+static int listing_error;
+
+/* Why a list since the last call may have lacked some processes, or 0. */
+int tree_error(void) {
+    int error = listing_error;
+    listing_error = 0;
+    return error;
+}
+
 /* The list is valid until the next call. */
 struct pids tree_list(void) {
     size_t count = 0, our_count = 0, old = 0;
@@ -61,7 +70,7 @@ struct pids tree_list(void) {
     if (!proc && !(proc = opendir("/proc")))
         return (struct pids){NULL, 0};
     rewinddir(proc);
-    for (const struct dirent *entry; (entry = readdir(proc));) {
+    for (const struct dirent *entry; errno = 0, (entry = readdir(proc));) {
         struct seen seen = {entry->d_ino, (pid_t)strtol(entry->d_name, NULL, 10), UNKNOWN};
         if (seen.pid <= 0)
             continue;
@@ -78,6 +87,8 @@ struct pids tree_list(void) {
         if (seen.kinship == OURS)
             ours[our_count++] = seen.pid;
     }
+    if (errno)
+        listing_error = errno;
     struct seen *spare = earlier;
     earlier = current;
     current = spare;
@@ -85,18 +96,24 @@ struct pids tree_list(void) {
     return (struct pids){ours, our_count};
 }
 
-/* Has the kernel kill a process group should this process be killed. When one end of a pipe
- * closes, the other end's owner gets a signal; either end may close first. */
-void tree_tie(pid_t group) {
-    static int ends[2] = {-1, -1};
-    if (ends[0] < 0 && pipe2(ends, O_CLOEXEC) == 0) {
-        for (int i = 0; i < 2; i++) {
-            fcntl(ends[i], F_SETSIG, SIGKILL);
-            fcntl(ends[i], F_SETFL, O_ASYNC);
-        }
+static int ties[2];
+
+/* When one end of a pipe closes, the other end's owner gets a signal; either end may close first.
+ */
+bool tree_begin(void) {
+    if (pipe2(ties, O_CLOEXEC) < 0)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        if (fcntl(ties[i], F_SETSIG, SIGKILL) < 0 || fcntl(ties[i], F_SETFL, O_ASYNC) < 0)
+            return false;
     }
+    return true;
+}
+
+/* Has the kernel kill a process group should this process be killed. It may have ended already. */
+void tree_tie(pid_t group) {
     for (int i = 0; i < 2; i++)
-        fcntl(ends[i], F_SETOWN, -group);
+        (void)fcntl(ties[i], F_SETOWN, -group);
 }
 
 /* Returns how many descendants took the signal. */

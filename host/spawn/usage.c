@@ -54,15 +54,20 @@ double usage_peak_rss(void) {
 }
 
 static void add_io(struct counts *counts, const char *text, double sign) {
-    static const char *const labels[] = {"rchar:",
-                                         "wchar:",
-                                         "syscr:",
-                                         "syscw:",
-                                         "read_bytes:",
-                                         "\nwrite_bytes:",
-                                         "cancelled_write_bytes:"};
-    for (int i = 0; i <= CANCELLED_WRITE_BYTES - READ_BYTES; i++)
-        counts->of[READ_BYTES + i] += sign * field_after(text, labels[i]);
+    static const struct {
+        enum counter counter;
+        const char *label;
+    } fields[] = {
+        {READ_BYTES, "rchar:"},
+        {WRITE_BYTES, "wchar:"},
+        {READ_CALLS, "syscr:"},
+        {WRITE_CALLS, "syscw:"},
+        {DISK_READ_BYTES, "read_bytes:"},
+        {DISK_WRITE_BYTES, "\nwrite_bytes:"},
+        {CANCELLED_WRITE_BYTES, "cancelled_write_bytes:"},
+    };
+    for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++)
+        counts->of[fields[i].counter] += sign * field_after(text, fields[i].label);
 }
 
 /* A process's I/O counters include its reaped children's; its thread's do not. The difference is
@@ -95,7 +100,7 @@ static double add_switches(struct counts *counts, pid_t pid) {
     double ids = 0;
     (void)snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
     DIR *tasks = opendir(path);
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+    for (const struct dirent *entry; tasks && (errno = 0, entry = readdir(tasks));) {
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
         const char *status = thread > 0 ? read_proc(thread, "status") : NULL;
         if (!status)
@@ -104,6 +109,9 @@ static double add_switches(struct counts *counts, pid_t pid) {
         counts->of[INVOLUNTARY_SWITCHES] += field_after(status, "nonvoluntary_ctxt_switches:");
         ids += thread;
     }
+    /* A process that has just ended is no mistake. Otherwise the sum is not known. */
+    if (errno && errno != ENOENT && errno != ESRCH)
+        counts->of[VOLUNTARY_SWITCHES] = counts->of[INVOLUNTARY_SWITCHES] = NAN;
     if (tasks)
         closedir(tasks);
     return ids;

@@ -111,16 +111,16 @@ local function add_machine(values, counts, seconds)
   end
   local busy, all = 0, 0
   for cpu, ticks in pairs(counts.cpus) do
-    if ticks[2] >= 9 then
-      values[("machine_cpu_utilization[%d]"):format(cpu)] = math.min(math.max(ticks[1] / ticks[2], 0), 1)
-      busy, all = busy + ticks[1], all + ticks[2]
+    if ticks.all >= 9 then
+      values[("machine_cpu_utilization[%d]"):format(cpu)] = math.min(math.max(ticks.busy / ticks.all, 0), 1)
+      busy, all = busy + ticks.busy, all + ticks.all
     end
   end
   values.machine_cpu_utilization = all > 0 and math.min(math.max(busy / all, 0), 1) or nil
 end
 
 ---@param counts table an outcome's raw counters
----@param events? string[] the names of the events that were asked for, in order
+---@param events? string[] the names of the events that were asked for
 ---@return table<string, number> values by metric, in base units
 function counters.metrics(counts, events)
   local wall_ns, cpu_ns = math.max(counts.wall_ns, 1), math.max(counts.user_ns + counts.system_ns, 0)
@@ -147,9 +147,9 @@ function counters.metrics(counts, events)
     disk_write_bytes = counts.disk_write_bytes and math.max(counts.disk_write_bytes - counts.cancelled_write_bytes, 0),
   }
   add_machine(values, counts, wall_ns / 1e9)
-  for index, name in ipairs(events or {}) do
-    local event = counts.events[index]
-    values[name] = event and counters.scale(event[1], event[2], event[3])
+  for _, name in ipairs(events or {}) do
+    local event = counts.events[counters.EVENTS[name]]
+    values[name] = event and counters.scale(event.count, event.enabled_ns, event.running_ns)
   end
   if values.cache_misses and (values.cache_references or 0) > 0 then
     values.cache_hit_ratio = math.max(1 - values.cache_misses / values.cache_references, 0)
@@ -188,8 +188,8 @@ end
 ---@return string[] names of those that this machine can count
 ---@return string[] codes the same, as bench.process takes them
 function counters.usable_events(wanted)
-  local names = tables.filter(wanted or counters.HARDWARE_EVENTS, function(name)
-    return not counters.event_problem(name)
+  local names = tables.map(tables.group(wanted or counters.HARDWARE_EVENTS, tostring), function(same)
+    return not counters.event_problem(same[1]) and same[1] or nil
   end)
   return names, tables.map(names, function(name)
     return counters.EVENTS[name]

@@ -147,9 +147,11 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function fs.clear(folder)
-  local names = host.list(folder)
-  if not names then
+  local names, unlisted, code = host.list(folder)
+  if code == NO_SUCH_FILE then
     return fs.mkdir(folder)
+  elseif not names then
+    return nil, unlisted
   end
   for _, name in ipairs(names) do
     local ok, problem = fs.remove(folder .. "/" .. name)

@@ -45,7 +45,7 @@ process.bench = system.prefix .. "/bin/bench"
 
 ---@class bench.Outcome
 ---@field ok boolean it exited with 0
----@field outcome "exited"|"signalled"|"timeout"|"stopped"|"unstarted"|"running"
+---@field outcome "exited"|"signalled"|"timeout"|"stopped"|"unstarted"|"uncounted"|"running"
 ---@field problem? string unless ok, in words
 ---@field code? integer
 ---@field signal? integer
@@ -145,6 +145,11 @@ function process.prepare(command, options)
       fields[#fields + 1] = field(key, path:find "^/" and path or host_fs.realpath "." .. "/" .. path)
     end
   end
+  for key, most in pairs { events = host.max_events, sync = host.max_sync } do
+    if #(options[key] or {}) > most then
+      error(("a command's %s can have at most %d entries, not %d"):format(key, most, #options[key]), 0)
+    end
+  end
   for _, event in ipairs(options.events or {}) do
     fields[#fields + 1] = field("event", event)
   end
@@ -205,8 +210,15 @@ local function problem_of(outcome, prepared)
   elseif outcome.outcome == "stopped" then
     return outcome.cause or "stopped"
   end
-  local steps = { cwd = "enter " .. tostring(options.cwd), stdin = "read " .. tostring(options.stdin) }
-  return ("cannot %s: %s"):format(steps[outcome.failed_step] or ("run " .. prepared.program), outcome.cause)
+  local steps = {
+    cwd = "enter " .. tostring(options.cwd),
+    stdin = "read " .. tostring(options.stdin),
+    exec = "run " .. prepared.program,
+    sync = "flush what was written to the disk",
+    proc = "list the processes in /proc",
+  }
+  local step = steps[outcome.failed_step] or ("watch %s, since %s failed"):format(prepared.program, outcome.failed_step)
+  return ("cannot %s: %s"):format(step, outcome.cause)
 end
 
 ---@package
@@ -220,6 +232,13 @@ function Job:receive()
     self.spawner:close()
   else
     idle_spawners[#idle_spawners + 1] = self.spawner
+  end
+  if outcome.counts then
+    local by_place = outcome.counts.events
+    outcome.counts.events = {}
+    for place, code in tables.each(self.prepared.options.events) do
+      outcome.counts.events[code] = by_place[place]
+    end
   end
   outcome.ok = outcome.code == 0
   outcome.problem = not outcome.ok and problem_of(outcome, self.prepared) or nil

@@ -232,6 +232,27 @@ describe("a function of the recipe that never returns", function()
   end
 end)
 
+describe("a system call that fails #uninstrumented", function()
+  local folder
+  lazy_setup(function()
+    folder = support.folder()
+    folder:sh('cc -o refuse "$SOURCE"', { SOURCE = support.root .. "/tests/support/refuse.c" })
+  end)
+  local RUN = 'print(require("bench").process.run({ "sleep", "0.1" }, { sync = { "/" }, counters = true }).problem)'
+  for _, case in ipairs {
+    { "prctl", RUN, "cannot watch sleep, since prctl failed: Input/output error" },
+    { "signalfd", RUN, "since signalfd failed" },
+    { "pipe2", RUN, "since pipe2 failed" },
+    { "syncfs", RUN, "cannot flush what was written to the disk" },
+    { "readdir", RUN, "cannot list the processes in /proc" },
+    { "readdir", 'print(require("bench").fs.list "/")', "nil\t/: Input/output error" },
+  } do
+    it("is reported: " .. case[3], function()
+      contains(folder:sh { "./refuse", case[1], process.bench, "exec", "-e", case[2] }, case[3])
+    end)
+  end
+end)
+
 describe("a workload that misbehaves", function()
   local function run(status, fields)
     local folder = support.folder():recipe(('bench.workload { name = "w", runs = 1, warmup = 0, %s }'):format(fields))

@@ -74,7 +74,7 @@ end
 ---@return bench.Input
 function Input.open(path, options)
   local status, limit = fs.stat(path), units.format(Input.MAX_BYTES, "B")
-  local bytes, problem
+  local bytes, problem, is_too_large
   if not status or status.size <= Input.MAX_BYTES then
     bytes, problem = fs.read(path, Input.MAX_BYTES + 1)
   end
@@ -83,10 +83,10 @@ function Input.open(path, options)
   elseif not bytes or #bytes > Input.MAX_BYTES then
     errors.usage("%s: larger than the limit of %s", path, limit)
   elseif bytes:find "^\31\139" then
-    bytes, problem = host.gunzip(bytes, Input.MAX_BYTES)
+    bytes, problem, is_too_large = host.gunzip(bytes, Input.MAX_BYTES)
   end
   if problem then
-    errors.usage("%s: %s", path, problem == "too large" and "unpacks to more than the limit of " .. limit or problem)
+    errors.usage("%s: %s", path, is_too_large and "unpacks to more than the limit of " .. limit or problem)
   end
   return Input.from_text(path, bytes --[[@as string]], options)
 end

@@ -19,17 +19,6 @@ function terminal.paint(style, colour, words)
   return style.colour and colour and words ~= "" and ("\27[%dm%s\27[0m"):format(COLOURS[colour], words) or words
 end
 
----@param cell string
----@return integer columns that it takes on a terminal
-local function width_of(cell)
-  local width = 0
-  for _, code in utf8.codes(text.without_colour(cell), true) do
-    local is_wide = code >= 0x2e80 and code < 0xd7a4 or code >= 0xff01 and code < 0xff61 or code >= 0x1f300
-    width = width + (is_wide and 2 or code >= 0x300 and code < 0x370 and 0 or 1)
-  end
-  return width
-end
-
 -- One very long name must not push every other row to the right.
 local WIDEST = 60
 
@@ -40,14 +29,14 @@ function terminal.columns(rows, sides)
   local widths = {}
   for _, row in ipairs(rows) do
     for column, cell in ipairs(row) do
-      local width = width_of(cell)
+      local width = text.width(cell)
       widths[column] = math.max(widths[column] or 0, width <= WIDEST and width or 0)
     end
   end
   return tables.map(rows, function(row)
     local cells = {}
     for column, cell in ipairs(row) do
-      local space = (" "):rep(widths[column] - width_of(cell))
+      local space = (" "):rep(widths[column] - text.width(cell))
       local side = sides:sub(math.min(column, #sides)):sub(1, 1)
       tables.append(cells, (widths[column] > 0 or cell ~= "") and (side == "r" and space .. cell or cell .. space))
     end

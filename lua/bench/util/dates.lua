@@ -1,4 +1,6 @@
--- Dates, always in UTC and without the C library's idea of a local time zone.
+-- Dates, always in UTC.
+local system = require "bench.host.system"
+
 ---@class bench.dates
 local dates = {}
 
@@ -16,10 +18,7 @@ function dates.day(year, month, day)
   if year < 1 or year > 9999 or month < 1 or month > 12 or day < 1 or day > 31 then
     return nil
   end
-  -- With years that start in March, the leap day comes last.
-  local years, months = month < 3 and year - 1 or year, (month + 9) % 12
-  local days = years * 365 + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5 + day
-  local seconds = (days - 719469) * 86400
+  local seconds = system.utc_day(year, month, day)
   return os.date("!*t", seconds).day == day and seconds or nil
 end
 

@@ -107,6 +107,16 @@ function text.shorten(value, width)
   return value:sub(1, utf8.offset(value, width) - 1) .. "…"
 end
 
+---@param value string
+---@return integer columns that it takes on a terminal
+function text.width(value)
+  local width = 0
+  for _, code in utf8.codes(text.valid_utf8(text.without_colour(value))) do
+    width = width + host.character_width(code)
+  end
+  return width
+end
+
 ---Hides tokens, and the credentials inside URLs.
 ---@param value string
 ---@return string
@@ -196,43 +206,16 @@ function text.suggest(word, candidates)
   return best and ('; did you mean "%s"?'):format(best) or ""
 end
 
----@param bytes string
----@param unit string the string.unpack format of one code unit
----@return string
-local function from_utf16(bytes, unit)
-  local characters, at = {}, 1
-  while at < #bytes do
-    local code = string.unpack(unit, bytes, at)
-    at = at + 2
-    if code >= 0xd800 and code < 0xdc00 and at < #bytes then
-      code = 0x10000 + ((code - 0xd800) << 10) + (string.unpack(unit, bytes, at) & 0x3ff)
-      at = at + 2
-    end
-    characters[#characters + 1] = utf8.char(code)
-  end
-  return table.concat(characters)
-end
-
--- Where Windows-1252 differs from Latin-1, from 0x80 on.
-local WINDOWS = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ"
-
----@param byte string
----@return string
-local function from_windows(byte)
-  local code = byte:byte()
-  return utf8.char(code < 0xa0 and utf8.codepoint(WINDOWS, utf8.offset(WINDOWS, code - 0x7f)) or code)
-end
-
 ---A file's bytes as UTF-8 with "\n" line ends, whatever saved them.
 ---@param bytes string
 ---@return string
 function text.decode(bytes)
   if bytes:find "^\255\254" or bytes:find "^[^%z]%z[^%z]%z" then
-    bytes = from_utf16(bytes, "<I2")
+    bytes = assert(host.to_utf8(bytes, "UTF-16LE", 2))
   elseif bytes:find "^\254\255" or bytes:find "^%z[^%z]%z[^%z]" then
-    bytes = from_utf16(bytes, ">I2")
+    bytes = assert(host.to_utf8(bytes, "UTF-16BE", 2))
   elseif text.valid_utf8(bytes) ~= bytes and not text.valid_utf8(bytes):gsub("\u{fffd}", ""):find "[\128-\255]" then
-    bytes = bytes:gsub("[\128-\255]", from_windows)
+    bytes = assert(host.to_utf8(bytes, "CP1252", 1))
   end
   bytes = text.valid_utf8(bytes)
   if bytes:sub(1, 3) == "\u{feff}" then

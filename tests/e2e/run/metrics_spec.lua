@@ -121,9 +121,22 @@ describe("counters", function()
     end
   )
 
+  it("keep an event that is listed after eight others", function()
+    local wanted = text.words(("task_clock "):rep(8) .. "user_page_faults")
+    local measured = measure({ "true" }, wanted)
+    assert.equal(not counters.event_problem "user_page_faults", (measured.user_page_faults or 0) > 0)
+    assert.error_matches(function()
+      process.run({ "true" }, { events = text.words(("1:1 "):rep(9)) })
+    end, "at most 8 entries, not 9")
+  end)
+
   it("scale events that took turns on the hardware", function()
     local counts = select(2, measure { "true" }).counts
-    counts.events = { { 1000, 100, 25 }, { 100, 100, 50 }, { 7, 100, 0 } }
+    counts.events = {
+      [counters.EVENTS.cache_references] = { count = 1000, enabled_ns = 100, running_ns = 25 },
+      [counters.EVENTS.cache_misses] = { count = 100, enabled_ns = 100, running_ns = 50 },
+      [counters.EVENTS.cycles] = { count = 7, enabled_ns = 100, running_ns = 0 },
+    }
     local measured = counters.metrics(counts, { "cache_references", "cache_misses", "cycles" })
     assert.same(
       { 4000, 200, 0.95 },

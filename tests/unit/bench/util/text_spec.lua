@@ -21,6 +21,24 @@ describe("text and units", function()
     end
   end)
 
+  it("decodes a pair of surrogates, and replaces what is no character", function()
+    assert.equal("😀\u{fffd}a", text.decode "\255\254\61\216\0\222\0\222a\0")
+    assert.equal("é\u{fffd}", text.decode "\233\129")
+  end)
+
+  it("knows how wide text is on a terminal", function()
+    assert.same(
+      { 4, 1, 2, 2, 1 },
+      {
+        text.width "日本",
+        text.width "e\u{301}",
+        text.width "⌚",
+        text.width "\27[1mab\27[0m",
+        text.width "a\u{200b}",
+      }
+    )
+  end)
+
   it("converts to base units", function()
     assert.same({ 0.0009, "s" }, { units.parse "900 µs" })
     assert.same({ 536870912, "B" }, { units.parse "512MiB" })
