@@ -43,6 +43,25 @@ describe("the manual", function()
     end
   end)
 
+  it("has a signature only for a function that exists, and examples of the API that work", function()
+    local page, repo, count = fs.read(root .. "/docs/api.md"), support.repo {}, 0
+    for module, name in page:gmatch "`(%l[%l_]*)%.([%w_]+)%(" do
+      local bench = require "bench"
+      assert.equal("function", type((module == "bench" and bench or bench[module])[name]), module .. "." .. name)
+    end
+    for example in page:gmatch "```lua\n(.-)```" do
+      repo:bench(0, { "exec", "-e", 'local bench = require "bench" ' .. example })
+      count = count + 1
+    end
+    assert.is_true(count > 10)
+  end)
+
+  it("has plugins that load", function()
+    for example in fs.read(root .. "/docs/plugins.md"):gmatch "```lua\n(.-)```" do
+      contains(support.folder():recipe(example .. support.COUNTING):bench(0, "list"), "count")
+    end
+  end)
+
   it("gives each command an example that the command takes", function()
     for _, name in ipairs(cli.COMMANDS) do
       local example = support.folder():bench(0, name .. " --help"):match "Example:\n%s*bench ([^&\n]*)"

@@ -140,6 +140,16 @@ function text.shell_quote(word)
 end
 
 ---@param value string
+---@return string value as text of an element or attribute of XML or HTML
+function text.escape_xml(value)
+  return (
+    text.harmless(value):gsub("\239\191[\190\191]", "\u{fffd}"):gsub("[<>&\"']", function(character)
+      return ("&#%d;"):format(character:byte())
+    end)
+  )
+end
+
+---@param value string
 ---@return string
 function text.escape_pattern(value)
   return (value:gsub("%p", "%%%0"))

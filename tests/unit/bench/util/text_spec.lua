@@ -27,16 +27,13 @@ describe("text and units", function()
   end)
 
   it("knows how wide text is on a terminal", function()
-    assert.same(
-      { 4, 1, 2, 2, 1 },
-      {
-        text.width "日本",
-        text.width "e\u{301}",
-        text.width "⌚",
-        text.width "\27[1mab\27[0m",
-        text.width "a\u{200b}",
-      }
-    )
+    assert.same({ 4, 1, 2, 2, 1 }, {
+      text.width "日本",
+      text.width "e\u{301}",
+      text.width "⌚",
+      text.width "\27[1mab\27[0m",
+      text.width "a\u{200b}",
+    })
   end)
 
   it("converts to base units", function()
