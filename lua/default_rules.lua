@@ -21,7 +21,7 @@ end
 -- How plain a change must be in 3, 4, 5, 6 and more pairs, while they are too few for the sign test.
 -- A machine that flips between two speeds can make a few pairs agree closely by luck. Below five
 -- that luck is common, and the change must pass what a busy neighbour does to a core, about 50%.
-bench.rule { few_pairs_margin = { "60%", "60%", "21%", "14.43%", "10%" } }
+bench.rule { few_pairs_margin = { "60%", "60%", "21%", 1.1 ^ math.sqrt(2) - 1, "10%" } }
 bench.rule {
   few_pairs_margin = 0,
   when = function(row)

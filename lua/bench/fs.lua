@@ -297,7 +297,7 @@ local function copy_tree(from, to)
   end
   -- What is at `to` goes only once the original is known to be readable.
   local content, unreadable = ({ file = io.open, folder = fs.list, link = host.readlink })[status.type](from)
-  local _ <close> = status.type == "file" and content
+  local _ <close> = status.type == "file" and content or nil --[[@as file*?]]
   if not content then
     return nil, unreadable
   end

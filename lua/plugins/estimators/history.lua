@@ -46,7 +46,7 @@ bench.estimator {
       return nil
     end
     local base, head = evidence.sides()
-    local recent = tables.extend(tables.slice(earlier, #earlier - rule.max_history + 2), { base.center })
+    local recent = tables.extend(tables.slice(earlier, #earlier - rule.max_history + 1), { base.center })
     local spread = math.max(usual_move(recent), math.sqrt(base.error ^ 2 + head.error ^ 2))
     -- Only a regression is an alarm, so all of the allowance goes to one side.
     local shift, half = head.center - base.center, stats.t_critical(2 * evidence.alpha, #recent - 1) * spread

@@ -174,6 +174,7 @@ describe("a verdict", function()
     assert.equal("regressed", compare({ 1 }, { 1.05 }, { earlier = steady }).verdict)
     assert.equal("inconclusive", compare({ 1 }, { 1.4 }, { earlier = jumpy }).verdict)
     contains(compare({ 1 }, { 9 }, { earlier = jumpy }).reason, "own spread over 7 results")
+    contains(compare({ 1 }, { 9 }, { earlier = series_of(50, tonumber) }).reason, "own spread over 31 results")
   end)
 
   it("is no news for a series that flips, but is for a mended bug that returns", function()
