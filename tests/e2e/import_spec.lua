@@ -1,23 +1,10 @@
 local json = require "bench.json"
-local result = require "bench.core.result"
 local support = require "support"
 local tables = require "bench.util.tables"
 
 local contains, lacks = support.contains, support.lacks
 
--- What a file holds: { case = { metric = center } }, or a case's status. Also the cases themselves.
-local function read(content, flags, name)
-  local folder = support.folder { [name or "input"] = content }
-  folder:bench(0, "import -q " .. (name or "input") .. " " .. (flags or ""))
-  local found, cases = {}, support.head(folder:json(0, "export")).cases
-  for _, case in ipairs(cases) do
-    found[case.name] = case.status ~= "ok" and case.status or {}
-    for metric_name, metric in pairs(case.metrics) do
-      found[case.name][metric_name] = tonumber(("%.12g"):format(result.center(metric)))
-    end
-  end
-  return found, tables.index(cases, "name")
-end
+local read = support.imported
 
 local function refusal(content, flags)
   local folder = support.folder { input = content }

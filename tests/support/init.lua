@@ -238,6 +238,28 @@ function support.result(cases, fields)
   return made
 end
 
+-- What a file holds: { case = { metric = center } }, or a case's status. Also the cases themselves.
+function support.imported(content, flags, name)
+  local folder = support.folder { [name or "input"] = content }
+  folder:bench(0, "import -q " .. (name or "input") .. " " .. (flags or ""))
+  local found, cases = {}, support.head(folder:json(0, "export")).cases
+  for _, case in ipairs(cases) do
+    found[case.name] = case.status ~= "ok" and case.status or {}
+    for metric_name, metric in pairs(case.metrics) do
+      found[case.name][metric_name] = tonumber(("%.12g"):format(require("bench.core.result").center(metric)))
+    end
+  end
+  return found, tables.index(cases, "name")
+end
+
+function support.series_of(count, value_at)
+  local values = {}
+  for index = 1, count do
+    values[index] = value_at(index)
+  end
+  return values
+end
+
 -- The default rules, then some written as in a recipe.
 function support.rules(source)
   local recipe = source and require("bench.recipe").load(support.folder():recipe(source).path .. "/bench.lua")

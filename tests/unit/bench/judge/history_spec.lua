@@ -4,13 +4,7 @@ local rules = require "bench.judge.rules"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local function series_of(count, value_at)
-  local values = {}
-  for index = 1, count do
-    values[index] = value_at(index)
-  end
-  return values
-end
+local series_of = support.series_of
 
 before_each(function()
   math.randomseed(7)

@@ -20,13 +20,7 @@ local function compare(base, head, options)
   return judge.compare(base and support.result({ case = { [name] = base } }, fields), after, context).rows[1]
 end
 
-local function series_of(count, value_at)
-  local values = {}
-  for index = 1, count do
-    values[index] = value_at(index)
-  end
-  return values
-end
+local series_of = support.series_of
 
 before_each(function()
   math.randomseed(7)
