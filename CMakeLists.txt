@@ -87,6 +87,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds the commit that made a project slow
 set(CPACK_PACKAGE_DESCRIPTION "Builds commits, measures them side by side, keeps the results, and stays silent about noise.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld, strace")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "git, ca-certificates, lua-cjson, lua-argparse, lua-yaml, libjs-dygraphs")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS valgrind)
 include(CPack)

@@ -35,6 +35,7 @@ static int push_status(lua_State *L, int (*get)(const char *, struct stat *)) {
     set_integer(L, "inode", (lua_Integer)status.st_ino);
     set_integer(L, "major", major(status.st_dev));
     set_integer(L, "minor", minor(status.st_dev));
+    set_number(L, "accessed", (double)status.st_atim.tv_sec + (double)status.st_atim.tv_nsec / 1e9);
     set_number(L, "modified", (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
     return 1;
 }

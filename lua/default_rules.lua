@@ -4,6 +4,12 @@ local bench = require "bench"
 -- A change must be shown with this confidence, and be at least this large.
 bench.rule { confidence = "99%", threshold = "2%" }
 
+-- A row that leaves a change of this size possible is not decided, and the summary says so.
+bench.rule { large_change = "10%" }
+
+-- Where the linker puts the code explains no change beyond this, so its confirmation needs no relinking.
+bench.rule { layout_limit = "50%" }
+
 -- The chance that an unchanged commit raises any alarm. In a large suite, this raises each row's confidence.
 bench.rule { false_alarm_rate = "5%" }
 
@@ -82,6 +88,7 @@ bench.rule {
     elseif row.reported then
       return row.better ~= nil
     end
-    return row.metric == (row.duet and "cpu_time" or "wall_time") or row.stands_for == "peak_memory"
+    return row.metric == (row.duet and not row.auto_duet and "cpu_time" or "wall_time")
+      or row.stands_for == "peak_memory"
   end,
 }

@@ -34,7 +34,7 @@ An interesting regression.
 A wrong call, recipe or input.
 .TP
 3
-A build, workload or publication failed. Everything else was done and kept.
+A build, workload or publication failed, or a bisection stayed undecided. Everything else was done and kept.
 .TP
 4
 bench itself could not go on.

@@ -22,6 +22,7 @@ bench.rule { metric = "wall_time", threshold = "5%" }
 bench.plan {
   pull_request = true, -- the target is CI's, or the default branch; merge_base names another
   budget = 10,
+  duet = "auto",
   -- Away from CI, the report only goes to standard output.
   publish = { os.getenv "GITHUB_REPOSITORY" and "github" or os.getenv "CI_PROJECT_ID" and "gitlab" or nil },
 }

@@ -50,4 +50,5 @@ bench.rule { metric = "peak_memory", limit = "128MiB" }
 bench.plan {
   base = "previous", -- the last commit that was measured, built and run again beside the new one
   budget = 10, -- seconds for each case
+  duet = "auto", -- both at once on one core, where a trial run shows that this is safe
 }

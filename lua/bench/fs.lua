@@ -15,6 +15,7 @@ local fs = {}
 ---@field major integer of the device
 ---@field minor integer
 ---@field modified number seconds since 1970
+---@field accessed number likewise
 
 ---@type fun(path: string): bench.FileStatus?, string?, integer?
 fs.stat = host.stat

@@ -45,6 +45,21 @@ describe("bisect", function()
     contains(select(2, repo:bench(2, "bisect bench.lua HEAD~3..HEAD --metric wrok")), 'did you mean "work"')
   end)
 
+  it("says that it is undecided, and fails, where noise hides whether the ends differ", function()
+    -- Half of the head's runs cost much more, and half much less.
+    local repo = project(
+      {},
+      [[
+      bench.workload { name = "noisy", warmup = 0, max_runs = 5, command = [=[echo >> {state}/runs; cost=100
+        [ "$(cat work)" = 100 ] || cost=$((80 + $(wc -l < {state}/runs) % 2 * 80))
+        echo "cost $cost lower" >> "$BENCH_METRICS"]=] }
+    ]]
+    )
+    local found = repo:json(3, "bisect bench.lua HEAD~16..HEAD -k noisy --metric cost")
+    assert.is_true(found.undecided)
+    contains(found.reason, "undecided: the two ends may differ")
+  end)
+
   -- The tag "release", on a branch that leaves the main one at a commit.
   local function release(repo, from, files)
     repo:sh("git checkout -q -b maintenance " .. from)

@@ -15,6 +15,33 @@ describe("compare", function()
     assert.near(2 / 9, support.row(folder:json(1, "compare before after.txt.gz"), "a").change, 1e-9)
   end)
 
+  it("says why, and ends with 2, if the sides have no case in common", function()
+    local folder = support.folder { old = "BenchmarkPut-8 50 70 ns/op\n", new = "BenchmarkPut-16 50 90 ns/op\n" }
+    local _, stderr = folder:bench(2, "compare old new")
+    contains(stderr, "no case in common: the old has BenchmarkPut-8, and the new BenchmarkPut-16")
+  end)
+
+  it("uses the error that a harness states", function()
+    local function verdicts(write, stated)
+      local folder = support.folder { old = write(2000, stated), new = write(2400, stated) }
+      local rows = json.decode(folder:start("compare old new --format json"):wait().stdout).comparisons[1].rows
+      return tables.pluck(rows, "verdict")
+    end
+    local function libtest(value, stated)
+      return ("test sort ... bench: %d ns/iter (+/- %d)\n"):format(value, stated)
+    end
+    local function jmh(value, stated)
+      local metric = { score = value, scoreError = stated, scoreUnit = "ns/op" }
+      local secondary = { ["gc.alloc.rate.norm"] = tables.merge(metric, { scoreUnit = "B/op" }) }
+      return json.encode {
+        { benchmark = "sort", mode = "sample", threads = 1, primaryMetric = metric, secondaryMetrics = secondary },
+      }
+    end
+    assert.same({ { "regressed" }, { "inconclusive" } }, { verdicts(libtest, 20), verdicts(libtest, 800) })
+    assert.same({ "regressed", "regressed" }, verdicts(jmh, 20))
+    assert.same({ "inconclusive", "inconclusive" }, verdicts(jmh, 800))
+  end)
+
   it("takes an extension in any case", function()
     local folder = support.folder { ["old/t.csv"] = "case,value\na,1\n", ["new/t.csv"] = "case,value\na,2\n" }
     folder:sh "gzip -S .GZ new/t.csv"

@@ -25,8 +25,11 @@ describe("an estimator", function()
     repo:commit { work = "200" }
     assert.equal("inconclusive", row(repo:json(0, "bench.lua -k stalls --runs 36"), "stalls", "delay").verdict)
     repo:write { [".git/rules.lua"] = 'require("bench").rule { case = "stalls", estimator = "mean" }' }
-    local found =
-      row(repo:json(1, "bench.lua -k stalls --runs 36 --force --rules .git/rules.lua " .. load), "stalls", "delay")
+    local found = row(
+      repo:json(1, "bench.lua -k stalls --runs 36 --force --no-confirm --rules .git/rules.lua " .. load),
+      "stalls",
+      "delay"
+    )
     assert.near(4 / 3, found.change, 1e-9)
     contains(found.reason, "mean on 36 pairs")
   end)

@@ -3,24 +3,23 @@ local judge = require "bench.judge"
 local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
 local stopping = require "bench.judge.stopping"
+local support = require "support"
+local tables = require "bench.util.tables"
 
 local replay = {}
 
--- `next_time` gives the seconds of the next run of unchanged code. Returns the row and the pairs used.
-function replay.case(next_time, slowdown, options)
-  local limits = stopping.limits(options.effort or {}, options.fast)
-  local pairing = { id = "replay", suite = options.suite or 1, most = not limits.runs and limits.most or nil }
+local function measure(next_time, slowdown, limits, pairing, standing_of)
   local sides = {}
   for index = 1, 2 do
     sides[index] = result.new_case "case"
-    sides[index].pairing = pairing
+    sides[index].pairing = tables.merge(pairing, { most = not limits.runs and limits.most or nil })
     sides[index].metrics.wall_time = { unit = "s", better = "lower", values = {} }
     -- A real case has its memory watched too, which takes a share of the suite's allowance.
     sides[index].metrics.peak_rss = { unit = "B", better = "lower", values = {} }
   end
-  local context, done, elapsed = { rules = options.rules }, 0, 0
+  local done, elapsed = 0, 0
   local function standing()
-    return judge.standing(sides[1], sides[2], context)
+    return standing_of(sides[1], sides[2])
   end
   while stopping.go_on(limits, { case = "case", pairs = done, elapsed = elapsed }, standing) do
     for _, side in ipairs(rounds.shuffle { 1, 2 }) do
@@ -31,7 +30,41 @@ function replay.case(next_time, slowdown, options)
     end
     done = done + 1
   end
-  return judge.case(sides[1], sides[2], context)[2], done
+  return sides[1], sides[2], done, elapsed
+end
+
+-- `next_time` gives the seconds of the next run of unchanged code. Returns the row and the pairs used.
+function replay.case(next_time, slowdown, options)
+  local limits, context, suspects = stopping.limits(options.effort or {}, options.fast), { rules = options.rules }, nil
+  local function standing(base, head)
+    return judge.standing(base, head, context, suspects)
+  end
+  local base, head, done, elapsed =
+    measure(next_time, slowdown, limits, { id = "first", suite = options.suite or 1 }, standing)
+  suspects = options.confirm and judge.suspects(base, head, context) or {}
+  if next(suspects) then
+    local before, after, more =
+      measure(next_time, slowdown, stopping.more_than(limits, elapsed), { id = "second", suite = 1 }, standing)
+    head.confirmation, done = { base = before.metrics, head = after.metrics, pairing = after.pairing }, done + more
+  end
+  return judge.case(base, head, context)[2], done
+end
+
+-- Two results of a suite, whose cases each take 20 runs from `next_runs`. The first case is slower.
+function replay.apart(cases, next_runs, slowdown, context)
+  local sides = {}
+  for side = 1, 2 do
+    local metrics = {}
+    for index = 1, cases do
+      metrics[("c%02d"):format(index)] = {
+        wall_time = tables.map(next_runs(), function(seconds)
+          return seconds * (side == 2 and index == 1 and 1 + slowdown or 1)
+        end),
+      }
+    end
+    sides[side] = support.result(metrics)
+  end
+  return judge.compare(sides[1], sides[2], context).rows
 end
 
 function replay.gaussian()

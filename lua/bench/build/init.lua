@@ -6,6 +6,7 @@ local errors = require "bench.util.errors"
 local fingerprints = require "bench.core.fingerprint"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local links = require "bench.build.links"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
@@ -26,6 +27,8 @@ local DEFAULT_TIMEOUT = 3600
 ---@field dirty? boolean
 ---@field variant string
 ---@field env table<string, any> what the recipe sets for the build and its workloads
+---@field notes_links? boolean bench can link its programs again
+---@field relink? bench.Step the recipe's command that does so
 ---@field metadata? table
 ---@field failure? bench.Failure
 ---@field status? bench.Status of a failure
@@ -50,7 +53,11 @@ function builds.variant(project, name)
     flags = type(flags) == "string" and text.words(flags) or flags,
     env = tables.merge(project.env, variant.env),
     build_key = variant.build_key or project.build_key,
+    layouts = variant.layouts,
   }
+  if variant.layouts == nil then
+    settings.layouts = project.layouts
+  end
   -- Taken once: a function may close over values that change as it runs.
   digests[variant] = digests[variant]
     or {
@@ -110,6 +117,7 @@ end
 ---@field variant bench.Variant
 ---@field revision bench.Revision
 ---@field overlay_from? bench.Revision the head, when this is a base
+---@field relinkable? boolean a second build, whose layout can be varied
 
 ---@param recipe bench.Recipe
 ---@return string[]
@@ -148,6 +156,7 @@ local function lineage_of(order)
     toolchain = toolchain.identify(command, step.environment({}, variant.env)),
     place = order.source.store_dir, -- a store that was moved has builds that were moved
     incremental = order.recipe.project.incremental or nil,
+    relinkable = order.relinkable and (type(variant.layouts) == "table" or links.VERSION) or nil,
   }
 end
 
@@ -156,7 +165,8 @@ end
 ---@param overlay? string
 local function make(order, build, overlay)
   local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
-  log.info("building %s%s", title, build.variant ~= "default" and ", " .. build.variant or "")
+  local purpose = order.relinkable and " again, to vary its layout" or ""
+  log.info("building %s%s%s", title, build.variant ~= "default" and ", " .. build.variant or "", purpose)
   local _ <close> = lock.machine(true)
   local log_path = ("%s/logs/build-%s-%s.log"):format(order.source.store_dir, title:match "^%x+", fs.name(build.dir))
   build.status, build.failure = nil, nil
@@ -175,11 +185,12 @@ local function make(order, build, overlay)
   if ok then
     local values =
       { build = build.dir, recipe_dir = build.recipe_dir, flags = order.variant.flags, markers = step.MARKERS }
+    local env = step.environment(values, build.env)
     problem, status = step.run("the build", order.variant.build, {
       context = tables.merge(build, values),
       values = values,
       cwd = build.dir,
-      env = step.environment(values, build.env),
+      env = build.notes_links and links.noting(build.dir, env) or env,
       timeout = order.recipe.project.build_timeout --[[@as number]] or DEFAULT_TIMEOUT,
       log = log_path,
     })
@@ -205,10 +216,16 @@ function builds.obtain(order, in_use)
   if failures[key] then
     return failures[key]
   end
-  local may_inherit = order.recipe.project.incremental and not overlay and not revision.changes and lineage or nil
+  local is_plain = not overlay and not revision.changes and not order.relinkable
+  local may_inherit = order.recipe.project.incremental and is_plain and lineage or nil
   local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
   local build = new_build(order.recipe, order.variant, dir)
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
+  if order.relinkable then
+    local own = order.variant.layouts
+    build.relink = type(own) == "table" and own.relink or nil
+    build.notes_links = not build.relink
+  end
   if content == "built" then
     log.detail("reusing the build of %s in %s", result.short_commit(build.commit), dir)
   else

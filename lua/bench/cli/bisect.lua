@@ -26,6 +26,7 @@ function bisect.define(parser)
   flags.set(parser)
   flags.rules(parser)
   flags.effort(parser)
+  flags.confirmation(parser)
   flags.format(parser, { "text", "json" })
   flags.store(parser)
 end
@@ -73,15 +74,17 @@ function bisect.run(options)
   local asked = options.metric and { metric = { options.metric }, watch = true, ignore = false }
   local fixed =
     { in_history = false, request = false, rules = tables.extend(tables.slice(settings.rules, 1), { asked }) }
+  local is_undecided
   Workspace.within(tables.read_only(tables.merge(settings, fixed)), function(workspace)
     local found = search.run(workspace, cases[1], options.range, options.metric, report)
+    is_undecided = found.undecided
     local fields = tables.merge(document.fields(report), document.with_nulls(found, "commit"))
     output.write(
       options.format == "json" and document.encode(fields)
         or (report.failed and report:render "text" or "") .. describe(found)
     )
   end)
-  return report.failed and errors.FAILED or 0
+  return (report.failed or is_undecided) and errors.FAILED or 0
 end
 
 return bisect

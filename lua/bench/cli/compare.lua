@@ -3,10 +3,12 @@ local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
+local log = require "bench.util.log"
 local operands = require "bench.import.operands"
 local output = require "bench.cli.output"
 local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local compare = {
   summary = "Compare two files, folder trees or stored results.",
@@ -26,6 +28,15 @@ function compare.define(parser)
   flags.reporter(parser, "compare")
   flags.option(parser, "--output-dir", "DIR", "Also write the report there, as JSON and Markdown.")
   flags.store(parser)
+end
+
+---@param subject bench.Result
+---@param picked table<string, boolean>
+---@return string[]
+local function picked_names(subject, picked)
+  return tables.map(subject.cases, function(case)
+    return picked[case.name] and case.name or nil
+  end)
 end
 
 ---@param options table
@@ -63,6 +74,12 @@ function compare.run(options)
     rule_lists.warn_of_unused(rules, used)
   end
   output.report(report, options)
+  local old_names, new_names = picked_names(old.result, names), picked_names(new.result, names)
+  if old_names[1] and new_names[1] and #old_names + #new_names == #tables.keys(names) then
+    local message = "nothing was compared, since the two sides have no case in common: the old has %s, and the new %s"
+    log.error(message, text.some(old_names, 3), text.some(new_names, 3))
+    status = errors.USAGE
+  end
   return math.max(status, report:status())
 end
 

@@ -142,4 +142,14 @@ function flags.effort(parser)
   flags.lock(parser)
 end
 
+---For the commands that build commits.
+---@param parser table
+function flags.confirmation(parser)
+  parser:flag("--no-confirm", "Do not measure an interesting row again.")
+  local meaning = "When to link anew for each pair; by default to confirm."
+  flags.option(parser, "--layouts", "confirm|always|off", meaning, function(word, ...)
+    return check.one_of("confirm", "always", "off")(word == "false" and "off" or word, ...)
+  end)
+end
+
 return flags

@@ -50,7 +50,7 @@ function output.report(report, options)
       log.info("%s", message)
     end
   end
-  if options.format ~= "text" or not options.quiet or report:status() > 0 then
+  if options.format ~= "text" or not options.quiet or report:status() > 0 or report:suspects_regression() then
     output.write(report:render(options.format, output.style(options)))
   end
   if options.output_dir then

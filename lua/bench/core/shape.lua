@@ -66,6 +66,19 @@
 ---@field members? bench.Count how many benchmarks the harness reported
 ---@field base_commit? string
 
+---A second measurement of a case that had an interesting row. It is never pooled with the first.
+---@class bench.Confirmation
+---@field base_result? string the id of the result that the first measurement was compared with
+---@field base_commit? string that result's commit, if it is of the same variant
+---@field base_case? string
+---@field base? table<string, bench.Metric> absent if only the head could be run again
+---@field head? table<string, bench.Metric> absent if nothing could
+---@field runs? integer
+---@field pairing? bench.Pairing
+---@field layouts? boolean each pair had newly linked programs
+---@field fixed_layout? string why it had not, although the change may be layout
+---@field problem? string why it has no runs
+
 ---@class bench.Failure
 ---@field message string
 ---@field output? string the end of what was printed
@@ -91,6 +104,10 @@
 ---@field pairing? bench.Pairing
 ---@field exit_codes? integer[] of each run, where more than 0 is accepted
 ---@field duet? boolean
+---@field auto_duet? boolean a trial run chose the duet, and wall_time holds the CPU time
+---@field layouts? boolean each run had newly linked programs
+---@field confirmation? bench.Confirmation
+---@field busy? number the share of the machine's cores that other work wanted, if that was large
 ---@field timing? boolean false if it ran once, and its times mean nothing
 ---@field failure? bench.Failure
 ---@field reason? string why it was skipped
@@ -177,6 +194,10 @@
 ---@field verdict bench.Verdict
 ---@field interesting boolean
 ---@field watched? boolean it could have been interesting
+---@field confirmed? boolean a second measurement confirmed it, or refuted it
+---@field suspected? "regressed"|"improved" the first verdict, which was neither confirmed nor refuted
+---@field first_change? number what the first measurement gave, where the row shows the second
+---@field undecided? boolean it is watched, and a large change for the worse is not ruled out
 ---@field reason string
 ---@field method? "paired"|"exact"|"history"|"apart"
 ---@field counts? bench.ExactChange[] what exact metrics say
@@ -187,6 +208,7 @@
 ---@field reported? boolean
 ---@field explains? boolean
 ---@field duet? boolean
+---@field auto_duet? boolean
 ---@field machine_wide? boolean
 ---@field source? string
 ---@field stands_for? string peak_rss stands for peak_memory where that is absent

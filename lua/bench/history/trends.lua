@@ -87,6 +87,9 @@ local function trend_of(store, one, row, settings, timeline)
     series.points(store, one.key, timeline), tables.index(series.acceptances(store, one.key), "point")
   local line, indexes = series.line(points)
   local reading = history.read(line, row, settings)
+  for index, level in pairs(reading.levels) do
+    line[index].level = level
+  end
   return points[1]
     and {
       key = one.key,

@@ -28,6 +28,7 @@ local estimates = {}
 ---@field head number
 ---@field difference? number between those two, with every digit
 ---@field earlier number[] the series before the base, oldest first, if the sides are not paired
+---@field drift? bench.Drift for a time or a rate that has no history: how the times of all cases moved
 ---@field most_pairs? integer if measuring may stop after any pair
 ---@field relative boolean ratios are judged, not differences
 ---@field scale fun(value: number): number the logarithm if ratios are judged; else the value itself
@@ -102,6 +103,7 @@ local function evidence_of(trial, alpha, relative)
     base = row.base,
     head = row.head,
     difference = row.difference,
+    drift = relative and (row.unit == "s" or row.unit:find "/s$") and trial.drift or nil,
     most_pairs = trial.pairing and trial.pairing.most,
     relative = relative,
     scale = scale,

@@ -12,7 +12,7 @@ local history = {}
 
 ---@class bench.Detector
 ---@field name string
----@field find fun(points: bench.Point[], series: bench.DetectorSeries): any[], bench.Change[]? steps as indexes or changes, and creep
+---@field find fun(points: bench.Point[], series: bench.DetectorSeries): any[], bench.Change[]?, number[]? steps as indexes or changes, creep, and what to draw in place of the values
 
 ---@class bench.DetectorSeries
 ---@field case string
@@ -35,6 +35,7 @@ local history = {}
 ---@class bench.Outline
 ---@field steps bench.Change[]
 ---@field creep bench.Change[]
+---@field levels table<integer, number> by point, where the detector judged another value than the point's own
 ---@field breaks integer[] points at which the case's definition or unit changed
 
 ---@param index any
@@ -96,6 +97,7 @@ end
 ---@param settings bench.RuleSettings
 ---@return table[] steps
 ---@return table[] creep
+---@return number[]? levels
 local function read_stretch(points, row, settings)
   local values, detector = tables.pluck(points, "value"), settings.detector
   local series = {
@@ -109,7 +111,10 @@ local function read_stretch(points, row, settings)
     end,
     rule = settings,
   }
-  local steps, creep = errors.call(detector.find, points, series)
+  local steps, creep, levels = errors.call(detector.find, points, series)
+  if levels ~= nil and not (tables.is_list(levels) and #tables.filter(levels, units.is_finite) == #points) then
+    plugins.reject("detector", detector, detector.find, "must give a number for each point as its levels, or none")
+  end
   steps, creep = checked(detector, steps, #values), checked(detector, creep or {}, #values)
   for place, step in ipairs(steps) do
     if not step.difference then
@@ -122,7 +127,7 @@ local function read_stretch(points, row, settings)
       add_size(slope, { values[slope.first] }, { values[slope.last] }, series)
     end
   end
-  return steps, creep
+  return steps, creep, levels
 end
 
 ---@param points bench.Point[]
@@ -130,7 +135,7 @@ end
 ---@param settings bench.RuleSettings
 ---@return bench.Outline
 function history.read(points, row, settings)
-  local reading, first = { steps = {}, creep = {}, breaks = {} }, 1
+  local reading, first = { steps = {}, creep = {}, breaks = {}, levels = {} }, 1
   for last, point in ipairs(points) do
     local following = points[last + 1]
     if
@@ -139,9 +144,12 @@ function history.read(points, row, settings)
       or following.fingerprint ~= point.fingerprint
       or not result.same_numbering(following.numbering, point.numbering)
     then
-      local steps, creep = {}, {}
+      local steps, creep, levels = {}, {}, nil
       if last > first then
-        steps, creep = read_stretch(tables.slice(points, first, last), row, settings)
+        steps, creep, levels = read_stretch(tables.slice(points, first, last), row, settings)
+      end
+      for offset, level in tables.each(levels) do
+        reading.levels[first + offset - 1] = level
       end
       for _, change in ipairs(tables.flatten(steps, creep)) do
         change.at, change.first, change.last = change.at + first - 1, change.first + first - 1, change.last + first - 1

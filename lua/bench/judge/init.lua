@@ -1,4 +1,6 @@
 -- Compares results. Everything under judge/ takes tables and gives new ones: it changes none of its inputs.
+local confirmations = require "bench.judge.confirmation"
+local drifts = require "bench.judge.drift"
 local estimates = require "bench.judge.estimate"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
@@ -15,6 +17,7 @@ local judge = {}
 ---@field past? bench.Past
 ---@field cases? table<string, any> compare only the cases with these names
 ---@field base_names? table<string, string> the base's case for each of the head's, if names differ
+---@field drift? bench.Drift
 
 ---@param row bench.Row
 ---@return number
@@ -38,24 +41,6 @@ function judge.is_worse(a, b)
   return a.case .. "\0" .. (a.metric or "") < b.case .. "\0" .. (b.metric or "")
 end
 
----@param base? bench.CaseResult
----@param head? bench.CaseResult
----@param context bench.Judging
----@return bench.Trial[] trials
----@return integer noisy_rows the watched rows whose verdict could be a false alarm
-local function open_trials(base, head, context)
-  local trials, noisy_rows = {}, 0
-  for name, metric in tables.sorted(tables.merge(base and base.metrics, head and head.metrics)) do
-    local is_meaningless = rows.is_meaningless(base, metric.unit) or rows.is_meaningless(head, metric.unit)
-    if not is_meaningless and (not base or not head or result.means_the_same(base, head, name)) then
-      local trial = rows.open(name, base, head, context)
-      trials[#trials + 1] = trial
-      noisy_rows = noisy_rows + (trial.row.watched and trial.row.method == "paired" and 1 or 0)
-    end
-  end
-  return trials, noisy_rows
-end
-
 ---@class bench.Standing
 ---@field decided boolean every watched row has a verdict
 ---@field fewest integer the pairs from which every estimator can decide
@@ -66,12 +51,14 @@ end
 ---@param base bench.CaseResult
 ---@param head bench.CaseResult
 ---@param context bench.Judging
+---@param suspects? table<string, bench.Verdict> by metric, if all that is asked is whether these hold
 ---@return bench.Standing
-function judge.standing(base, head, context)
-  local trials, noisy_rows = open_trials(base, head, context)
+function judge.standing(base, head, context, suspects)
+  local trials, noisy_rows = rows.open_all(base, head, context)
   local standing = { decided = true, fewest = 1, undecided = {}, rows = {} }
   for _, trial in ipairs(trials) do
-    if trial.row.watched and trial.row.method == "paired" then
+    local suspect = suspects and suspects[trial.row.metric]
+    if trial.row.watched and trial.row.method == "paired" and (suspect or not suspects) then
       local alpha = rows.alpha(trial, noisy_rows)
       rows.weigh(trial, alpha)
       -- A test that does not allow for a look after every pair would end the measuring at a lucky moment.
@@ -81,13 +68,26 @@ function judge.standing(base, head, context)
         rows.weigh(sequential, alpha, true)
       end
       standing.fewest = math.max(standing.fewest, (sequential.estimate or {}).fewest_pairs or 1)
-      local is_open = trial.row.verdict == "inconclusive" or sequential.row.verdict == "inconclusive"
+      local is_open = (trial.row.verdict == "inconclusive" or sequential.row.verdict == "inconclusive")
+        and (not suspect or not sequential.allows or sequential.allows[suspect] or sequential.looks_worse)
       tables.append(standing.undecided, is_open and trial.row)
       table.insert(standing.rows, trial.row)
     end
   end
   standing.decided = #standing.undecided == 0
   return standing
+end
+
+---@param standings bench.Standing[] of cases that are measured together
+---@return bench.Standing? standing nil if there are none
+function judge.together(standings)
+  local overall = { fewest = 1, undecided = {}, rows = {} }
+  for _, standing in ipairs(standings) do
+    overall.fewest = math.max(overall.fewest, standing.fewest)
+    tables.extend(overall.rows, standing.rows)
+    overall.decided = #tables.extend(overall.undecided, standing.undecided) == 0
+  end
+  return standings[1] and overall
 end
 
 ---@param row bench.Row
@@ -167,6 +167,26 @@ end
 ---@param head? bench.CaseResult
 ---@param context bench.Judging
 ---@param sides? { base?: bench.Result, head: bench.Result }
+---@return bench.Trial[] trials with their verdicts, from these runs alone
+local function judge_metrics(base, head, context, sides)
+  local trials, noisy_rows = rows.open_all(base, head, context)
+  local acceptances = context.past and context.past.acceptances
+  for _, trial in ipairs(trials) do
+    local row = trial.row
+    trial.drift = row.method == "apart" and context.drift or nil
+    rows.weigh(trial, rows.alpha(trial, noisy_rows))
+    if row.interesting and row.verdict == "regressed" and head and sides and acceptances then
+      apply_acceptances(trial, acceptances(head, row.metric), sides.base, sides.head)
+    end
+    rows.enforce(trial)
+  end
+  return trials
+end
+
+---@param base? bench.CaseResult
+---@param head? bench.CaseResult
+---@param context bench.Judging
+---@param sides? { base?: bench.Result, head: bench.Result }
 ---@return bench.Row[] rows
 ---@return bench.Trial[]? trials that they came from
 function judge.case(base, head, context, sides)
@@ -182,26 +202,44 @@ function judge.case(base, head, context, sides)
   elseif base and base.status ~= "ok" then
     why_new, base = "only the head can run it; the base: " .. failure_of(base), nil
   end
-  local trials, noisy_rows = open_trials(base, head, context)
-  for _, trial in ipairs(trials) do
-    local row = trial.row
-    rows.weigh(trial, rows.alpha(trial, noisy_rows))
-    row.reason = why_new or row.reason
-    if
-      row.interesting
-      and row.verdict == "regressed"
-      and head
-      and sides
-      and context.past
-      and context.past.acceptances
-    then
-      apply_acceptances(trial, context.past.acceptances(head, row.metric), sides.base, sides.head)
+  local trials = judge_metrics(base, head, context, sides)
+  for _, trial in tables.each(why_new and trials) do
+    trial.row.reason = trial.is_enforced and trial.row.reason or why_new
+  end
+  local confirmation, again = head and confirmations.of(base, head, sides), nil
+  for _, trial in tables.each(confirmation and trials) do
+    if head and confirmation and confirmations.is_due(trial.row) then
+      local second_base, second_head = confirmations.sides(base, head, confirmation)
+      again = again or judge_metrics(second_base, second_head, context, sides)
+      local second = tables.filter(again, function(other)
+        return other.row.metric == trial.row.metric
+      end)[1]
+      trial.row = confirmations.conclude(trial, second, confirmation)
     end
-    rows.enforce(trial)
   end
   local case_rows = tables.pluck(trials, "row")
   add_counts(case_rows)
   return case_rows, trials
+end
+
+---What a case's first measurement leaves to be confirmed.
+---@param base? bench.CaseResult
+---@param head bench.CaseResult
+---@param context bench.Judging
+---@param sides? { base?: bench.Result, head: bench.Result }
+---@return table<string, bench.Verdict> suspects by metric
+---@return boolean may_be_layout
+function judge.suspects(base, head, context, sides)
+  local first_look, suspects, may_be_layout = tables.merge(head), {}, false
+  first_look.confirmation = nil
+  local _, trials = judge.case(base, first_look, context, sides)
+  for _, trial in tables.each(trials) do
+    if confirmations.is_due(trial.row) then
+      suspects[trial.row.metric] = trial.row.verdict
+      may_be_layout = may_be_layout or confirmations.may_be_layout(trial)
+    end
+  end
+  return suspects, may_be_layout
 end
 
 ---@param all bench.Row[]
@@ -241,7 +279,7 @@ end
 ---@return bench.Comparison comparison
 ---@return table<bench.Rule, boolean> used the rules that applied to a row
 function judge.compare(base, head, context)
-  context = tables.merge(context, { variant = head.variant })
+  context = tables.merge(context, { variant = head.variant, drift = base and drifts.between(base, head) })
   local all, notes, sides = {}, {}, { base = base, head = head }
   local used = {}
   ---@param before? bench.CaseResult
@@ -302,18 +340,27 @@ function judge.compare(base, head, context)
     used
 end
 
----What a history needs of a head's pairs: each metric's change, then its interval.
+---What a history needs of a head's pairs: each metric's change, then its interval. A confirmation's
+---pairs are believed over the first ones.
 ---@param base bench.CaseResult
 ---@param head bench.CaseResult
 ---@param context bench.Judging
 ---@return table<string, bench.PairedChange> changes by metric
 function judge.paired_changes(base, head, context)
-  local trials, noisy_rows = open_trials(base, head, context)
-  local changes = {}
+  local trials, noisy_rows = rows.open_all(base, head, context)
+  local changes, confirmation = {}, head.confirmation
   for _, trial in ipairs(trials) do
     if trial.pairing then
       rows.weigh(trial, rows.alpha(trial, noisy_rows))
       changes[trial.row.metric] = trial.row.change and tables.extend({ trial.row.change }, trial.row.interval)
+    end
+  end
+  if confirmation and confirmation.base then
+    local second_base, second_head = confirmations.sides(base, head, confirmation)
+    for name, change in
+      pairs(judge.paired_changes(second_base --[[@as bench.CaseResult]], second_head, context))
+    do
+      changes[name] = head.metrics[name] and not head.metrics[name].exact and change or changes[name]
     end
   end
   return changes
@@ -339,7 +386,7 @@ function judge.chance_move(values, settings, relative)
   local last = values[#values]
   local metric = { unit = "", values = { last } }
   local trial = {
-    row = { case = "", base = last, head = last },
+    row = { case = "", unit = "", base = last, head = last },
     base = metric,
     head = metric,
     earlier = tables.slice(values, 1, #values - 1),

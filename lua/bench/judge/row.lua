@@ -27,6 +27,10 @@ local rows = {}
 ---@field head? bench.Metric
 ---@field pairing? bench.Pairing
 ---@field earlier? number[]
+---@field drift? bench.Drift how the suite's other rows moved, if they were measured apart
+---@field allows? table<string, boolean> the verdicts that the evidence leaves possible, once it is weighed
+---@field looks_worse? boolean the estimate itself reaches the threshold of a regression
+---@field is_enforced? boolean a limit or a check gave its verdict
 
 ---@param metric bench.Metric
 ---@return boolean
@@ -68,6 +72,7 @@ function rows.describe(name, base, head, variant)
     tags = case.tags,
     variant = variant,
     duet = case.duet,
+    auto_duet = case.auto_duet,
     unit = metric.unit,
     better = metric.better,
     exact = metric.exact and (not before or before.exact) or nil,
@@ -111,7 +116,9 @@ function rows.open(name, base, head, context)
     trial.pairing = together and head.pairing or nil
     local is_exact = row.exact and is_constant(trial.base) and is_constant(trial.head)
     row.method = is_exact and "exact" or together and "paired" or "apart"
-    local so_far = not together and context.past and rules.settings(context.rules, row)
+    -- A harness's ratio of exact counts, such as a hit rate, still wanders from one session to the next.
+    local has_noise = not is_exact or row.unit == "ratio" and head.format ~= nil
+    local so_far = has_noise and not together and context.past and rules.settings(context.rules, row)
     if so_far and so_far.watch then
       trial.earlier = context.past.values(base, name)
       row.method = #trial.earlier >= so_far.min_history and "history" or row.method
@@ -121,6 +128,24 @@ function rows.open(name, base, head, context)
   row.better = trial.settings.better or row.better
   row.watched = rows.is_watched(row, trial.settings)
   return trial
+end
+
+---@param base? bench.CaseResult
+---@param head? bench.CaseResult
+---@param context bench.Judging
+---@return bench.Trial[] trials one for each metric that can be judged
+---@return integer noisy_rows the watched rows whose verdict could be a false alarm
+function rows.open_all(base, head, context)
+  local trials, noisy_rows = {}, 0
+  for name, metric in tables.sorted(tables.merge(base and base.metrics, head and head.metrics)) do
+    local is_meaningless = rows.is_meaningless(base, metric.unit) or rows.is_meaningless(head, metric.unit)
+    if not is_meaningless and (not base or not head or result.means_the_same(base, head, name)) then
+      local trial = rows.open(name, base, head, context)
+      trials[#trials + 1] = trial
+      noisy_rows = noisy_rows + (trial.row.watched and trial.row.method == "paired" and 1 or 0)
+    end
+  end
+  return trials, noisy_rows
 end
 
 ---@param trial bench.Trial
@@ -203,11 +228,44 @@ local function threshold_text(settings, unit)
 end
 
 ---@param row bench.Row
----@return string? bound how bad a change the evidence still allows
+---@return boolean too_wide it is inconclusive, and its interval allows for half or double
+function rows.is_vague(row)
+  local ends = row.verdict == "inconclusive" and not row.difference_interval and row.interval
+  return ends and (ends[1] < -0.5 or ends[2] > 1) or false
+end
+
+---@param row bench.Row
+---@return string? bound how bad a change the evidence still allows, if that says anything
 function rows.worst_case(row)
-  local interval = row.difference_interval or row.interval
+  local interval = not rows.is_vague(row) and (row.difference_interval or row.interval) or nil
   local bound = interval and interval[row.better == "higher" and 1 or 2]
   return bound and (row.difference_interval and units.difference(bound, row.unit) or units.percent(bound))
+end
+
+---@param row bench.Row
+---@param estimate bench.Estimate
+---@param size number on the scale of the judging
+---@return table<string, boolean> verdicts for which a change of that size is not ruled out
+local function allowed_by(row, estimate, size)
+  local low, high =
+    table.unpack(estimate.shift_interval or estimate.no_spread and { estimate.shift, estimate.shift } or {})
+  local up, down = not high or high >= size, not low or low <= -size
+  if row.better == "higher" then
+    up, down = down, up
+  end
+  return { regressed = up, improved = down }
+end
+
+---The medians of two sides can differ by far more or less than their pairs do, if the machine changed
+---its speed on the way. So a paired row shows the base's median, and that with the change applied.
+---@param row bench.Row
+---@param shift number
+---@param relative boolean
+local function show_paired_head(row, shift, relative)
+  local head = relative and row.base * math.exp(shift) or row.base + shift
+  if units.is_finite(head - row.base) and math.abs(head - row.head) > math.abs(head) * 1e-9 then
+    row.head, row.difference = head, head - row.base
+  end
 end
 
 ---@param trial bench.Trial
@@ -224,7 +282,14 @@ local function compare(trial, alpha, sequential)
   local estimate = estimates.of(trial, alpha, relative, sequential)
   trial.estimate, trial.alpha = estimate, alpha
   show_estimate(row, estimate, relative)
-  local movement = movement_of(estimate, rows.tolerance(settings, row.base, row.head, relative))
+  local tolerance = rows.tolerance(settings, row.base, row.head, relative)
+  local large = relative and math.log(1 + settings.large_change) or settings.large_change * math.abs(row.base)
+  local movement = movement_of(estimate, tolerance)
+  trial.allows = allowed_by(row, estimate, tolerance)
+  trial.looks_worse = allowed_by(row, { shift = estimate.shift, no_spread = true }, tolerance).regressed
+  if row.method == "paired" then
+    show_paired_head(row, estimate.shift, relative)
+  end
   local events = math.min(trial.base.events or math.huge, trial.head.events or math.huge)
   local notes = { estimate.reason, threshold_text(settings, row.unit) }
   if movement == "within" then
@@ -237,8 +302,12 @@ local function compare(trial, alpha, sequential)
     row.verdict = (movement == "up") == (row.better == "lower") and "regressed" or "improved"
     row.interesting = row.watched and not estimate.known or false
     notes[3] = estimate.known
-  elseif rows.worst_case(row) then
-    notes[3] = ("a change beyond %s is ruled out"):format(rows.worst_case(row))
+  else
+    local bound = rows.worst_case(row)
+    notes[3] = bound and ("a change beyond %s is ruled out"):format(bound)
+      or rows.is_vague(row) and "not decided"
+      or nil
+    row.undecided = row.watched and allowed_by(row, estimate, math.max(large, tolerance)).regressed or nil
   end
   row.reason = table.concat(notes, "; ")
 end
@@ -269,10 +338,10 @@ function rows.enforce(trial)
   if settings.ignore or not row.head then
     return
   end
-  local reason
-  if limit and (is_floor and row.head < limit.value or not is_floor and row.head > limit.value) then
+  local measured, reason = result.center(trial.head), nil
+  if limit and (is_floor and measured < limit.value or not is_floor and measured > limit.value) then
     local values =
-      { units.format(row.head, row.unit), is_floor and "below" or "above", units.format(limit.value, row.unit) }
+      { units.format(measured, row.unit), is_floor and "below" or "above", units.format(limit.value, row.unit) }
     reason = ("%s is %s the limit of %s"):format(table.unpack(values))
   elseif settings.check and row.base then
     local base_values, head_values = trial.base.values, trial.head.values
@@ -285,6 +354,7 @@ function rows.enforce(trial)
   end
   if reason then
     row.verdict, row.interesting, row.watched, row.reason = "regressed", true, true, reason
+    row.undecided, trial.is_enforced = nil, true
   end
 end
 

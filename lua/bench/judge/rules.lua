@@ -20,6 +20,8 @@ local rules = {}
 ---@field detector bench.Detector
 ---@field false_alarm_rate number
 ---@field few_pairs_margin number[]
+---@field large_change number
+---@field layout_limit number
 ---@field apart_spreads number
 ---@field min_history integer
 ---@field max_history integer
@@ -30,7 +32,7 @@ local rules = {}
 ---@field is_own_confidence? boolean it is not the default
 
 local SETTINGS = text.words [[threshold confidence min_difference min_events limit better watch ignore check detector
-  false_alarm_rate few_pairs_margin apart_spreads min_history max_history known_flips
+  false_alarm_rate few_pairs_margin large_change layout_limit apart_spreads min_history max_history known_flips
   step_points step_evidence creep_confidence]]
 
 ---@param globs? string[]

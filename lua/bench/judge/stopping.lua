@@ -15,6 +15,7 @@ local RUNS_ALONE = 10
 ---@field least integer whatever the time budget says
 ---@field most integer
 ---@field budget number seconds
+---@field is_default_budget? boolean nobody chose it, so cases may share it
 ---@field stop? fun(progress: bench.StopProgress): boolean?
 
 ---What a plan's `stop` sees after each pair.
@@ -36,7 +37,23 @@ function stopping.limits(effort, fast)
     least = effort.min_runs or math.min(effort.stop and 1 or MIN_RUNS, most),
     most = most,
     budget = (effort.budget or effort.stop and math.huge or BUDGET) / share,
+    is_default_budget = not (effort.budget or effort.runs or effort.stop or fast),
     stop = effort.stop,
+  }
+end
+
+---For a measurement that is to settle what an earlier one found, or left open.
+---@param first bench.Limits
+---@param elapsed number seconds that the first took
+---@param times? number how much more it may take; twice by default
+---@return bench.Limits
+function stopping.more_than(first, elapsed, times)
+  local budget = first.budget < math.huge and first.budget or BUDGET
+  times = times or 2
+  return {
+    least = MIN_RUNS,
+    most = times * math.max(first.most, first.runs or 0, RUNS_ALONE * 2),
+    budget = times * math.max(budget, elapsed),
   }
 end
 

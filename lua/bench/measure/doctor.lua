@@ -2,6 +2,7 @@
 local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local links = require "bench.build.links"
 local machine = require "bench.measure.machine"
 local process = require "bench.process"
 local simulate = require "bench.measure.simulate"
@@ -55,6 +56,16 @@ function doctor.counters()
       "`simulate = true` counts instructions under valgrind instead."
     ),
     finding("simulated instructions", simulate.unavailable(), "Install valgrind."),
+    finding(
+      "new code layouts to confirm an alarm",
+      links.unavailable(),
+      "Until then, a change of a few percent in native code may be only where the linker put it."
+    ),
+    finding(
+      'trial runs for duet = "auto"',
+      not process.run({ "strace", "-o", "/dev/null", "true" }).ok and "strace is not installed, or not allowed" or nil,
+      "Without it, cases run in plain pairs."
+    ),
   }
 end
 

@@ -1,8 +1,10 @@
 -- Runs several runners in rounds: each once in every round, in random order. Slow drift of the
 -- machine then hits all alike, and what is left of it cancels within a round.
+local Layout = require "bench.measure.layout"
+local Load = require "bench.measure.load"
+local duets = require "bench.measure.duet"
 local errors = require "bench.util.errors"
 local lock = require "bench.core.lock"
-local log = require "bench.util.log"
 local process = require "bench.process"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -12,12 +14,16 @@ local rounds = {}
 ---@class bench.Schedule
 ---@field warmup integer
 ---@field timed boolean
----@field duet? boolean
+---@field duet? boolean|"auto"
+---@field is_repeat? boolean the case has been measured before, and the duet was chosen then
+---@field layouts? boolean link anew for each round
+---@field done? integer the rounds that the runners have had already
 ---@field trace? boolean
 ---@field go_on fun(done: integer, elapsed: number): boolean whether to run another round
 ---@field afterwards? fun() called while the runners are still set up
 
 local MAX_PADDING = 4096
+local BUSY = 0.5 -- of the cores
 
 ---@generic T
 ---@param list T[]
@@ -61,31 +67,15 @@ local function run_together(runners, settings)
   end
 end
 
----A duet compares CPU time on one core, which misses what threads gain and what waiting costs.
----@param runner bench.Runner
----@param values table<string, number> of a run that had the machine to itself
-local function warn_if_unfit_for_duet(runner, values)
-  local cores, yielded = values.cpu_utilization, values.voluntary_context_switches or 0
-  -- On a busy machine a low share can also come from being pushed aside.
-  local waits = cores < 0.5 and values.wall_time > 0.01 and yielded * 3 >= (values.context_switches or 0) - yielded
-  if cores > 1.1 or cores < 0.1 or waits then
-    log.alert(
-      "%s %s (it kept %.2f cores busy), so the CPU time of a duet says little about its speed. Measure it without duet",
-      runner.case.name,
-      cores > 1 and "is threaded" or "is mostly waiting",
-      cores
-    )
-  end
-end
-
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 local function warm_up(runners, schedule)
-  for round = 1, math.max(schedule.warmup, schedule.duet and 1 or 0) do
+  local is_told_to_duet = schedule.duet == true
+  for round = 1, math.max(schedule.warmup, (is_told_to_duet or schedule.layouts) and 1 or 0) do
     for _, runner in ipairs(rounds.shuffle(working(runners))) do
       local sample = runner:run {}
-      if sample and schedule.duet and round == 1 and runner == runners[#runners] then
-        warn_if_unfit_for_duet(runner, sample.values)
+      if sample and is_told_to_duet and round == 1 and runner == runners[#runners] and not schedule.is_repeat then
+        duets.warn_if_unfit(runner.case.name, sample.values)
       end
     end
   end
@@ -93,31 +83,67 @@ end
 
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
+---@return boolean is_duet
+local function choose_duet(runners, schedule)
+  local is_auto = schedule.duet == "auto"
+    and (schedule.is_repeat or #working(runners) > 1 and duets.fit(working(runners)))
+  for _, runner in ipairs(runners) do
+    runner.result.duet, runner.result.auto_duet = (is_auto or schedule.duet == true) or nil, is_auto or nil
+  end
+  return is_auto or schedule.duet == true
+end
+
+---Both sides get the same seed. Where their code is alike, so is then their layout.
+---@param layouts bench.Layout[]
+---@return string? problem
+local function vary(layouts)
+  local seed = math.random(1, (1 << 31) - 1)
+  for _, layout in ipairs(layouts) do
+    local problem = layout:vary(seed)
+    if problem then
+      return problem
+    end
+  end
+end
+
+---@param runners bench.Runner[]
+---@param schedule bench.Schedule
+---@return string? layout_problem
 local function run_all(runners, schedule)
   local _ <close> = lock.machine(not schedule.timed)
   for _, runner in ipairs(rounds.shuffle(working(runners))) do
-    runner.result.duet = schedule.duet or nil
     runner:set_up()
   end
+  local layouts = tables.map(schedule.layouts and working(runners) or {}, Layout.new)
   warm_up(runners, schedule)
-  local cpus, began, done = system.cpus(), process.now(), 0
+  local is_duet = choose_duet(runners, schedule)
+  local cpus, began, done, load = system.cpus(), process.now(), schedule.done or 0, Load.new()
   while #working(runners) > 0 and schedule.go_on(done, process.now() - began) do
+    load:look()
+    local problem = vary(layouts)
+    if problem then
+      return problem
+    end
     done = done + 1
     local order = rounds.shuffle(working(runners))
     local settings = {
       number = done,
       trace = schedule.trace,
-      cpu = schedule.duet and cpus[#cpus] or nil,
+      cpu = is_duet and cpus[#cpus] or nil,
       -- The environment's size sets the stack's alignment, which can favour one build for good.
       padding = schedule.timed and "BENCH_PADDING=" .. ("x"):rep(math.random(0, MAX_PADDING - 1)) or nil,
     }
-    if schedule.duet then
+    if is_duet then
       run_together(order, settings)
     else
       for _, runner in ipairs(order) do
         runner:run(settings)
       end
     end
+  end
+  local share = schedule.timed and load:share() or 0
+  for _, runner in tables.each(share >= BUSY and runners) do
+    runner.result.busy = share
   end
   if schedule.afterwards then
     schedule.afterwards()
@@ -127,6 +153,7 @@ end
 ---Fills each runner's result. Whatever happens, every runner is torn down.
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
+---@return string? layout_problem why the layout could not be varied, which ended the rounds
 function rounds.run(runners, schedule)
   local ok, raised = errors.catch(run_all, runners, schedule)
   for _, runner in ipairs(runners) do
@@ -139,6 +166,7 @@ function rounds.run(runners, schedule)
   if not ok then
     error(raised)
   end
+  return raised
 end
 
 return rounds

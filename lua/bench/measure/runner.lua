@@ -10,7 +10,9 @@ local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local links = require "bench.build.links"
 local machine = require "bench.measure.machine"
+local native = require "bench.build.native"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
 local result = require "bench.core.result"
@@ -34,7 +36,9 @@ local PARSE_LIMIT = 64 << 20
 ---@field store_dir string where logs are kept
 ---@field dataset? string
 ---@field discard_output? boolean
+---@field keeps_no_artifacts? boolean
 ---@field result bench.CaseResult
+---@field own_program? boolean its command names a native program of the build, or one that its setup made
 ---@field private folder string
 ---@field private scratch_parent? string
 ---@field private place bench.Place
@@ -157,8 +161,13 @@ end
 ---@private
 function Runner:prepare_command()
   local workload, place = self.case.workload, self.place
-  self.command = workload.run and child.command(self.recipe, place.context)
-    or placeholders.command(step.command(workload.command, place.context), place.values)
+  local template = not workload.run and step.command(workload.command, place.context)
+  self.command = template and placeholders.command(template, place.values) or child.command(self.recipe, place.context)
+  local first_word = type(template) == "string" and template:match "%S+" or template and template[1] or ""
+  local program = fs.absolute(placeholders.fill(tostring(first_word), place.values), place.cwd)
+  self.own_program = (
+    program:find(self.build.dir .. "/", 1, true) == 1 or program:find(self:state_folder(), 1, true) == 1
+  ) and native.is_program(program)
   local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
   local is_read = workload.parse or workload.format and not workload.output
   local events, codes = counters.usable_events(workload.events)
@@ -182,18 +191,58 @@ function Runner:set_up()
   if not self:fail(self:make_place()) then
     return
   end
-  self.is_set_up = true
-  if not self:fail(step.run("setup", workload.setup, self.place)) then
+  self.is_set_up, self.prepared = true, {}
+  local env = workload.setup and self.build.notes_links and links.noting(self.build.dir, self.place.env) or nil
+  if not self:fail(step.run("setup", workload.setup, tables.merge(self.place, { env = env }))) then
     return
   end
   if workload.service then
-    self.service = Service.start(workload.service, self.place)
-    local problem, status = self.service:await(self.place)
-    self:fail(problem, status, self.service.log)
+    self:start_service()
   end
   if self:is_ok() then
     self:prepare_command()
   end
+end
+
+---@return string
+function Runner:state_folder()
+  return self.place.context.state
+end
+
+---@private
+function Runner:start_service()
+  self.service = Service.start(self.case.workload.service, self.place)
+  local problem, status = self.service:await(self.place)
+  self:fail(problem, status, self.service.log)
+end
+
+---@return boolean restarted it has a service, and that runs anew
+function Runner:restart_service()
+  if not self.service or not self:is_ok() then
+    return false
+  end
+  self.service:stop()
+  self:start_service()
+  return self:is_ok()
+end
+
+---Runs the recipe's own command for a new layout.
+---@param seed integer
+---@return string? problem
+function Runner:relink(seed)
+  local place, more = self.place, { seed = seed }
+  os.remove(place.log)
+  local problem = step.run(
+    "relink",
+    self.build.relink,
+    tables.merge(place, {
+      context = tables.merge(place.context, more),
+      values = tables.merge(place.values, more),
+      cwd = self.build.dir,
+    })
+  )
+  local said = problem and fs.tail(place.log, 4096):match "([^\n]+)%s*$"
+  return problem and text.redact(problem .. (said and ": " .. text.shorten(said, 200) or ""))
 end
 
 ---@private
@@ -245,6 +294,8 @@ function Runner:start(settings)
       self.command,
       tables.merge(self.options, {
         cpu = settings.cpu,
+        -- The recipe's timeout was meant for a run that has a core to itself.
+        timeout = self.result.auto_duet and self.place.timeout * 2 or nil,
         trace = settings.trace and self.folder .. "/trace" or nil,
         trace_interval = trace.INTERVAL,
       })
@@ -255,10 +306,17 @@ end
 ---@private
 ---@param outcome bench.Outcome
 ---@return boolean
+function Runner:exited_well(outcome)
+  local codes = self.case.workload.exit_codes
+  return outcome.code ~= nil and (codes == "any" or tables.contains(tables.listed(codes or 0), outcome.code))
+end
+
+---@private
+---@param outcome bench.Outcome
+---@return boolean
 function Runner:accept(outcome)
   local workload, ended = self.case.workload, self.service and self.service:ended()
-  local is_accepted = outcome.code
-    and (workload.exit_codes == "any" or tables.contains(tables.listed(workload.exit_codes or 0), outcome.code))
+  local is_accepted = self:exited_well(outcome)
   -- A harness fails when one benchmark does. The others still count.
   if not is_accepted and outcome.code and workload.format then
     local benchmarks = suite.read(workload.format, self:output_path(), "")
@@ -333,6 +391,11 @@ function Runner:collect(outcome, settings)
   for _, name in tables.each(settings.cpu and NOT_IN_A_DUET) do
     values[name] = nil
   end
+  if settings.cpu and self.result.auto_duet then
+    -- With one thread that never waits, this is the time that it would have taken alone.
+    values.wall_time = values.cpu_time
+    sample.kinds.wall_time = tables.merge(counters.kind "wall_time", { source = "CPU time in a duet" })
+  end
   for index, collector in ipairs(self.recipe.collectors) do
     local problem = samples.take(sample, errors.call(collector.after, context, self.states[index]))
     if problem then
@@ -380,6 +443,20 @@ function Runner:run(settings)
   return self:get_ready() and self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings) or nil
 end
 
+---One run under a tool that watches it. The run is not measured, and its failure is not the case's.
+---@param tool fun(output: string): string[] the words that come before the command
+---@return string? output the file that the tool wrote, if all went well
+function Runner:run_under(tool)
+  local output, command = self.folder .. "/watched", self.command
+  if not self:get_ready() then
+    return nil
+  end
+  local words = tables.flatten(tool(output), type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
+  local outcome = process.run(words, tables.merge(self.options, { marks = false, events = {} }))
+  fs.remove(self.place.env.BENCH_METRICS)
+  return self:exited_well(outcome) and fs.exists(output) and output or nil
+end
+
 ---@return table<string, bench.Metric>? metrics of one run under valgrind; nil after a failure
 function Runner:simulate()
   local folder = self.folder .. "/valgrind"
@@ -423,14 +500,16 @@ function Runner:tear_down()
       fs.remove(folder)
     end
   end)
-  if self.service then
-    self.service:stop()
+  local service, was_set_up = self.service, self.is_set_up
+  self.service, self.is_set_up = nil, nil -- it may be set up again
+  if service then
+    service:stop()
   end
-  if self.is_set_up and self.case.workload.teardown then
+  if was_set_up and self.case.workload.teardown then
     os.remove(self.place.log)
     self:fail(process.despite_interrupt(step.run, "teardown", self.case.workload.teardown, self.place))
   end
-  if self.role == "head" and self.result.runs > 0 and self.case.workload.artifacts then
+  if self.role == "head" and self.result.runs > 0 and self.case.workload.artifacts and not self.keeps_no_artifacts then
     self.result.artifacts = artifacts.keep(self.case, self.place, self.store_dir)
   end
 end

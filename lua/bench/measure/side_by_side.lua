@@ -2,6 +2,7 @@
 -- with: a base against a head, or one command or parameter against the others.
 local Runner = require "bench.measure.runner"
 local datasets = require "bench.measure.dataset"
+local duets = require "bench.measure.duet"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
@@ -18,9 +19,11 @@ local side_by_side = {}
 ---@field build bench.Build
 ---@field role "base"|"head"
 ---@field finished? bench.Runner its untimed run, if that was made in advance
+---@field relinkable? fun(): bench.Build the same, built so that its layout can be varied
+---@field variant? bench.Variant
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
-local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop"
+local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop confirm"
 
 ---@class bench.MeasureSettings
 ---@field recipe bench.Recipe
@@ -35,6 +38,19 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field progress bench.Progress
 ---@field pairing? table what is known of the pairing beforehand
 ---@field standing? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge's
+---@field limits? bench.Limits in place of the recipe's
+---@field layouts? boolean link anew for each round; the sides' builds must allow that
+---@field repeats? bench.Session an earlier measurement of the case. This one is only for its verdict
+
+---How one case's sides were measured.
+---@class bench.Session
+---@field name string
+---@field runners bench.Runner[] with their case results filled, in the order of the sides
+---@field limits bench.Limits
+---@field done integer rounds
+---@field elapsed number seconds
+---@field standing? bench.Standing at its end, if sides were compared
+---@field layout_problem? string
 
 ---A flag beats the workload, which beats the plan.
 ---@param settings bench.MeasureSettings
@@ -53,8 +69,9 @@ function side_by_side.effort(settings, workload)
     end
   end
   if workload.timing == false then
-    return { runs = 1, warmup = workload.warmup or 0, trace = effort.trace }
+    effort = { runs = 1, warmup = workload.warmup or 0, trace = effort.trace, confirm = effort.confirm }
   end
+  effort.confirm = effort.confirm ~= false and not settings.flags.no_confirm
   return effort
 end
 
@@ -75,6 +92,7 @@ local function new_runner(conditions, side, head)
     store_dir = conditions.store_dir,
     dataset = dataset,
     discard_output = conditions.settings.discard_output,
+    keeps_no_artifacts = conditions.repeats ~= nil,
   }
   runner.result.failure, runner.result.status = failure, status or "ok"
   return runner
@@ -84,19 +102,15 @@ end
 ---@param runners bench.Runner[]
 ---@return bench.Standing? standing nil unless two sides are left to compare
 local function standing_of(conditions, runners)
-  local reference, overall = runners[1], nil
+  local reference, standings = runners[1], {}
   for index = 2, reference:is_ok() and #runners or 0 do
     local runner = runners[index]
+    local context = { rules = conditions.settings.rules, variant = runner.build.variant }
     for _, pair in tables.each(runner:is_ok() and runner:results_with(reference)) do
-      local standing =
-        judge.standing(pair[1], pair[2], { rules = conditions.settings.rules, variant = runner.build.variant })
-      overall = overall or { fewest = 1, undecided = {}, rows = {} }
-      overall.fewest = math.max(overall.fewest, standing.fewest)
-      tables.extend(overall.rows, standing.rows)
-      overall.decided = #tables.extend(overall.undecided, standing.undecided) == 0
+      table.insert(standings, judge.standing(pair[1], pair[2], context))
     end
   end
-  return overall
+  return judge.together(standings)
 end
 
 ---@param runner bench.Runner
@@ -152,19 +166,23 @@ local function is_tie(standing)
   return standing ~= nil and #tables.filter(standing.undecided, judge.is_time) > 0
 end
 
----@param name string
----@param limits bench.Limits
----@param done integer
----@param standing? bench.Standing
-local function warn_if_hopeless(name, limits, done, standing)
-  if standing and not standing.decided and done < standing.fewest then
+---@param session bench.Session
+---@return bench.Failure? failure of the first side that failed
+function side_by_side.failure_of(session)
+  return tables.pluck(tables.pluck(session.runners, "result"), "failure")[1]
+end
+
+---@param session bench.Session
+function side_by_side.warn_if_hopeless(session)
+  local limits, done, standing = session.limits, session.done, session.standing
+  if standing and not limits.stop and not standing.decided and done < standing.fewest then
     -- Whoever asks for three runs knows that they are few.
     local warn = limits.runs and limits.runs >= 3 and log.warn or log.alert
     local message =
       "%s: its budget allows %s, which could never decide it: that takes %d, unless the change is large. Raise %s"
     warn(
       message,
-      name,
+      session.name,
       text.count(done, "pair"),
       standing.fewest,
       limits.runs and "--runs" or done >= limits.most and "max_runs" or "--budget or min_runs"
@@ -172,88 +190,133 @@ local function warn_if_hopeless(name, limits, done, standing)
   end
 end
 
+---Runs a session's runners until the limits end it, and notes in the session how far it came.
+---@param conditions bench.Conditions
+---@param session bench.Session
+---@param limits bench.Limits
+---@param schedule table all of bench.Schedule but go_on
+---@param to_run bench.Runner[]
+local function take_turns(conditions, session, limits, schedule, to_run)
+  local runners, spent = session.runners, session.elapsed
+  local pairing = runners[#runners].result.pairing
+  local function standing()
+    return pairing
+        and (conditions.standing and conditions.standing(runners, pairing.most) or standing_of(conditions, runners))
+      or nil
+  end
+  local function go_on(done, elapsed)
+    session.done, session.elapsed = done, spent + elapsed
+    conditions.progress:update(limits, done - (schedule.done or 0), elapsed)
+    local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
+    if others == 0 and runners[1].role == "base" then
+      return false
+    end
+    local is_compared = pairing and others > 0 and runners[1]:is_ok()
+    local goes_on, overruled =
+      stopping.go_on(limits, { case = session.name, pairs = done, elapsed = elapsed }, is_compared and standing or nil)
+    if overruled then
+      local cause = done >= limits.most and "max_runs" or "the budget"
+      log.alert("%s: %s ended it after %s, before stop did", session.name, cause, text.count(done, "pair"))
+    end
+    return goes_on
+  end
+  local function afterwards()
+    session.standing = standing()
+    if schedule.afterwards then
+      schedule.afterwards()
+    end
+  end
+  local whole = { go_on = go_on, afterwards = afterwards, layouts = conditions.layouts, done = session.done }
+  session.layout_problem = rounds.run(to_run, tables.merge(schedule, whole))
+  conditions.progress:finish()
+end
+
+---@param session bench.Session
+---@return boolean|"auto"|nil duet as its first rounds had it
+local function duet_of(session)
+  local measured = session.runners[#session.runners].result
+  return measured.auto_duet and "auto" or measured.duet
+end
+
+---@param workload bench.Workload
+---@param name string
+---@param asked boolean|"auto"|nil
+---@return boolean|"auto"|nil duet
+local function possible_duet(workload, name, asked)
+  local obstacle = asked == true and duets.obstacle(workload)
+  if obstacle then
+    log.warn("%s is not run as a duet: %s", name, obstacle)
+  end
+  return not obstacle and asked or nil
+end
+
 ---@param conditions bench.Conditions
 ---@param sides bench.Side[]
----@return bench.Runner[] runners with their case results filled, in the order of the sides
+---@return bench.Session
 function side_by_side.run(conditions, sides)
-  local last = sides[#sides]
+  local last, earlier = sides[#sides], conditions.repeats
   local workload = last.case.workload
   local effort = side_by_side.effort(conditions.settings, workload)
-  local limits, tiebreak = stopping.limits(effort, conditions.settings.flags.fast), effort.tiebreak or {}
-  local is_paired = #sides > 1 and workload.timing ~= false
-  local pairing = is_paired
+  local limits = conditions.limits or stopping.limits(effort, conditions.settings.flags.fast)
+  local is_timed, tiebreak = workload.timing ~= false, not earlier and effort.tiebreak or {}
+  local pairing = #sides > 1
+    and (is_timed or earlier)
     and tables.merge(
       conditions.pairing,
       { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil }
     )
   local runners = tables.map(sides, function(side)
     local runner = side.finished or new_runner(conditions, side, last.build)
-    runner.result.pairing = pairing or nil
+    runner.result.pairing, runner.result.layouts = pairing or nil, conditions.layouts
     return runner
   end)
-  local function standing()
-    return pairing
-        and (conditions.standing and conditions.standing(runners, pairing.most) or standing_of(conditions, runners))
-      or nil
-  end
-  local duet, rounds_done, final = is_paired and effort.duet, 0, nil
-  if duet and (workload.cache == "cold" or workload.service or workload.format) then
-    duet = log.warn(
-      "%s is not run as a duet: a cold cache, a service or a harness that times itself cannot share one core",
-      last.case.name
-    )
-  end
-  conditions.progress:begin(table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", "))
+  local session = { name = last.case.name, runners = runners, limits = limits, done = 0, elapsed = 0 }
+  local names = table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", ")
+  conditions.progress:begin(names .. (earlier and " again" or "") .. (conditions.layouts and ", in new layouts" or ""))
   local to_run = tables.filter(runners, function(runner)
     return runner ~= last.finished
   end)
-  rounds.run(to_run, {
+  local duet = pairing
+    and (earlier and duet_of(earlier) or not earlier and possible_duet(workload, session.name, effort.duet))
+  take_turns(conditions, session, limits, {
     warmup = effort.warmup or 1,
-    timed = workload.timing ~= false,
-    duet = duet,
-    trace = effort.trace,
-    go_on = function(done, elapsed)
-      rounds_done = done
-      conditions.progress:update(limits, done, elapsed)
-      local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
-      if others == 0 and runners[1].role == "base" then
-        return false
-      end
-      local progress, is_compared =
-        { case = last.case.name, pairs = done, elapsed = elapsed }, is_paired and others > 0 and runners[1]:is_ok()
-      local go_on, overruled = stopping.go_on(limits, progress, is_compared and standing or nil)
-      if overruled then
-        log.alert(
-          "%s: %s ended it after %s, before stop did",
-          last.case.name,
-          done >= limits.most and "max_runs" or "the budget",
-          text.count(done, "pair")
-        )
-      end
-      return go_on
-    end,
+    timed = is_timed,
+    duet = duet or nil,
+    is_repeat = earlier ~= nil,
+    trace = not earlier and effort.trace,
     afterwards = function()
-      final = standing()
-      local breaks_tie = tiebreak.simulate and is_tie(final)
+      local breaks_tie = tiebreak.simulate and is_tie(session.standing)
       if breaks_tie and not workload.simulate and simulate.unavailable() then
         breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
       end
-      for _, runner in tables.each((workload.simulate or breaks_tie) and tables.filter(to_run, Runner.is_ok)) do
+      local simulates = workload.simulate and not earlier or breaks_tie
+      for _, runner in tables.each(simulates and tables.filter(to_run, Runner.is_ok)) do
         add_metrics(runner, runner:simulate(), { explains = not workload.simulate or nil })
       end
     end,
-  })
-  if tiebreak.variant and is_tie(final) then
+  }, to_run)
+  if tiebreak.variant and is_tie(session.standing) then
     count_in_variant(conditions, sides, runners, tiebreak.variant)
   end
-  conditions.progress:finish()
-  warn_if_hopeless(last.case.name, limits, rounds_done, not limits.stop and final or nil)
   for _, runner in ipairs(runners) do
     if runner:is_ok() and runner.result.runs == 0 then
       runner.result.status, runner.result.reason = "skipped", "the head failed before it had run"
     end
   end
-  return runners
+  return session
+end
+
+---Adds rounds to a session that ran out of time. Its test allows for a look after every pair, so they
+---simply join the earlier ones.
+---@param conditions bench.Conditions as they were
+---@param session bench.Session
+---@param seconds number
+function side_by_side.resume(conditions, session, seconds)
+  local effort = side_by_side.effort(conditions.settings, session.runners[#session.runners].case.workload)
+  conditions.progress:begin(session.name .. ", with the time that other cases left")
+  local schedule =
+    { warmup = effort.warmup or 1, timed = true, duet = duet_of(session), is_repeat = true, done = session.done }
+  take_turns(conditions, session, tables.merge(session.limits, { budget = seconds }), schedule, session.runners)
 end
 
 return side_by_side

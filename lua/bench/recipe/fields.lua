@@ -45,11 +45,22 @@ local inner_path = check.type("a path inside the repository", function(value)
   return path and not (path:find "//" or path:find "/%.%./" or path == "/./" or path:find "/%.git/")
 end)
 
+---@type bench.Type
+local function layouts(value, where, name)
+  if type(value) == "table" then
+    return check.record("layouts", { relink = command }, { "relink" })(value, where, name)
+  elseif value == false or value == "confirm" or value == "always" then
+    return value
+  end
+  return nil, '"confirm", "always", false or { relink = COMMAND }'
+end
+
 local variant = {
   build = command,
   flags = check.either(check.text, check.list(check.text)),
   env = variables,
   build_key = check.either(scalar, check.callback),
+  layouts = layouts,
 }
 
 fields.project = tables.merge(variant, {
@@ -84,7 +95,8 @@ local effort = {
   max_runs = check.whole(1),
   warmup = check.whole(0),
   budget = check.seconds,
-  duet = check.boolean,
+  duet = check.either(check.boolean, check.one_of "auto"),
+  confirm = check.boolean,
   stop = check.callback,
   trace = check.boolean,
   tiebreak = check.record("tiebreak", { simulate = check.boolean, variant = check.name }),
@@ -184,6 +196,8 @@ fields.rule = {
     local margins = check.list(margin)(value, where, name)
     return margins[1] and margins or nil, "a percentage, or a list of them"
   end,
+  large_change = margin,
+  layout_limit = margin,
   apart_spreads = not_negative,
   min_history = check.whole(2, 60),
   max_history = check.whole(3, 60),

@@ -64,6 +64,11 @@ local SYSTEMS = {
     build = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j$(nproc)",
     workload = build_size,
   },
+  {
+    files = { "meson.build" },
+    build = "meson setup --buildtype=release build && meson compile -C build",
+    workload = build_size,
+  },
   { files = { "Makefile", "makefile", "GNUmakefile" }, build = "make -j$(nproc)", workload = build_size },
   { files = { "configure" }, build = "./configure && make -j$(nproc)", workload = build_size },
 }
@@ -98,7 +103,8 @@ bench.workload {
 %s}
 %s
 -- Compare with the last commit that was measured; uncommitted changes, with HEAD.
-bench.plan { base = "previous" }
+-- Where a trial run shows that it is safe, the two share one core, which cancels most noise.
+bench.plan { base = "previous", duet = "auto" }
 ]]
 
 ---@param dir string where the recipe will be

@@ -9,6 +9,7 @@
 ---@field flags? string|string[] fills {flags} in the build command
 ---@field env? table<string, string|number|boolean> for the build and for workloads
 ---@field build_key? string|fun(): string a build is reused only while this stays the same
+---@field layouts? "confirm"|"always"|false|{ relink: bench.Step }
 ---@field digest? string of how it builds, added by bench
 ---@field digest_version_1? string the same in a store of that format version
 
@@ -41,7 +42,8 @@
 ---@field max_runs? integer
 ---@field warmup? integer
 ---@field budget? number|string
----@field duet? boolean
+---@field duet? boolean|"auto"
+---@field confirm? boolean
 ---@field stop? fun(progress: bench.StopProgress): boolean?
 ---@field trace? boolean
 ---@field tiebreak? { simulate?: boolean, variant?: string }
@@ -106,6 +108,8 @@
 ---@field detector? string|bench.Detector likewise
 ---@field false_alarm_rate? number|string
 ---@field few_pairs_margin? number|string|(number|string)[]
+---@field large_change? number|string
+---@field layout_limit? number|string
 ---@field apart_spreads? number
 ---@field min_history? integer
 ---@field max_history? integer

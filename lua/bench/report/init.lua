@@ -57,14 +57,24 @@ function Report:heads()
   end)
 end
 
----@return boolean news something failed, or changed in a way that is interesting
+---@return boolean news something failed, changed in a way that is interesting, or is suspected of that
 function Report:has_news()
   for _, comparison in ipairs(self.comparisons) do
-    if tables.index(comparison.rows, "interesting")[true] then
+    if tables.index(comparison.rows, "interesting")[true] or tables.pluck(comparison.rows, "suspected")[1] then
       return true
     end
   end
   return self:status() > 0
+end
+
+---@return boolean
+function Report:suspects_regression()
+  for _, comparison in ipairs(self.comparisons) do
+    if tables.contains(tables.pluck(comparison.rows, "suspected"), "regressed") then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param head bench.Result

@@ -5,6 +5,7 @@ local judge = require "bench.judge"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
+local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -20,6 +21,7 @@ local summary = {}
 ---@field formats table<string, string> by case, where it was read from one with more to show
 ---@field regressed bench.Row[] interesting, worst first
 ---@field improved bench.Row[]
+---@field suspected bench.Row[] neither confirmed nor refuted
 ---@field added bench.Row[]
 ---@field removed bench.Row[]
 ---@field ties bench.Row[] inconclusive times that counts speak to
@@ -69,6 +71,8 @@ local function file_row(part, row)
     local own, bases = Report.failure_of(part.head, row.case), part.base and Report.failure_of(part.base, row.case)
     table.insert(part.failures, { name = row.case, failure = tables.merge(own or bases, { message = row.reason }) })
     return
+  elseif row.suspected then
+    list = part.suspected
   elseif row.interesting or row.watched and (row.verdict == "added" or row.verdict == "removed") then
     list = part[row.verdict]
   elseif row.counts then
@@ -80,13 +84,24 @@ local function file_row(part, row)
 end
 
 ---@param head bench.Result
+---@param shown table<string, any> by case
+---@return string?
+local function busy_note(head, shown)
+  local shares = tables.map(head.cases, function(case)
+    return shown[case.name] and case.busy or nil
+  end)
+  local note = "the machine was busy during %s: other work wanted up to %.0f%% of its cores, which widens intervals"
+  return shares[1] and note:format(text.count(#shares, "case"), select(2, stats.range(shares)) * 100)
+end
+
+---@param head bench.Result
 ---@param base? bench.Result
 ---@param comparison table
 ---@return bench.Summary
 local function new_part(head, base, comparison)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
-  for list in ("regressed improved added removed ties rest failures notes by_case formats"):gmatch "%S+" do
+  for list in ("regressed improved suspected added removed ties rest failures notes by_case formats"):gmatch "%S+" do
     part[list] = {}
   end
   for _, subject in ipairs { head, base } do
@@ -100,12 +115,14 @@ local function new_part(head, base, comparison)
   end
   table.sort(part.regressed, judge.is_worse)
   table.sort(part.improved, judge.is_worse)
+  table.sort(part.suspected, judge.is_worse)
   tables.extend(part.notes, comparison.notes)
   for _, case in ipairs(head.cases) do
     part.formats[case.name] = case.format
     local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
     tables.append(part.notes, share and ("%s: %s"):format(case.name, share))
   end
+  tables.append(part.notes, busy_note(head, part.by_case))
   tables.append(part.notes, head.machine_change and "the machine has changed: " .. head.machine_change)
   tables.append(part.notes, head.interrupted and "measuring was cut short; only the finished cases are here")
   return part
@@ -134,7 +151,9 @@ function summary.change(row)
   local change = absolute and row.difference and units.difference(row.difference, row.unit)
     or row.change and units.percent(row.change)
   local ends = row.difference_interval or not absolute and row.interval
-  if not ends or ends[1] == ends[2] then
+  if rows.is_vague(row) then
+    return change or "", "[not decided]"
+  elseif not ends or ends[1] == ends[2] then
     return change or "", ""
   end
   local spell = absolute and units.difference or units.percent
@@ -153,6 +172,31 @@ function summary.moved(others)
   end)
 end
 
+-- What bench's own counters bear on. A workload's own metrics may bear on anything.
+local MEMORY_COUNTERS = { peak_memory = true, peak_rss = true, page_faults = true, major_page_faults = true }
+-- Counts of a handful of events change by large shares for no reason.
+local FEWEST_EVENTS = 100
+
+---@param row bench.Row
+---@param other bench.Row
+---@return boolean
+local function bears_on(row, other)
+  if other.reported then
+    return true
+  elseif row.auto_duet and other.metric == "cpu_time" then
+    return false -- it is the same figure
+  elseif not other.difference or other.unit == "" and math.abs(other.difference) < FEWEST_EVENTS then
+    return false
+  elseif row.unit == "s" and not row.reported and other.unit == "s" then
+    return math.abs(other.difference) >= math.abs(row.difference or 0) / 10
+  elseif row.unit == "s" or row.unit:find "/s$" then
+    return true
+  elseif row.stands_for == "peak_memory" or MEMORY_COUNTERS[row.metric] then
+    return MEMORY_COUNTERS[other.metric] == true
+  end
+  return not row.reported and other.unit == row.unit
+end
+
 ---@param part bench.Summary
 ---@param row bench.Row
 ---@return string? words on the other metrics of its case that moved with it
@@ -161,7 +205,7 @@ function summary.related(part, row)
     return nil
   end
   local others = tables.filter(part.by_case[row.case], function(other)
-    return other.metric and not other.watched and not other.machine_wide
+    return other.metric and not other.watched and not other.machine_wide and bears_on(row, other)
   end)
   local format = part.formats[row.case] and plugins.find("format", part.formats[row.case], "related")
   local words = format and errors.call(format.related, row, others) or summary.moved(others)
@@ -195,23 +239,26 @@ local function widest_bound(inconclusive)
     widest = known and (not ends or ends[2] - ends[1] > known[2] - known[1]) and row or widest
   end
   local bound = rows.worst_case(widest)
-  return bound and (" (%s %s is no worse than %s)"):format(widest.case, widest.metric, bound) or ""
+  local words = bound and "no worse than " .. bound or widest.undecided and "not decided"
+  return words and (" (%s %s is %s)"):format(widest.case, widest.metric, words) or ""
 end
 
 ---@param part bench.Summary
 ---@return string line that counts what is not listed
 function summary.tally(part)
-  local unchanged, inconclusive, known = {}, {}, {}
+  local unchanged, inconclusive, known, refuted = {}, {}, {}, {}
   for _, row in ipairs(part.rest) do
     table.insert(
       row.verdict == "unchanged" and unchanged or row.verdict == "inconclusive" and inconclusive or known,
       row
     )
+    tables.append(refuted, row.confirmed == false and row)
   end
   local words = {}
   tables.append(words, unchanged[1] and #unchanged .. " unchanged")
   tables.append(words, inconclusive[1] and #inconclusive .. " inconclusive" .. widest_bound(inconclusive))
   tables.append(words, known[1] and #known .. " changed as known or accepted")
+  tables.append(words, refuted[1] and text.count(#refuted, "alarm") .. " refuted when measured again")
   local skipped = #tables.filter(part.head.cases, function(case)
     return case.status == "skipped"
   end)
@@ -231,19 +278,23 @@ end
 function summary.verdict(parts)
   local counts, words = {}, {}
   for _, part in ipairs(parts) do
-    for list in ("regressed improved failures"):gmatch "%S+" do
+    for list in ("regressed improved suspected failures"):gmatch "%S+" do
       counts[list] = (counts[list] or 0) + #part[list]
     end
     counts.added, counts.removed =
       (counts.added or 0) + summary.case_count(part.added), (counts.removed or 0) + summary.case_count(part.removed)
-    counts.compared = counts.compared or #part.rest + #part.improved > 0
+    counts.undecided = (counts.undecided or 0) + #tables.pluck(part.rest, "undecided")
+    counts.in_doubt = counts.in_doubt or tables.index(part.suspected, "suspected").regressed
+    counts.compared = counts.compared or #part.rest + #part.improved + #part.suspected > 0
   end
   for list, noun in
-    ("regressed regression,failures failure,improved improvement,added new benchmark,removed removed benchmark"):gmatch "(%a+) ([^,]+)"
+    ("regressed regression,failures failure,suspected suspected change,improved improvement,added new benchmark,removed removed benchmark"):gmatch "(%a+) ([^,]+)"
   do
     tables.append(words, (counts[list] or 0) > 0 and text.count(counts[list], noun))
   end
-  if counts.compared and counts.regressed == 0 then
+  if counts.compared and counts.regressed == 0 and counts.undecided > 0 then
+    table.insert(words, 1, text.count(counts.undecided, "row") .. " not decided")
+  elseif counts.compared and counts.regressed == 0 and not counts.in_doubt then
     table.insert(words, 1, "no regression")
   end
   return #words > 0 and table.concat(words, ", ") or "nothing was compared"

@@ -54,11 +54,14 @@ end
 ---@return string[] cells
 local function cells_of(one)
   local first, last = one.points[1], one.points[#one.points]
-  local span = ("%s → %s"):format(units.format(first.value, first.unit), units.format(last.value, last.unit))
+  local drawn = tables.map(one.points, function(point)
+    return point.level or point.value
+  end)
+  local span = ("%s → %s"):format(units.format(drawn[1], first.unit), units.format(drawn[#drawn], last.unit))
   return {
     one.case,
     one.metric,
-    terminal.sparkline(tables.pluck(one.points, "value"), 40),
+    terminal.sparkline(drawn, 40),
     span,
     text.count(#one.points, "point"),
   }
@@ -142,7 +145,7 @@ function trend.fields(one)
     local shown =
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }
     shown.low, shown.high, shown.paired_change = point.low, point.high, point.paired_change
-    shown.aside = point.aside and true
+    shown.aside, shown.level = point.aside and true, point.level
     return document.with_nulls(shown, "commit")
   end)
   return fields

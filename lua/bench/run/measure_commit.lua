@@ -1,5 +1,7 @@
 -- Measures one commit: builds it and its bases, and runs each case beside its base.
 -- save_and_judge.lua then stores and judges what this has measured.
+local Confirmer = require "bench.run.confirmation"
+local FollowUp = require "bench.run.follow_up"
 local Progress = require "bench.measure.progress"
 local Report = require "bench.report"
 local Runner = require "bench.measure.runner"
@@ -9,7 +11,8 @@ local builds = require "bench.build"
 local case_list = require "bench.recipe.cases"
 local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
-local judge = require "bench.judge"
+local layouts = require "bench.run.layouts"
+local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local result = require "bench.core.result"
 local save_and_judge = require "bench.run.save_and_judge"
@@ -34,6 +37,7 @@ local tables = require "bench.util.tables"
 ---@field private overlay? string
 ---@field private case_count integer of the whole result, also in a shard
 ---@field private progress bench.Progress
+---@field private follow_up bench.FollowUp
 ---@field private group_bases table<bench.Group, table>
 ---@field private listings { case: bench.Case, names: table }[] what the head's suites hold
 local Measurement = {}
@@ -42,9 +46,15 @@ Measurement.__index = Measurement
 ---@private
 ---@param revision? bench.Revision
 ---@param variant bench.Variant
+---@param relinkable? boolean
 ---@return bench.Build
-function Measurement:obtain(revision, variant)
-  return self.workspace:build(revision, variant, revision ~= self.task.revision and self.task.revision or nil)
+function Measurement:obtain(revision, variant, relinkable)
+  return self.workspace:build(
+    revision,
+    variant,
+    revision ~= self.task.revision and self.task.revision or nil,
+    relinkable
+  )
 end
 
 ---@private
@@ -84,7 +94,12 @@ end
 ---@param build bench.Build
 ---@return bench.Side
 function Measurement:side(case, role, revision, build)
+  local variant = builds.variant(self.workspace.settings.recipe.project, build.variant)
   return {
+    variant = variant,
+    relinkable = revision and function()
+      return self:obtain(revision, variant, true)
+    end,
     case = case,
     role = role,
     finished = role == "head" and self.finished[case.name] or nil,
@@ -98,13 +113,54 @@ end
 ---@private
 ---@param sides bench.Side[]
 ---@param base_commit? string
----@return bench.Runner[]
+---@return bench.FirstLook look without confirmers
 function Measurement:run(sides, base_commit)
-  local workspace, pairing = self.workspace, { suite = self.case_count, base_commit = base_commit }
-  return side_by_side.run(
-    { settings = workspace.settings, store_dir = workspace.dir, progress = self.progress, pairing = pairing },
-    sides
-  )
+  local settings, head = self.workspace.settings, sides[#sides]
+  local conditions = {
+    settings = settings,
+    store_dir = self.workspace.dir,
+    progress = self.progress,
+    limits = self.task.limits,
+    pairing = { suite = self.case_count, base_commit = base_commit },
+  }
+  local is_one_build = #sides > 1 and sides[1].build.dir == head.build.dir
+  if layouts.mode(settings, head.variant) ~= "always" or head.case.workload.timing == false or is_one_build then
+    return { session = side_by_side.run(conditions, sides), conditions = conditions, confirmers = {} }
+  end
+  local session, had, problem = layouts.run(conditions, sides)
+  if problem and session.runners[#sides]:is_ok() then
+    log.alert("the layout of %s is not varied: %s", head.case.name, problem)
+  end
+  return { session = session, conditions = had, confirmers = {} }
+end
+
+---@private
+---@param look bench.FirstLook gains a confirmer, unless the case is to have none
+---@param runner bench.Runner of the head
+---@param base? bench.Result
+---@param base_runner? bench.Runner if the base was run beside it
+---@param sides fun(): bench.Side[]
+function Measurement:add_confirmer(look, runner, base, base_runner, sides)
+  if not runner:is_ok() or not side_by_side.effort(self.workspace.settings, runner.case.workload).confirm then
+    return
+  end
+  local partners = tables.index(base and not base_runner and base.cases or {}, "name")
+  for _, pair in tables.each(base_runner and runner:results_with(base_runner)) do
+    partners[pair[2].name] = pair[1]
+  end
+  local fields = {
+    workspace = self.workspace,
+    conditions = look.conditions,
+    session = look.session,
+    runner = runner,
+    head = self.head,
+    base = base,
+    base_case = function(case)
+      return partners[case.name]
+    end,
+    sides = sides,
+  }
+  table.insert(look.confirmers, Confirmer.new(fields))
 end
 
 ---@private
@@ -214,7 +270,8 @@ function Measurement:measure_case(case, group)
     table.insert(sides, 1, self:side(case, "base", group.revision, base.build))
   end
   local base_commit = base and not group.variant and base.result.commit or nil
-  local runners = self:run(sides, base_commit)
+  local look = self:run(sides, base_commit)
+  local runners = look.session.runners
   local only_head_runs = #runners == 2 and runners[2]:is_ok() and not runners[1]:is_ok() and runners[1].result.runs == 0
   instead = only_head_runs and group.instead and group.instead(case, true) or nil
   if instead then
@@ -224,20 +281,27 @@ function Measurement:measure_case(case, group)
   self:keep(self.head, runners[#runners], match)
   if base and #runners == 2 then
     self:keep(base.result, runners[1], runners[2]:is_ok() and match or nil)
-    for _, pair in tables.each(base_commit and runners[2]:results_with(runners[1])) do
-      for name, change in
-        pairs(
-          judge.paired_changes(
-            pair[1],
-            pair[2],
-            { rules = self.workspace.settings.rules, variant = self.task.variant.name }
-          )
-        )
-      do
-        pair[2].metrics[name].paired = change
-      end
-    end
   end
+  self:add_confirmer(look, runners[#runners], match.base, runners[2] and runners[1], function()
+    return self:sides_again(case, group, stored and {} or runners[1]:is_ok() and sides or nil)
+  end)
+  self.follow_up:add(look)
+end
+
+---A base whose stored result served is built only now.
+---@private
+---@param case bench.Case
+---@param group bench.Group
+---@param first? bench.Side[] those that ran well at first; empty if a stored result served as the base
+---@return bench.Side[] sides of a confirmation
+function Measurement:sides_again(case, group, first)
+  local head = self:side(case, "head", self.task.revision, self.build)
+  head.finished = nil
+  if first and #first == 2 then
+    return { first[1], head }
+  end
+  local build = first and #first == 0 and group.revision and self:obtain(group.revision, self.task.variant)
+  return build and not build.failure and { self:side(case, "base", group.revision, build), head } or { head }
 end
 
 ---Turns a suite into a case for each of its benchmarks that was asked for.
@@ -272,14 +336,27 @@ function Measurement:measure_across(groups)
     local sides = tables.map(cases, function(case)
       return self:side(case, "head", self.task.revision, self.build)
     end)
-    local runners = self:run(sides)
+    local look = self:run(sides)
+    local runners = look.session.runners
     for index, runner in ipairs(runners) do
       local is_alone = #runners == 1 or not runners[1]:is_ok()
       self:keep(self.head, runner, is_alone and self:match_for(nil) or index > 1 and match or nil)
       for _, pair in tables.each(index > 1 and runner:results_with(runners[1])) do
         match.base_names[pair[2].name] = pair[1].name
       end
+      if is_alone or index > 1 then
+        self:add_confirmer(
+          look,
+          runner,
+          not is_alone and self.head or nil,
+          not is_alone and runners[1] or nil,
+          function()
+            return tables.flatten({ not is_alone and sides[1] or nil }, { sides[index] })
+          end
+        )
+      end
     end
+    self.follow_up:add(look)
   end
 end
 
@@ -313,7 +390,7 @@ function Measurement:measure()
   self.progress = Progress.new(#cases)
   if task.against_first or workspace.settings.across then
     self:measure_across(task.against_first and { cases } or across.groups(cases, workspace.settings.across))
-    return
+    cases = {}
   end
   for _, group in tables.each(cases[1] and bases.assign(workspace, task, cases)) do
     for _, case in ipairs(group.cases) do
@@ -323,6 +400,7 @@ function Measurement:measure()
       end
     end
   end
+  self.follow_up:finish()
 end
 
 ---@class bench.CommitOutcome
@@ -337,7 +415,7 @@ end
 ---@param finished? table<string, bench.Runner> untimed runs that were made in advance, by case
 ---@return bench.CommitOutcome
 local function measure_commit(workspace, task, finished)
-  local fields = { bases = {}, matches = {}, listings = {}, group_bases = {} }
+  local fields = { bases = {}, matches = {}, listings = {}, group_bases = {}, follow_up = FollowUp.new() }
   local self =
     setmetatable(tables.merge(fields, { workspace = workspace, task = task, finished = finished or {} }), Measurement)
   local outcome = { report = Report.new(), used = {} }

@@ -16,6 +16,7 @@ local planning = {}
 ---@field revision? bench.Revision nil for a recipe without a repository
 ---@field variant bench.Variant
 ---@field cases bench.Case[] those that are left to measure
+---@field limits? bench.Limits in place of the recipe's
 ---@field narrow? fun(cases: bench.Case[]): bench.Case[] picks them, also from a suite's benchmarks
 ---@field base? bench.Revision the one that was named
 ---@field earlier? string[] else the bases to try, where it is one of several commits

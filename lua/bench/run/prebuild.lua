@@ -70,7 +70,7 @@ function prebuild.run(workspace, tasks)
   end
   parallel.each(untimed, jobs, function(one)
     local conditions = { settings = workspace.settings, store_dir = workspace.dir, progress = Progress.new(1) }
-    finished[one.task][one.side.case.name] = side_by_side.run(conditions, { one.side })[1]
+    finished[one.task][one.side.case.name] = side_by_side.run(conditions, { one.side }).runners[1]
   end)
   return finished
 end

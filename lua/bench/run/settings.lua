@@ -147,6 +147,7 @@ local function invocation_of(recipe, options)
     tables.extend(words, { "--load", path })
   end
   tables.append(words, options.duet and "--duet")
+  tables.extend(words, options.layouts and { "--layouts", options.layouts } or nil)
   return table.concat(tables.map(tables.map(words, text.redact), text.shell_quote), " ")
 end
 

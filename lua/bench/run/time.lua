@@ -195,6 +195,7 @@ end
 function timing.run(options, report)
   local recipe = recipes.new "time"
   recipe.dir, recipe.cases, recipe.project.name = fs.absolute ".", cases_of(options), "time"
+  recipe.plan.confirm = false -- it shows what it measured, and raises no alarm
   local settings =
     run_settings.of(recipe, options, { base = "none", in_history = false, discard_output = options.output ~= "pipe" })
   local store_dir = settings.store_dir

@@ -10,6 +10,7 @@ local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
 local git = require "bench.git"
+local layouts = require "bench.run.layouts"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
 local tables = require "bench.util.tables"
@@ -88,14 +89,16 @@ end
 ---@param revision? bench.Revision nil for a recipe without a repository
 ---@param variant bench.Variant
 ---@param overlay_from? bench.Revision
+---@param relinkable? boolean a second build, whose layout can be varied
 ---@return bench.Build build which stays as it is until release_builds
-function Workspace:build(revision, variant, overlay_from)
+function Workspace:build(revision, variant, overlay_from, relinkable)
   local recipe = self.settings.recipe
   if not revision then
     return builds.in_place(recipe, variant)
   end
   local order =
     { recipe = recipe, source = self.source, variant = variant, revision = revision, overlay_from = overlay_from }
+  order.relinkable = relinkable
   return builds.obtain(order, self.builds_in_use)
 end
 
@@ -123,7 +126,8 @@ function Workspace:fingerprint(case, variant)
   local now, version_1 = fingerprints.with_version_1 {
     fingerprints.revised(case.fingerprint, case.fingerprint_version_1 or ""),
     variant = fingerprints.revised(variant.digest, variant.digest_version_1),
-    duet = side_by_side.effort(self.settings, case.workload).duet or nil,
+    duet = side_by_side.effort(self.settings, case.workload).duet == true or nil,
+    layouts = case.workload.timing ~= false and layouts.mode(self.settings, variant) == "always" or nil,
     simulate = case.workload.simulate or nil,
   }
   if now == version_1 then

@@ -53,7 +53,7 @@ local function insert_case(store, subject, key, case)
       metric.unit,
       case.fingerprint,
       name:find("[", 1, true) and case.numbering or nil,
-      base_commit,
+      base_commit or case.confirmation and metric.paired and case.confirmation.base_commit or nil,
       table.unpack(paired, 1, 3)
     )
   end

@@ -29,6 +29,7 @@ local series = {}
 ---@field fingerprint? string
 ---@field numbering? string
 ---@field base_commit? string
+---@field level? number what its detector judged, if that is not its value
 ---@field paired_change? number
 ---@field paired_low? number
 ---@field paired_high? number

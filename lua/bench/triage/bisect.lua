@@ -7,12 +7,14 @@ local candidates = require "bench.triage.candidates"
 local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
+local layouts = require "bench.run.layouts"
 local log = require "bench.util.log"
 local measure_commit = require "bench.run.measure_commit"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
 local stats = require "bench.stats"
+local stopping = require "bench.judge.stopping"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -21,6 +23,7 @@ local units = require "bench.util.units"
 local bisect = {}
 
 local ATTEMPTS, ALPHA = 3, 0.01
+local MORE_EFFORT = 4 -- times the usual, for a step that the usual leaves undecided
 
 ---@class bench.Bisection
 ---@field commit? string the one that did it
@@ -29,6 +32,7 @@ local ATTEMPTS, ALPHA = 3, 0.01
 ---@field metric? string
 ---@field change? number against its parent
 ---@field confirmed boolean
+---@field undecided? boolean the measurements were too noisy to say
 ---@field candidates? string[] where commits that could not be measured hide the answer
 ---@field next_range? string a branch off the first parents in which the search can go on
 ---@field skipped string[]
@@ -42,6 +46,7 @@ local ATTEMPTS, ALPHA = 3, 0.01
 ---@field variant bench.Variant
 ---@field skipped table<integer, boolean>
 ---@field metric? string
+---@field varies_layouts? boolean the difference of the ends took that to confirm
 
 ---@param search bench.BisectSearch
 ---@param index integer
@@ -65,9 +70,11 @@ end
 ---@param search bench.BisectSearch
 ---@param before integer
 ---@param after integer
+---@param limits? bench.Limits
 ---@return bench.Row[]
-local function compare(search, before, after)
+local function measure(search, before, after, limits)
   local task = {
+    limits = limits,
     revision = revision_at(search, after),
     base = revision_at(search, before),
     variant = search.variant,
@@ -79,6 +86,8 @@ local function compare(search, before, after)
   if #head.cases > 1 and search.name == search.case.name then -- a harness that reports several
     search.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), search.workspace.settings.globs)
   end
+  local confirmation = (tables.index(head.cases, "name")[search.name] or {}).confirmation
+  search.varies_layouts = search.varies_layouts or confirmation and confirmation.layouts
   return tables.filter((outcome.report.comparisons[1] or {}).rows or {}, function(row)
     return row.case == search.name
       and row.base
@@ -91,6 +100,38 @@ end
 ---@return boolean
 local function has_moved(row)
   return row ~= nil and (row.verdict == "regressed" or row.verdict == "improved")
+end
+
+---@param row? bench.Row
+---@return boolean
+local function is_undecided(row)
+  return row ~= nil and row.verdict == "inconclusive" and row.confirmed ~= false
+end
+
+---@param search bench.BisectSearch
+---@return bench.Limits
+local function longer_limits(search)
+  local settings = search.workspace.settings
+  local usual = stopping.limits(side_by_side.effort(settings, search.case.workload), settings.flags.fast)
+  return stopping.more_than(usual, 0, MORE_EFFORT)
+end
+
+---Measures two commits, and once more at length if that decides nothing.
+---@param search bench.BisectSearch
+---@param before integer
+---@param after integer
+---@return bench.Row[]
+local function compare(search, before, after)
+  local rows = measure(search, before, after)
+  if
+    tables.filter(rows, has_moved)[1]
+    or not tables.filter(rows, is_undecided)[1]
+    or search.case.workload.timing == false
+  then
+    return rows
+  end
+  log.info("%s is undecided; measuring on", result.short_commit(search.commits[after]))
+  return measure(search, before, after, longer_limits(search))
 end
 
 ---How far the middle is from the good end, less how far from the bad one, in each round.
@@ -112,7 +153,11 @@ local function leanings(search, runners)
   end
   return tables.map(tables.keys(by_run), function(run)
     local good, bad, middle = table.unpack(by_run[run], 1, 3)
-    return good and bad and middle and (middle - good) - (bad - middle) + 0.0 or nil
+    if good and bad and middle then
+      -- A drift in the machine's speed changes no ratio.
+      local is_positive = math.min(good, bad, middle) > 0
+      return is_positive and math.log(middle / good) - math.log(bad / middle) or (middle - good) - (bad - middle) + 0.0
+    end
   end)
 end
 
@@ -143,19 +188,29 @@ end
 
 ---@param search bench.BisectSearch
 ---@param places integer[] the good end, the bad end, the middle
----@param direction number positive if the bad end has larger values
+---@param ends bench.Row
 ---@return boolean? is_bad nil if the middle cannot be measured
-local function is_like_bad(search, places, direction)
-  local workspace, sides = search.workspace, {}
+local function is_like_bad(search, places, ends)
+  local workspace, sides, last = search.workspace, {}, revision_at(search, #search.commits)
   workspace:release_builds()
   for side, index in ipairs(places) do
-    local build = workspace:build(revision_at(search, index), search.variant, revision_at(search, #search.commits))
-    if build.failure then
+    local function obtain(relinkable)
+      return workspace:build(revision_at(search, index), search.variant, last, relinkable)
+    end
+    sides[side] = {
+      case = search.case,
+      build = obtain(),
+      role = "head",
+      variant = search.variant,
+      relinkable = function()
+        return obtain(true)
+      end,
+    }
+    if sides[side].build.failure then
       return nil
     end
-    sides[side] = { case = search.case, build = build, role = "head" }
   end
-  local runners = side_by_side.run({
+  local conditions = {
     settings = workspace.settings,
     store_dir = workspace.dir,
     progress = Progress.new(1),
@@ -163,26 +218,31 @@ local function is_like_bad(search, places, direction)
     standing = function(running, most)
       return standing_of(leanings(search, running), most)
     end,
-  }, sides)
+  }
+  local run = search.varies_layouts and ends.unit ~= "B" and layouts.run or side_by_side.run
+  local session = run(conditions, sides)
+  if ends.method ~= "exact" and not standing_of(leanings(search, session.runners), session.limits.most).decided then
+    session = run(tables.merge(conditions, { repeats = session, limits = longer_limits(search) }), sides)
+  end
   workspace:prune_builds()
-  local values = leanings(search, runners)
+  local values = leanings(search, session.runners)
   if values and #values > 0 then
-    return stats.median(values) * direction > 0
+    return stats.median(values) * (ends.change or ends.difference) > 0
   end
 end
 
 ---@param search bench.BisectSearch
----@param direction number
+---@param ends bench.Row
 ---@return integer good
 ---@return integer bad neighbours, or with only skipped commits between them
-local function narrow(search, direction)
+local function narrow(search, ends)
   local good, bad = 1, #search.commits
   while true do
     local middle = candidates.middle(search, good, bad, search.skipped)
     if not middle then
       return good, bad
     end
-    local is_bad = is_like_bad(search, { good, bad, middle }, direction)
+    local is_bad = is_like_bad(search, { good, bad, middle }, ends)
     local verdict = is_bad == nil and "cannot be built or run, and is skipped" or is_bad and "is bad" or "is good"
     log.info("%s %s", result.short_commit(search.commits[middle]), verdict)
     search.skipped[middle] = is_bad == nil or nil
@@ -196,7 +256,7 @@ end
 local function find_commit(search, ends)
   local answer, tried = {}, {}
   for _ = 1, ATTEMPTS do
-    local good, bad = narrow(search, ends.difference)
+    local good, bad = narrow(search, ends)
     local row = good == 1 and bad == #search.commits and ends or compare(search, good, bad)[1]
     local confirmed = has_moved(row) and row.verdict == ends.verdict
     answer =
@@ -222,12 +282,15 @@ local function find_commit(search, ends)
       answer.reason = "the change lies among commits that cannot be built or run"
       return answer
     end
-    answer.reason = "no single commit differs from its parent by the threshold; the change may be spread over several"
+    answer.undecided = is_undecided(row) or nil
+    answer.reason = answer.undecided
+        and ("undecided: the last step could not be told from noise (%s)"):format(row.reason)
+      or "no single commit differs from its parent by the threshold; the change may be spread over several"
     if tried[bad] then
       break
     end
     tried[bad] = true
-    log.info("%s does not differ from its parent; searching again", result.short_commit(search.commits[bad]))
+    log.info("%s is not shown to differ from its parent; searching again", result.short_commit(search.commits[bad]))
   end
   return answer
 end
@@ -260,6 +323,7 @@ function bisect.run(workspace, case, range, metric, report)
     skipped = {},
     metric = metric,
   })
+  search.varies_layouts = layouts.mode(workspace.settings, search.variant) == "always"
   if case.workload.discover then
     pick_benchmark(search)
   end
@@ -278,10 +342,13 @@ function bisect.run(workspace, case, range, metric, report)
   if #rows == 0 then
     answer.reason, report.failed = "one of the two ends cannot be built or run", true
   elseif not moved[1] then
-    local row = rows[#rows]
+    local open = tables.filter(rows, is_undecided)
+    local row = open[#open] or rows[#rows]
     local change = row.change and units.percent(row.change) .. ", " or ""
-    search.metric, answer.reason =
-      row.metric, ("the two ends do not differ (%s%s: %s)"):format(change, row.verdict, row.reason)
+    local words = open[1] and "undecided: the two ends may differ (%s%s: %s). Raise --budget, or try a quieter machine"
+      or "the two ends do not differ (%s%s: %s)"
+    search.metric, answer.undecided = row.metric, open[1] and true
+    answer.reason = words:format(change, row.verdict, row.reason)
   else
     search.metric = moved[1].metric
     answer = find_commit(search, moved[1])

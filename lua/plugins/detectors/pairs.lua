@@ -52,6 +52,24 @@ local function paired_creep(points, first, last, series)
   end
 end
 
+---The series as its pairs tell it, which is without the machine's drift, at the height of its values.
+---@param points bench.Point[]
+---@return number[]? levels
+local function levels_of(points)
+  local levels, offsets = { 0 }, { math.log(points[1].value) }
+  for index = 2, #points do
+    local point = points[index]
+    local ratio = is_paired(points, index) and 1 + point.paired_change or point.value / points[index - 1].value
+    levels[index] = levels[index - 1] + math.log(ratio)
+    offsets[index] = math.log(point.value) - levels[index]
+  end
+  local height = stats.median(offsets)
+  levels = tables.map(levels, function(level)
+    return math.exp(level + height)
+  end)
+  return #tables.filter(levels, bench.units.is_finite) == #levels and levels or nil
+end
+
 bench.detector {
   name = "pairs",
   find = function(points, series)
@@ -68,8 +86,9 @@ bench.detector {
         tables.append(steps, shift_at[index])
       end
     end
+    local levels = paired_count > 0 and series.relative and not series.exact and levels_of(points) or nil
     if paired_count * 2 < #points or not series.relative then
-      return steps, slopes
+      return steps, slopes, levels
     end
     local creep, first = {}, 1
     for _, step in ipairs(tables.extend(tables.slice(steps, 1), { #points + 1 })) do
@@ -77,6 +96,6 @@ bench.detector {
       tables.append(creep, paired_creep(points, first, at - 1, series))
       first = at
     end
-    return steps, creep
+    return steps, creep, levels
   end,
 }

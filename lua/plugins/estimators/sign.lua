@@ -72,13 +72,34 @@ local function fewest(alpha, most)
   return count
 end
 
+---@param values number[]
+---@return boolean
+local function is_constant(values)
+  local least, most = stats.range(values)
+  return least == most
+end
+
+---No noise makes one side twice as slow in every pair, and five times in most.
+---@param log_ratios number[]
+---@return boolean
+local function is_plain(log_ratios)
+  local least, most = stats.range(log_ratios)
+  return (least >= math.log(2) or most <= -math.log(2)) and math.abs(stats.median(log_ratios)) >= math.log(5)
+end
+
 -- The t-test needs three pairs, and is asked after each of the third, fourth and fifth.
 local FEWEST_FOR_T, LOOKS_OF_T = 3, 3
 
 ---@param evidence bench.Evidence
 ---@param count integer
+---@param shift number
 ---@return number margin the least half-width of an interval from so few pairs, on the scale of the judging
-local function margin_of(evidence, count)
+local function margin_of(evidence, count, shift)
+  -- A value that never moves does not follow the machine's speed, unless it is from a coarse clock.
+  local is_timed = evidence.unit == "s" or (evidence.unit or ""):find "/s$"
+  if is_constant(evidence.base_values) and is_constant(evidence.head_values) and (shift == 0 or not is_timed) then
+    return 0
+  end
   local margins = evidence.rule.few_pairs_margin
   local share = margins[math.min(count - FEWEST_FOR_T + 1, #margins)]
   return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
@@ -103,9 +124,12 @@ bench.estimator {
       -- Student's t needs fewer pairs, but trusts their spread, and a few can agree by luck.
       -- Even a single look gets only a share of the allowance, since timings are far from normal.
       local half = stats.t_critical(alpha / LOOKS_OF_T, count - 1) * stats.deviation(differences) / math.sqrt(count)
-      local mean, reach = stats.mean(differences), math.max(half, margin_of(evidence, count))
+      local mean, reach = stats.mean(differences), math.max(half, margin_of(evidence, count, shift))
       interval = { math.min(mean - reach, shift), math.max(mean + reach, shift) }
       reason = "t-test on only " .. pairs_text
+      if interval[1] <= 0 and interval[2] >= 0 and evidence.relative and is_plain(differences) then
+        interval, reason = { stats.range(differences) }, ("plain in each of only %s"):format(pairs_text)
+      end
     end
     return {
       shift = shift,

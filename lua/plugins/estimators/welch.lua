@@ -4,6 +4,24 @@ local bench = require "bench"
 
 local REASON = "measured apart with no history, so the threshold is wide"
 
+-- Chosen on two of the recorded traces, gzip and sort.
+local OPPOSITE, USUAL, SPREADS = 1.1, 3, 20
+
+---Drift is as likely to go one way as the other. So a change must pass the largest that any case made the
+---other way, unless most cases were steady, or its own runs are far too steady for such a machine.
+---@param evidence bench.Evidence
+---@param shift number
+---@param spread number of its runs
+---@return number reach of the drift
+local function drift_of(evidence, shift, spread)
+  local drift = evidence.drift
+  if not drift then
+    return 0
+  end
+  local is_slower = (shift > 0) == (evidence.unit == "s")
+  return math.min(OPPOSITE * (is_slower and drift.down or drift.up), USUAL * drift.usual, SPREADS * spread)
+end
+
 bench.estimator {
   name = "welch",
   estimate = function(evidence)
@@ -18,7 +36,8 @@ bench.estimator {
     freedom = freedom >= 1 and math.floor(math.min(freedom, 200)) or 1
     local half = bench.stats.t_critical(evidence.alpha, freedom) * math.sqrt(variance)
     -- More runs do not average out the luck of the hour, and a machine whose runs scatter also drifts.
-    half = math.max(half, evidence.rule.apart_spreads * math.sqrt(base.spread ^ 2 + head.spread ^ 2))
+    local spread = math.sqrt(base.spread ^ 2 + head.spread ^ 2)
+    half = math.max(half, evidence.rule.apart_spreads * spread, drift_of(evidence, shift, spread))
     return { shift = shift, shift_interval = { shift - half, shift + half }, reason = REASON }
   end,
 }

@@ -3,6 +3,12 @@ local bench = require "bench"
 
 local tables = bench.tables
 
+---@param metric table
+---@return number? standard_error JMH states half of a 99.9% interval, or "NaN"
+local function error_of(metric)
+  return type(metric.scoreError) == "number" and metric.scoreError > 0 and metric.scoreError / 3.29 or nil
+end
+
 bench.format {
   name = "jmh",
   json = true,
@@ -23,13 +29,18 @@ bench.format {
       else
         local reading =
           { unit = primary.scoreUnit, better = is_rate and "higher" or "lower", summary = values[1] and primary.score }
+        reading.error = not values[1] and error_of(primary) or nil
         out:add(name, is_rate and "throughput" or "wall_time", values[1] and values or primary.score, reading)
       end
       for key, secondary in pairs(entry.secondaryMetrics or {}) do
         -- Of the profilers' figures, only the bytes for each operation do not follow the speed.
         local is_steady = key:find "gc%.alloc%.rate%.norm$"
-        local reading =
-          { unit = secondary.scoreUnit, better = is_steady and "lower" or false, explains = not is_steady }
+        local reading = {
+          unit = secondary.scoreUnit,
+          better = is_steady and "lower" or false,
+          explains = not is_steady,
+          error = error_of(secondary),
+        }
         out:add(name, (key:gsub("^·", "")), type(secondary.score) == "number" and secondary.score or {}, reading)
       end
       out:case(name).params = params

@@ -21,7 +21,10 @@ bench.format {
           input:fail(number, '"%s %s" is not a time', value, unit)
         end
         local megabytes_per_second = tonumber(line:match "= (%d+) MB/s" or "")
-        cargo:finish { name = waiting, seconds = seconds, megabytes_per_second = megabytes_per_second }
+        -- libtest states the width of its samples' range, and Criterion their standard deviation.
+        local stated = units.parse((line:match "%(%+/%- +([%d,.]+)%)" or "0"):gsub(",", "") .. " " .. unit)
+        local error = stated and stated > 0 and stated / 2 or nil
+        cargo:finish { name = waiting, seconds = seconds, error = error, megabytes_per_second = megabytes_per_second }
       elseif waiting and (rest or line):find "^FAILED" then
         cargo:finish { name = waiting, failure = "it failed" }
       elseif rest and rest:find("panicked at", 1, true) then

@@ -27,7 +27,9 @@ local function rows_table(part, rows)
         markdown.plain(units.format(row.head, row.unit)),
         markdown.plain(change),
         markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
-        (row.interesting or row.verdict == "added") and LABELS[row.verdict] or row.verdict,
+        row.suspected and "suspected"
+          or (row.interesting or row.verdict == "added") and LABELS[row.verdict]
+          or row.verdict,
         markdown.plain(row.reason .. (more and "; " .. more or "")),
       }
     end)
@@ -141,7 +143,7 @@ local function render_part(part, room)
   local names = tables.map({ head.project, head.variant, head.environment }, markdown.code)
   local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
   local all = {}
-  for list in ("regressed improved removed added"):gmatch "%S+" do
+  for list in ("regressed suspected improved removed added"):gmatch "%S+" do
     tables.extend(all, part[list])
   end
   local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
@@ -185,7 +187,7 @@ end
 local function render_within(report, parts, room)
   local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}, {}, {}
   for _, part in ipairs(parts) do
-    table.insert(#part.regressed + #part.failures > 0 and alarming or calm, part)
+    table.insert(#part.regressed + #part.suspected + #part.failures > 0 and alarming or calm, part)
   end
   local kept = tables.slice(tables.extend(alarming, calm), 1, room.parts)
   for _, part in ipairs(kept) do

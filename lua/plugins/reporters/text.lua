@@ -16,6 +16,9 @@ local function render_part(part, style)
   end
   terminal.add_section(lines, "Regressed", "red", part.regressed, style, explain)
   terminal.add_failures(lines, part.failures, style)
+  terminal.add_section(lines, "Suspected", "yellow", part.suspected, style, function(row)
+    return row.reason
+  end)
   terminal.add_section(lines, "Improved", "green", part.improved, style, explain)
   terminal.add_section(lines, "Time is inconclusive; what the counts say", nil, part.ties, style, summary.counts)
   local unexplained = tables.index(base and base.cases or {}, "name")

@@ -128,7 +128,7 @@ describe("the comment", function()
     assert.same({}, service.comments())
     folder:bench(1, "bench.lua --pr 7", environment(service))
     folder:bench(0, "bench.lua --pr 7 --threshold 500%", environment(service))
-    contains(service.comments()[1].body, "no regression")
+    lacks(service.comments()[1].body, "1 regression")
   end)
 
   it("is posted by a second job from a file, which cannot say where it goes", function()

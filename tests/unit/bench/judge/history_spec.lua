@@ -34,7 +34,7 @@ describe("a history", function()
     assert.near(0.2, reading.steps[1].change, 0.02)
     for _ = 1, 30 do
       assert.same(
-        { steps = {}, creep = {}, breaks = {} },
+        { steps = {}, creep = {}, breaks = {}, levels = {} },
         read(math.random(1, 200), function()
           return noise(0.1)
         end)
@@ -87,7 +87,7 @@ describe("a history", function()
 
   it("has a break, not a step, where the case was redefined", function()
     assert.same(
-      { steps = {}, creep = {}, breaks = { 11 } },
+      { steps = {}, creep = {}, breaks = { 11 }, levels = {} },
       read(20, function(index)
         return { value = index > 10 and 2 or 1, fingerprint = tostring(index > 10) }
       end)

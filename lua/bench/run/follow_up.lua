@@ -1,0 +1,68 @@
+-- What comes after a case's first measurement: more time if it is undecided, then its confirmation.
+local Runner = require "bench.measure.runner"
+local side_by_side = require "bench.measure.side_by_side"
+local tables = require "bench.util.tables"
+
+---@class bench.FirstLook
+---@field session bench.Session
+---@field conditions bench.Conditions that it had
+---@field confirmers bench.Confirmer[]
+
+---@class bench.FollowUp
+---@field private waiting bench.FirstLook[] for the time that the other cases leave
+---@field private spare number seconds
+local FollowUp = {}
+FollowUp.__index = FollowUp
+
+---@return bench.FollowUp
+function FollowUp.new()
+  return setmetatable({ waiting = {}, spare = 0 }, FollowUp)
+end
+
+---@param look bench.FirstLook
+local function conclude(look)
+  side_by_side.warn_if_hopeless(look.session)
+  for _, confirmer in ipairs(look.confirmers) do
+    confirmer:confirm()
+  end
+end
+
+---@param look bench.FirstLook
+---@return boolean
+local function wants_more_time(look)
+  local session = look.session
+  for _, confirmer in ipairs(look.confirmers) do
+    if next((confirmer:suspects())) then
+      return false
+    end
+  end
+  return session.done < session.limits.most and #tables.filter(session.runners, Runner.is_ok) == #session.runners
+end
+
+---An alarm is confirmed at once, so that it is news even if the run is cut short later.
+---@param look bench.FirstLook
+function FollowUp:add(look)
+  local session = look.session
+  local shares_budget = session.limits.is_default_budget and session.standing
+  if shares_budget and not session.standing.decided and wants_more_time(look) then
+    table.insert(self.waiting, look)
+    return
+  end
+  self.spare = self.spare + (shares_budget and math.max(session.limits.budget - session.elapsed, 0) or 0)
+  conclude(look)
+end
+
+---To be called once every case has had its first measurement.
+function FollowUp:finish()
+  for index, look in ipairs(self.waiting) do
+    local session, share = look.session, self.spare / (#self.waiting - index + 1)
+    local elapsed = session.elapsed
+    if share > elapsed / session.done then
+      side_by_side.resume(look.conditions, session, share)
+      self.spare = self.spare - (session.elapsed - elapsed)
+    end
+    conclude(look)
+  end
+end
+
+return FollowUp

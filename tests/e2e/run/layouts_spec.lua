@@ -1,0 +1,215 @@
+local fs = require "bench.fs"
+local process = require "bench.process"
+local support = require "support"
+local tables = require "bench.util.tables"
+
+local contains, lacks, row = support.contains, support.lacks, support.row
+local needing = support.needing(it, pending)
+
+-- Each program prints the cost that its commit declares, and the distance between two of its functions.
+local REPORT = [[ > out; read cost distance < out; echo "$distance" >> {recipe_dir}/.git/distances
+  echo "cost $cost lower" >> "$BENCH_METRICS"]]
+
+local function project(files, fields, program, head)
+  local repo = support.repo(tables.merge(files, { work = "1000" }))
+  repo:commit(head or { work = "1100" })
+  local source = [[bench.project { repo = ".", ref = "main", %s }
+    bench.workload { name = "c", command = %q }
+    bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
+  return repo:recipe(source:format(fields, program .. REPORT))
+end
+
+local function layout_count(repo)
+  return #tables.group(repo:lines ".git/distances", tostring)
+end
+
+local function assert_varied(repo)
+  local found = row(repo:json(1, "bench.lua"), "c", "cost")
+  contains(found.reason, "confirmed when measured again in new layouts")
+  assert.near(0.1, found.change, 1e-9)
+  assert.is_true(layout_count(repo) >= 4)
+end
+
+local NAMES = { "a", "b", "c", "d", "e", "f", "g", "h", "i", "j" }
+-- With PENALTY, it is slow only while its functions lie in the order of the source.
+local LIBRARY = table.concat(tables.map(NAMES, function(name)
+  return ("static int %s(int x) { return x * %d; }\n"):format(name, name:byte())
+end)) .. [[
+#include <stdio.h>
+static int (*volatile all[])(int) = { a, b, c, d, e, f, g, h, i, j };
+void report(void) {
+  int cost =
+#include "work"
+  , up = 0;
+  for (int at = 1; at < 10; at++) up += (char *)all[at] > (char *)all[at - 1];
+#if __has_include("penalty")
+  cost += up == 0 || up == 9 ? 80 : 0;
+#endif
+  printf("%d %ld\n", cost, (long)((char *)all[9] - (char *)all[0]));
+}
+]]
+local C = {
+  ["library.c"] = LIBRARY,
+  ["main.c"] = "void report(void);\nint main(void) { report(); return 0; }\n",
+  Makefile = "program: main.o library.o\n\t$(CC) -o $@ $^\n",
+}
+local MAKE = 'build = "make"'
+
+describe("a change that is only layout", function()
+  it("is refuted, and the series keeps the value of the project's own build", function()
+    local repo = project(C, MAKE, "./program", { penalty = "" })
+    local report = repo:json(0, "bench.lua")
+    assert.is_false(row(report, "c", "cost").confirmed)
+    assert.equal(1080, repo:json(0, "history --metric cost").series[1].points[1].value)
+  end)
+
+  it("is confirmed without new layouts", function()
+    local repo = project(C, MAKE .. ", layouts = false", "./program", { penalty = "" })
+    lacks(row(repo:json(1, "bench.lua"), "c", "cost").reason, "layout")
+    assert.is_false(row(repo:json(0, "bench.lua --force --layouts confirm"), "c", "cost").confirmed)
+  end)
+
+  it('raises no first alarm with "always", which begins another series', function()
+    local repo = project(C, MAKE, "./program", { penalty = "" })
+    local plain = support.case(repo:json(1, "bench.lua --no-confirm"))
+    local report = repo:json(0, "bench.lua --layouts always")
+    assert.same({ "unchanged", true }, { row(report, "c", "cost").verdict, support.case(report).layouts })
+    assert.is_nil(support.case(report).confirmation)
+    assert.not_equal(plain.fingerprint, support.case(report).fingerprint)
+  end)
+
+  it("does not mislead a bisection", function()
+    local repo = project(C, MAKE, "./program", { penalty = "" })
+    repo:commit { other = "1" }
+    local culprit = repo:commit { work = "1050" }
+    repo:commit { other = "2" }
+    assert.equal(culprit, repo:json(0, "bisect bench.lua HEAD~4..HEAD").commit)
+  end)
+end)
+
+describe("a real change is confirmed in new layouts", function()
+  it("with Make", function()
+    assert_varied(project(C, MAKE, "./program"))
+  end)
+
+  it("if the objects are gone, and the program was stripped and moved", function()
+    local build = 'build = "cc -O2 main.c library.c -o p && strip p && mkdir bin && mv p bin/program"'
+    assert_varied(project(C, build, "bin/program"))
+  end)
+
+  it("in an installed shared library, with CMake", function()
+    local lists = [[cmake_minimum_required(VERSION 3.16)
+      project(p C)
+      set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+      add_library(library SHARED library.c)
+      add_executable(program main.c)
+      target_link_libraries(program library)
+      install(TARGETS program library LIBRARY DESTINATION lib)]]
+    local build = 'build = "cmake -B b && cmake --build b && cmake --install b --prefix usr"'
+    assert_varied(project(tables.merge(C, { ["CMakeLists.txt"] = lists }), build, "usr/bin/program"))
+  end)
+
+  needing("meson --version && clang --version", "in a thin archive, with Meson and clang", function()
+    local meson = "project('p', 'c')\nexecutable('program', 'main.c', link_with: static_library('l', 'library.c'))\n"
+    local build = 'build = "meson setup b && meson compile -C b", env = { CC = "clang" }'
+    assert_varied(project(tables.merge(C, { ["meson.build"] = meson }), build, "b/program"))
+  end)
+
+  needing("cargo --version", "with Cargo", function()
+    local files = {
+      ["Cargo.toml"] = '[package]\nname = "program"\nversion = "0.1.0"\nedition = "2021"\n',
+      ["src/main.rs"] = [[#[inline(never)] fn a(x: i32) -> i32 { x * 3 }
+        fn main() {
+          let distance = a as fn(i32) -> i32 as usize as isize - main as fn() as usize as isize;
+          println!("{} {}", include!("../work"), distance);
+        }]],
+    }
+    assert_varied(project(files, 'build = "cargo build --release --offline"', "target/release/program"))
+  end)
+
+  needing("go version", "with Go, or the report names the version that it takes", function()
+    local files = {
+      ["go.mod"] = "module program\n\ngo 1.19\n",
+      ["main.go"] = [[package main
+        import (_ "embed"; "fmt"; "reflect"; "strings")
+        //go:embed work
+        var work string
+        func main() { fmt.Println(work, int64(reflect.ValueOf(main).Pointer()-reflect.ValueOf(strings.Fields).Pointer())) }]],
+    }
+    local repo = project(files, 'build = "go build -buildvcs=false -o program ."', "./program")
+    if process.run("go tool link").stderr:find "randlayout" then
+      assert_varied(repo)
+    else
+      contains(row(repo:json(1, "bench.lua"), "c", "cost").reason, "from Go 1.23")
+    end
+  end)
+
+  it("by the recipe's own command", function()
+    local relink = "cc -fuse-ld=lld -Wl,--shuffle-sections=.text*={seed} -o program main.o library.o"
+    local fields = ('build = "make CFLAGS=-ffunction-sections", layouts = { relink = %q }'):format(relink)
+    assert_varied(project(C, fields, "./program"))
+  end)
+
+  it("in a service, which is started anew", function()
+    local repo = project(C, MAKE, "true")
+    repo:recipe [[bench.project { repo = ".", ref = "main", build = "make" }
+      bench.workload {
+        name = "c",
+        service = { command = "./program > {state}/part; mv {state}/part {state}/out; sleep 1000", ready = "mv {state}/out out" },
+        command = 'read cost distance < out; echo "$distance" >> {recipe_dir}/.git/distances; echo "cost $cost lower" >> "$BENCH_METRICS"',
+      }
+      bench.rule { metric = { "*_time", "*peak_*" }, ignore = true }]]
+    assert_varied(repo)
+  end)
+end)
+
+describe("nothing is relinked", function()
+  local function assert_not_built_again(repo)
+    local output, errors = repo:bench(1, "bench.lua")
+    contains(output, "confirmed when measured again\n")
+    lacks(errors, "layout")
+  end
+
+  it("for a change that is far too large to be layout", function()
+    assert_not_built_again(project(C, MAKE, "./program", { work = "3000" }))
+  end)
+
+  it("where no native code was built", function()
+    assert_not_built_again(project({}, 'build = "true"', "echo $(cat work) 0"))
+  end)
+end)
+
+describe("where bench cannot relink, the report says that the change may be layout, and what would help:", function()
+  local function reason_of(repo, options)
+    local reason = row(repo:json(1, "bench.lua", options), "c", "cost").reason
+    contains(reason, "may be code layout")
+    return reason
+  end
+
+  it("a prebuilt program", function()
+    local repo = project(C, "", "./program", { other = "" })
+    for _, work in ipairs { "1000", "1100" } do
+      repo:write { work = work }
+      repo:sh "make -B"
+      repo:commit {}
+    end
+    contains(reason_of(repo), 'the program is prebuilt; give the project a "build"')
+  end)
+
+  it("no suitable linker, as the doctor says too", function()
+    local tools = support.folder { ["ld.lld"] = "#!/bin/sh\necho LLD 11.0.1\n" }
+    fs.chmod(tools.path .. "/ld.lld", tonumber("755", 8))
+    local repo, options = project(C, MAKE, "./program"), { env = { PATH = tools.path .. ":" .. os.getenv "PATH" } }
+    contains(reason_of(repo, options), "the package is lld")
+    contains(repo:bench(0, "doctor", options), "the package is lld")
+  end)
+
+  it("a link that lld cannot make", function()
+    contains(reason_of(project(C, 'build = "gcc -flto main.c library.c -o program"', "./program")), "relink = COMMAND")
+  end)
+
+  it("a relink command that fails", function()
+    local fields = MAKE .. ', layouts = { relink = "echo no such target >&2; false" }'
+    contains(reason_of(project(C, fields, "./program")), "no such target")
+  end)
+end)
