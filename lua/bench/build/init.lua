@@ -28,6 +28,7 @@ local DEFAULT_TIMEOUT = 3600
 ---@field variant string
 ---@field env table<string, any> what the recipe sets for the build and its workloads
 ---@field notes_links? boolean bench can link its programs again
+---@field only_copies? boolean its layout is varied by copying its programs
 ---@field relink? bench.Step the recipe's command that does so
 ---@field metadata? table
 ---@field failure? bench.Failure

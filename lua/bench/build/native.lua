@@ -26,14 +26,15 @@ end
 
 ---@param base string a build's folder
 ---@param head string
----@return boolean differs the head has native code that is not the base's, byte for byte
-function native.differs(base, head)
-  for _, path in tables.each(base ~= head and native.programs(head)) do
+---@return "differs"|"same"|nil code whether the head's native code is the base's, byte for byte; nil if it has none
+function native.compare(base, head)
+  local programs = native.programs(head)
+  for _, path in ipairs(programs) do
     if fs.sha256(path) ~= fs.sha256(base .. path:sub(#head + 1)) then
-      return true
+      return "differs"
     end
   end
-  return false
+  return programs[1] and "same" or nil
 end
 
 return native

@@ -12,6 +12,8 @@ local tables = require "bench.util.tables"
 local Layout = {}
 Layout.__index = Layout
 
+local LARGEST_COPY = 64 << 20 -- a larger file would use up the budget
+
 ---@param path string
 ---@return boolean
 local function was_read(path)
@@ -70,10 +72,29 @@ function Layout:replay(seed)
       made[program.link] = program.path
     end
   end
-  if not next(made) then
-    return unknown and ("bench did not see how %s was linked"):format(fs.name(unknown))
-      or "the workload ran no program where the build had left it"
+  if next(made) then
+    return nil
+  elseif unknown then
+    return ("bench did not see how %s was linked"):format(fs.name(unknown))
+  elseif self.runner.case.workload.setup then
+    return "the workload ran no program from the build or from {state}, but setup may have copied one"
   end
+  self.runner.result.layouts = nil -- it runs none of the build's native code
+end
+
+---@private
+function Layout:copy()
+  local is_any_used = false
+  for _, program in ipairs(self.programs) do
+    program.is_used = program.is_used or was_read(program.path)
+    local status = program.is_used and fs.stat(program.path)
+    if status and status.size <= LARGEST_COPY then
+      errors.must(fs.copy(program.path, program.path .. ".relinked"))
+      errors.must(os.rename(program.path .. ".relinked", program.path))
+      is_any_used = true
+    end
+  end
+  self.runner.result.layouts = is_any_used or nil
 end
 
 ---@param seed integer above zero
@@ -82,6 +103,8 @@ function Layout:vary(seed)
   local problem
   if self.runner.build.relink then
     problem = self.runner:relink(seed)
+  elseif self.runner.build.only_copies then
+    self:copy()
   else
     problem = self:replay(seed)
   end

@@ -86,7 +86,7 @@ end
 ---@return boolean is_duet
 local function choose_duet(runners, schedule)
   local is_auto = schedule.duet == "auto"
-    and (schedule.is_repeat or #working(runners) > 1 and duets.fit(working(runners)))
+    and (schedule.is_repeat or #working(runners) == 2 and duets.fit(working(runners)))
   for _, runner in ipairs(runners) do
     runner.result.duet, runner.result.auto_duet = (is_auto or schedule.duet == true) or nil, is_auto or nil
   end

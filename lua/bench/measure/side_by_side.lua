@@ -45,6 +45,7 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---How one case's sides were measured.
 ---@class bench.Session
 ---@field name string
+---@field conditions bench.Conditions
 ---@field runners bench.Runner[] with their case results filled, in the order of the sides
 ---@field limits bench.Limits
 ---@field done integer rounds
@@ -191,13 +192,12 @@ function side_by_side.warn_if_hopeless(session)
 end
 
 ---Runs a session's runners until the limits end it, and notes in the session how far it came.
----@param conditions bench.Conditions
 ---@param session bench.Session
 ---@param limits bench.Limits
 ---@param schedule table all of bench.Schedule but go_on
 ---@param to_run bench.Runner[]
-local function take_turns(conditions, session, limits, schedule, to_run)
-  local runners, spent = session.runners, session.elapsed
+local function take_turns(session, limits, schedule, to_run)
+  local conditions, runners, spent = session.conditions, session.runners, session.elapsed
   local pairing = runners[#runners].result.pairing
   local function standing()
     return pairing
@@ -270,7 +270,8 @@ function side_by_side.run(conditions, sides)
     runner.result.pairing, runner.result.layouts = pairing or nil, conditions.layouts
     return runner
   end)
-  local session = { name = last.case.name, runners = runners, limits = limits, done = 0, elapsed = 0 }
+  local session =
+    { name = last.case.name, conditions = conditions, runners = runners, limits = limits, done = 0, elapsed = 0 }
   local names = table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", ")
   conditions.progress:begin(names .. (earlier and " again" or "") .. (conditions.layouts and ", in new layouts" or ""))
   local to_run = tables.filter(runners, function(runner)
@@ -278,7 +279,7 @@ function side_by_side.run(conditions, sides)
   end)
   local duet = pairing
     and (earlier and duet_of(earlier) or not earlier and possible_duet(workload, session.name, effort.duet))
-  take_turns(conditions, session, limits, {
+  take_turns(session, limits, {
     warmup = effort.warmup or 1,
     timed = is_timed,
     duet = duet or nil,
@@ -308,15 +309,15 @@ end
 
 ---Adds rounds to a session that ran out of time. Its test allows for a look after every pair, so they
 ---simply join the earlier ones.
----@param conditions bench.Conditions as they were
 ---@param session bench.Session
 ---@param seconds number
-function side_by_side.resume(conditions, session, seconds)
+function side_by_side.resume(session, seconds)
+  local conditions = session.conditions
   local effort = side_by_side.effort(conditions.settings, session.runners[#session.runners].case.workload)
   conditions.progress:begin(session.name .. ", with the time that other cases left")
   local schedule =
     { warmup = effort.warmup or 1, timed = true, duet = duet_of(session), is_repeat = true, done = session.done }
-  take_turns(conditions, session, tables.merge(session.limits, { budget = seconds }), schedule, session.runners)
+  take_turns(session, tables.merge(session.limits, { budget = seconds }), schedule, session.runners)
 end
 
 return side_by_side

@@ -11,7 +11,6 @@ local tables = require "bench.util.tables"
 ---One head's case beside one base, and what it takes to measure both again.
 ---@class bench.Confirmer
 ---@field private workspace bench.Workspace
----@field private conditions bench.Conditions
 ---@field private session bench.Session the first
 ---@field private runner bench.Runner the head's in it
 ---@field private head bench.Result
@@ -76,9 +75,9 @@ end
 function Confirmer:conditions_for(suspects)
   local context = { rules = self.workspace.settings.rules, variant = self.head.variant }
   return {
-    settings = self.conditions.settings,
-    store_dir = self.conditions.store_dir,
-    progress = self.conditions.progress,
+    settings = self.workspace.settings,
+    store_dir = self.workspace.dir,
+    progress = self.session.conditions.progress,
     pairing = { suite = 1 },
     repeats = self.session,
     limits = stopping.more_than(self.session.limits, self.session.elapsed),
@@ -114,9 +113,10 @@ function Confirmer:confirm()
   end
   local conditions, sides = self:conditions_for(suspects), self.sides()
   local mode = layouts.mode(self.workspace.settings, sides[#sides].variant)
+  local code = may_be_layout and mode ~= "off" and layouts.native_code(sides, self.session)
   local session, fixed_layout
-  if self.runner.result.layouts or may_be_layout and mode ~= "off" and layouts.may_differ(sides, self.session) then
-    session, conditions, fixed_layout = layouts.run(conditions, sides)
+  if self.runner.result.layouts or code then
+    session, fixed_layout = layouts.run(conditions, sides, code == "same" and mode ~= "always")
   else
     session = side_by_side.run(conditions, sides)
   end
@@ -130,7 +130,7 @@ function Confirmer:confirm()
         head = second.head.metrics,
         runs = second.head.runs,
         pairing = second.head.pairing,
-        layouts = conditions.layouts,
+        layouts = session.runners[#sides].result.layouts,
         fixed_layout = fixed_layout,
       })
     elseif suspects[case.name] then

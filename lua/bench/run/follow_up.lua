@@ -5,7 +5,6 @@ local tables = require "bench.util.tables"
 
 ---@class bench.FirstLook
 ---@field session bench.Session
----@field conditions bench.Conditions that it had
 ---@field confirmers bench.Confirmer[]
 
 ---@class bench.FollowUp
@@ -58,7 +57,7 @@ function FollowUp:finish()
     local session, share = look.session, self.spare / (#self.waiting - index + 1)
     local elapsed = session.elapsed
     if share > elapsed / session.done then
-      side_by_side.resume(look.conditions, session, share)
+      side_by_side.resume(session, share)
       self.spare = self.spare - (session.elapsed - elapsed)
     end
     conclude(look)

@@ -21,15 +21,26 @@ end
 
 ---@param sides bench.Side[]
 ---@param session bench.Session in which they were measured
----@return boolean differs the sides may differ in layout
-function layouts.may_differ(sides, session)
+---@return "differs"|"same"|nil code nil if the sides have no native code of their own
+function layouts.native_code(sides, session)
   local base, head = sides[1], sides[#sides]
   if #sides > 1 and base.build.dir == head.build.dir then
-    return false
+    return nil
   end
-  return type(head.variant.layouts) == "table"
-    or session.runners[#session.runners].own_program and (#sides == 1 or head.case.workload.setup ~= nil)
-    or #sides > 1 and native.differs(base.build.dir, head.build.dir)
+  local is_unseen = session.runners[#session.runners].own_program and (#sides == 1 or head.case.workload.setup ~= nil)
+  if is_unseen or type(head.variant.layouts) == "table" then
+    return "differs"
+  end
+  return #sides > 1 and native.compare(base.build.dir, head.build.dir) or nil
+end
+
+---Two files with the same bytes lie in different pages of memory, and that alone can be worth 4%.
+---@param sides bench.Side[]
+---@return bench.Side[] sides whose programs are copied anew, in place of being linked
+local function copied(sides)
+  return tables.map(sides, function(side)
+    return tables.merge(side, { build = tables.merge(side.build, { only_copies = true }) })
+  end)
 end
 
 ---@param sides bench.Side[]
@@ -59,22 +70,21 @@ end
 ---Measures in a new layout for each round; or else in the builds as the project makes them.
 ---@param conditions bench.Conditions
 ---@param sides bench.Side[]
+---@param is_same_code? boolean
 ---@return bench.Session session
----@return bench.Conditions conditions that it had
 ---@return string? problem why the layout was not varied
-function layouts.run(conditions, sides)
-  local changed, problem = relinkable(sides)
+function layouts.run(conditions, sides, is_same_code)
+  local changed, problem = (is_same_code and copied or relinkable)(sides)
   if changed then
-    local varied = tables.merge(conditions, { layouts = true })
-    local session = side_by_side.run(varied, changed)
+    local session = side_by_side.run(tables.merge(conditions, { layouts = true }), changed)
     local failure = side_by_side.failure_of(session)
     problem = session.layout_problem or failure and ("relinked, it failed: %s"):format(failure.message)
     if not problem then
-      return session, varied
+      return session
     end
     problem = problem .. (changed[#changed].build.relink and "" or OWN_COMMAND)
   end
-  return side_by_side.run(conditions, sides), conditions, problem
+  return side_by_side.run(conditions, sides), problem
 end
 
 return layouts

@@ -125,13 +125,13 @@ function Measurement:run(sides, base_commit)
   }
   local is_one_build = #sides > 1 and sides[1].build.dir == head.build.dir
   if layouts.mode(settings, head.variant) ~= "always" or head.case.workload.timing == false or is_one_build then
-    return { session = side_by_side.run(conditions, sides), conditions = conditions, confirmers = {} }
+    return { session = side_by_side.run(conditions, sides), confirmers = {} }
   end
-  local session, had, problem = layouts.run(conditions, sides)
+  local session, problem = layouts.run(conditions, sides)
   if problem and session.runners[#sides]:is_ok() then
     log.alert("the layout of %s is not varied: %s", head.case.name, problem)
   end
-  return { session = session, conditions = had, confirmers = {} }
+  return { session = session, confirmers = {} }
 end
 
 ---@private
@@ -150,7 +150,6 @@ function Measurement:add_confirmer(look, runner, base, base_runner, sides)
   end
   local fields = {
     workspace = self.workspace,
-    conditions = look.conditions,
     session = look.session,
     runner = runner,
     head = self.head,

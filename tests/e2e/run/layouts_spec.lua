@@ -150,6 +150,12 @@ describe("a real change is confirmed in new layouts", function()
     assert_varied(project(C, fields, "./program"))
   end)
 
+  it("in a program that setup makes, as Go's benchmarks have it", function()
+    local repo = project(C, "", "{state}/program")
+    local setup = 'name = "c", setup = "cc -O2 main.c library.c -o {state}/program",'
+    assert_varied(repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub('name = "c",', setup) })
+  end)
+
   it("in a service, which is started anew", function()
     local repo = project(C, MAKE, "true")
     repo:recipe [[bench.project { repo = ".", ref = "main", build = "make" }
@@ -172,6 +178,23 @@ describe("nothing is relinked", function()
 
   it("for a change that is far too large to be layout", function()
     assert_not_built_again(project(C, MAKE, "./program", { work = "3000" }))
+  end)
+
+  it("for a workload that runs none of the build's native code", function()
+    contains(project(C, MAKE, "echo $(cat work) 0"):bench(1, "bench.lua"), "confirmed when measured again\n")
+  end)
+
+  it("where the programs are the same, but each pair gets new copies of them", function()
+    local repo = project(
+      C,
+      MAKE,
+      "./program > /dev/null; echo $(cat cost || echo 1000) $(stat -c %z program | tr -d ' ')",
+      { cost = "1100" }
+    )
+    local output, errors = repo:bench(1, "bench.lua")
+    contains(output, "confirmed when measured again in new layouts")
+    lacks(errors, "to vary its layout")
+    assert.is_true(layout_count(repo) >= 4)
   end)
 
   it("where no native code was built", function()
