@@ -48,7 +48,8 @@ end
 ---@param times? number how much more it may take; twice by default
 ---@return bench.Limits
 function stopping.more_than(first, elapsed, times)
-  local budget = first.budget < math.huge and first.budget or BUDGET
+  -- A short budget is meant for quiet commits. An alarm that stays open costs more than a minute does.
+  local budget = first.budget < math.huge and math.max(first.budget, BUDGET) or BUDGET
   times = times or 2
   return {
     least = MIN_RUNS,

@@ -34,7 +34,7 @@ function layouts.native_code(sides, session)
   return #sides > 1 and native.compare(base.build.dir, head.build.dir) or nil
 end
 
----Two files with the same bytes lie in different pages of memory, and that alone can be worth 4%.
+---Two files with the same bytes lie in different pages of memory, and can differ in speed by some per cent.
 ---@param sides bench.Side[]
 ---@return bench.Side[] sides whose programs are copied anew, in place of being linked
 local function copied(sides)

@@ -14,10 +14,7 @@ local OPPOSITE, USUAL, SPREADS = 1.1, 3, 20
 ---@param spread number of its runs
 ---@return number reach of the drift
 local function drift_of(evidence, shift, spread)
-  local drift = evidence.drift
-  if not drift then
-    return 0
-  end
+  local drift = evidence.drift --[[@as bench.Drift]]
   local is_slower = (shift > 0) == (evidence.unit == "s")
   return math.min(OPPOSITE * (is_slower and drift.down or drift.up), USUAL * drift.usual, SPREADS * spread)
 end
@@ -37,7 +34,12 @@ bench.estimator {
     local half = bench.stats.t_critical(evidence.alpha, freedom) * math.sqrt(variance)
     -- More runs do not average out the luck of the hour, and a machine whose runs scatter also drifts.
     local spread = math.sqrt(base.spread ^ 2 + head.spread ^ 2)
-    half = math.max(half, evidence.rule.apart_spreads * spread, drift_of(evidence, shift, spread))
+    local least = evidence.rule.apart_spreads * spread
+    if evidence.drift then
+      -- A steady suite shows that this time it drifted little.
+      least = math.max(math.min(least, USUAL * evidence.drift.usual), least / 2, drift_of(evidence, shift, spread))
+    end
+    half = math.max(half, least)
     return { shift = shift, shift_interval = { shift - half, shift + half }, reason = REASON }
   end,
 }
