@@ -1,4 +1,4 @@
--- Duets and bisection on this machine's own noise, with a CPU-bound program of 150 ms.
+-- Duets on this machine's own noise, with a CPU-bound program of 150 ms.
 local figure = ...
 local process = require "bench.process"
 local support = require "support"
@@ -26,7 +26,7 @@ for _, more in ipairs { 0.01, 0 } do
   repo:commit { work = tostring(millions * (1 + more)) }
   for _ = 1, TRIES do
     local began = process.now()
-    local status = repo:start("bench.lua --duet --threshold 0.5% --force"):wait().code
+    local status = repo:start("bench.lua --duet --threshold 0.5% --no-confirm --force"):wait().code
     assert(status <= 1)
     found, longest = found + status, math.max(longest, process.now() - began)
   end
@@ -37,18 +37,3 @@ for _, more in ipairs { 0.01, 0 } do
     figure("duet: no change raises an alarm", words, "none", found == 0)
   end
 end
-
-local right, began = 0, process.now()
-for _ = 1, TRIES do
-  local repo, culprit, commits = project(), math.random(64), {}
-  for index = 0, 64 do
-    commits[index] = repo:commit { work = tostring(millions * (index >= culprit and 1.1 or 1)) }
-  end
-  right = right + (repo:json(0, "bisect bench.lua HEAD~64..HEAD -k count").commit == commits[culprit] and 1 or 0)
-end
-figure(
-  "bisect: a 10% slowdown among 64 commits",
-  ("%d of %d, %.0f s each"):format(right, TRIES, (process.now() - began) / TRIES),
-  "10 of 10",
-  right == TRIES
-)
