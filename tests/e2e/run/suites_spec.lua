@@ -215,7 +215,7 @@ def test_plain(): pass
     local folder =
       support.folder({ ["go.mod"] = "module m\n", ["a/a_test.go"] = source, ["b/b_test.go"] = source }, "go")
     local env = { GOCACHE = folder.path .. "/.cache", GOMAXPROCS = "2" }
-    folder:sh("go test -bench . -benchtime 10x -benchmem -count 2 ./... > out.txt; true", env)
+    folder:sh("go test -bench . -benchtime 100000x -benchmem -count 2 ./... > out.txt; true", env)
     local cases = imported(folder, "out.txt")
     assert.same({ 64, 64 }, cases["m/b.BenchmarkMake-2"].metrics.bytes_per_op.values)
     assert.equal("failed", cases["m/a.BenchmarkBroken-2"].status)
