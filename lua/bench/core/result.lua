@@ -58,6 +58,13 @@ function result.center(metric)
   return metric.summary or stats.median(metric.values)
 end
 
+---@param a bench.CaseResult
+---@param b bench.CaseResult
+---@return boolean paired their nth runs were made together
+function result.are_paired(a, b)
+  return a.pairing ~= nil and b.pairing ~= nil and a.pairing.id == b.pairing.id
+end
+
 ---The values of the runs that both sides have.
 ---@param base bench.Metric
 ---@param head bench.Metric

@@ -209,8 +209,10 @@ function judge.case(base, head, context, sides)
   local confirmation, again = head and confirmations.of(base, head, sides), nil
   for _, trial in tables.each(confirmation and trials) do
     if head and confirmation and confirmations.is_due(trial.row) then
-      local second_base, second_head = confirmations.sides(base, head, confirmation)
-      again = again or judge_metrics(second_base, second_head, context, sides)
+      if not again then
+        local second_base, second_head = confirmations.sides(base, head, confirmation)
+        again = judge_metrics(second_base, second_head, context, sides)
+      end
       local second = tables.filter(again, function(other)
         return other.row.metric == trial.row.metric
       end)[1]

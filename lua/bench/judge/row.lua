@@ -112,7 +112,7 @@ function rows.open(name, base, head, context)
   local row = rows.describe(name, base, head, context.variant)
   local trial = { row = row, base = base and base.metrics[name], head = head and head.metrics[name] }
   if base and head and trial.base and trial.head then
-    local together = base.pairing and head.pairing and base.pairing.id == head.pairing.id
+    local together = result.are_paired(base, head)
     trial.pairing = together and head.pairing or nil
     local is_exact = row.exact and is_constant(trial.base) and is_constant(trial.head)
     row.method = is_exact and "exact" or together and "paired" or "apart"

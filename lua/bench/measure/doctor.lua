@@ -7,7 +7,6 @@ local machine = require "bench.measure.machine"
 local process = require "bench.process"
 local simulate = require "bench.measure.simulate"
 local stats = require "bench.stats"
-local text = require "bench.util.text"
 
 local doctor = {}
 
@@ -72,14 +71,7 @@ end
 ---@return number spread of the time that the same work takes, as a share of it
 ---@return number stolen the share of that time which the hypervisor took
 local function measure_noise()
-  local function ticks()
-    local fields, all = text.words((fs.read("/proc/stat", 256) or ""):match "^cpu([^\n]*)" or ""), 0
-    for index = 1, math.min(#fields, 8) do
-      all = all + tonumber(fields[index])
-    end
-    return tonumber(fields[8]) or 0, all
-  end
-  local times, stolen, all = {}, ticks()
+  local times, before = {}, machine.processor_times()
   for round = 1, 60 do
     local began, sum = process.now(), 0
     for number = 1, 2000000 do
@@ -87,8 +79,9 @@ local function measure_noise()
     end
     times[round] = process.now() - began
   end
-  local stolen_after, all_after = ticks()
-  return stats.deviation(times) / stats.mean(times), (stolen_after - stolen) / math.max(all_after - all, 1)
+  local after = machine.processor_times()
+  return stats.deviation(times) / stats.mean(times),
+    (after.stolen - before.stolen) / math.max(after.ticks - before.ticks, 1)
 end
 
 ---@param about table from machine.describe

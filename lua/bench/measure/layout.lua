@@ -56,7 +56,6 @@ end
 function Layout:replay(seed)
   local made, unknown = {}, nil
   for _, program in ipairs(self.programs) do
-    program.is_used = program.is_used or was_read(program.path)
     unknown = unknown or program.is_used and not program.link and program.path
     if program.is_used and program.link then
       local fresh = program.path .. ".relinked"
@@ -86,7 +85,6 @@ end
 function Layout:copy()
   local is_any_used = false
   for _, program in ipairs(self.programs) do
-    program.is_used = program.is_used or was_read(program.path)
     local status = program.is_used and fs.stat(program.path)
     if status and status.size <= LARGEST_COPY then
       errors.must(fs.copy(program.path, program.path .. ".relinked"))
@@ -100,6 +98,9 @@ end
 ---@param seed integer above zero
 ---@return string? problem
 function Layout:vary(seed)
+  for _, program in ipairs(self.programs) do
+    program.is_used = program.is_used or was_read(program.path)
+  end
   local problem
   if self.runner.build.relink then
     problem = self.runner:relink(seed)

@@ -66,6 +66,21 @@ function machine.change(before, now)
   return changes[1] and table.concat(changes, ", ")
 end
 
+---@class bench.ProcessorTimes since the machine started
+---@field cores integer
+---@field ticks number
+---@field stolen number those of the ticks that the hypervisor took
+
+---@return bench.ProcessorTimes
+function machine.processor_times()
+  local content, ticks = fs.read "/proc/stat" or "", 0
+  local fields = text.words(content:match "^cpu ([^\n]*)" or "")
+  for index = 1, 8 do
+    ticks = ticks + (tonumber(fields[index]) or 0)
+  end
+  return { cores = select(2, content:gsub("\ncpu%d", "")), ticks = ticks, stolen = tonumber(fields[8]) or 0 }
+end
+
 local MEDIA =
   { tmpfs = "memory", ramfs = "memory", nfs = "network", nfs4 = "network", cifs = "network", ceph = "network" }
 

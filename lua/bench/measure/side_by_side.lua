@@ -38,6 +38,7 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field progress bench.Progress
 ---@field pairing? table what is known of the pairing beforehand
 ---@field standing? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge's
+---@field suspects? table<string, table<string, bench.Verdict>> by case and metric, if only these are to be decided
 ---@field limits? bench.Limits in place of the recipe's
 ---@field layouts? boolean link anew for each round; the sides' builds must allow that
 ---@field repeats? bench.Session an earlier measurement of the case. This one is only for its verdict
@@ -108,7 +109,8 @@ local function standing_of(conditions, runners)
     local runner = runners[index]
     local context = { rules = conditions.settings.rules, variant = runner.build.variant }
     for _, pair in tables.each(runner:is_ok() and runner:results_with(reference)) do
-      table.insert(standings, judge.standing(pair[1], pair[2], context))
+      local suspects = conditions.suspects and (conditions.suspects[pair[2].name] or {})
+      table.insert(standings, judge.standing(pair[1], pair[2], context, suspects))
     end
   end
   return judge.together(standings)

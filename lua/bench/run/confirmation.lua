@@ -15,7 +15,7 @@ local tables = require "bench.util.tables"
 ---@field private runner bench.Runner the head's in it
 ---@field private head bench.Result
 ---@field private base? bench.Result
----@field private base_case fun(case: bench.CaseResult): bench.CaseResult?
+---@field private base_cases table<string, bench.CaseResult> by the name of the head's
 ---@field private sides fun(): bench.Side[] the base's, if it can be run, and the head's
 local Confirmer = {}
 Confirmer.__index = Confirmer
@@ -24,7 +24,7 @@ Confirmer.__index = Confirmer
 ---@param case bench.CaseResult
 ---@param fields table
 function Confirmer:note(case, fields)
-  local base, partner = self.base, self.base_case(case)
+  local base, partner = self.base, self.base_cases[case.name]
   local is_commit = base and base ~= self.head and base.variant == self.head.variant and not base.dirty
   case.confirmation = tables.merge(fields, {
     base_result = base and base.id,
@@ -59,7 +59,7 @@ function Confirmer:suspects()
   for _, case in ipairs(self.runner:results()) do
     -- A rule that fails here fails again in the judging, once the result is safe.
     local ok, suspects, is_small =
-      errors.catch(judge.suspects, self.base_case(case), case, context, { base = self.base, head = self.head })
+      errors.catch(judge.suspects, self.base_cases[case.name], case, context, { base = self.base, head = self.head })
     if not ok and suspects.status >= errors.FATAL then
       error(suspects)
     end
@@ -73,7 +73,6 @@ end
 ---@param suspects table<string, table<string, bench.Verdict>>
 ---@return bench.Conditions
 function Confirmer:conditions_for(suspects)
-  local context = { rules = self.workspace.settings.rules, variant = self.head.variant }
   return {
     settings = self.workspace.settings,
     store_dir = self.workspace.dir,
@@ -81,11 +80,7 @@ function Confirmer:conditions_for(suspects)
     pairing = { suite = 1 },
     repeats = self.session,
     limits = stopping.more_than(self.session.limits, self.session.elapsed),
-    standing = function(runners)
-      return judge.together(tables.map(runners[2]:results_with(runners[1]), function(pair)
-        return judge.standing(pair[1], pair[2], context, suspects[pair[2].name] or {})
-      end))
-    end,
+    suspects = suspects,
   }
 end
 

@@ -53,8 +53,10 @@ local function relinkable(sides)
     return nil, 'bench did not build the program; give the project a "repo" and a "build"'
   elseif not has_own_command and not head.variant.build and not head.case.workload.setup then
     return nil, 'the program is prebuilt; give the project a "build"'
-  elseif not has_own_command and not fs.exists(head.build.dir .. "/go.mod") and links.unavailable() then
-    return nil, links.unavailable()
+  end
+  local no_linker = not has_own_command and not fs.exists(head.build.dir .. "/go.mod") and links.unavailable()
+  if no_linker then
+    return nil, no_linker
   end
   local changed = {}
   for index, side in ipairs(sides) do

@@ -154,9 +154,7 @@ function Measurement:add_confirmer(look, runner, base, base_runner, sides)
     runner = runner,
     head = self.head,
     base = base,
-    base_case = function(case)
-      return partners[case.name]
-    end,
+    base_cases = partners,
     sides = sides,
   }
   table.insert(look.confirmers, Confirmer.new(fields))
@@ -282,7 +280,9 @@ function Measurement:measure_case(case, group)
     self:keep(base.result, runners[1], runners[2]:is_ok() and match or nil)
   end
   self:add_confirmer(look, runners[#runners], match.base, runners[2] and runners[1], function()
-    return self:sides_again(case, group, stored and {} or runners[1]:is_ok() and sides or nil)
+    local head, beside = tables.merge(sides[#sides]), runners[2] and runners[1]:is_ok() and sides[1]
+    head.finished = nil
+    return tables.flatten({ stored and self:stored_side(case, group) or beside or nil }, { head })
   end)
   self.follow_up:add(look)
 end
@@ -291,16 +291,10 @@ end
 ---@private
 ---@param case bench.Case
 ---@param group bench.Group
----@param first? bench.Side[] those that ran well at first; empty if a stored result served as the base
----@return bench.Side[] sides of a confirmation
-function Measurement:sides_again(case, group, first)
-  local head = self:side(case, "head", self.task.revision, self.build)
-  head.finished = nil
-  if first and #first == 2 then
-    return { first[1], head }
-  end
-  local build = first and #first == 0 and group.revision and self:obtain(group.revision, self.task.variant)
-  return build and not build.failure and { self:side(case, "base", group.revision, build), head } or { head }
+---@return bench.Side? side nil if it cannot be run
+function Measurement:stored_side(case, group)
+  local build = group.revision and self:obtain(group.revision, self.task.variant)
+  return build and not build.failure and self:side(case, "base", group.revision, build) or nil
 end
 
 ---Turns a suite into a case for each of its benchmarks that was asked for.

@@ -22,15 +22,6 @@ local function keep_rules(head, rules)
   end
 end
 
----@param base bench.Result
----@param before bench.CaseResult of the base
----@param case bench.CaseResult
----@return boolean
-local function were_paired(base, before, case)
-  return case.pairing ~= nil and before.pairing ~= nil and case.pairing.id == before.pairing.id
-    or case.confirmation ~= nil and case.confirmation.base_result == base.id
-end
-
 ---Notes in each metric how it compared with the commit that it was paired with, for the history.
 ---@param head bench.Result
 ---@param base bench.Result
@@ -39,7 +30,8 @@ local function keep_paired_changes(head, base, rules)
   local base_cases = tables.index(base.cases, "name")
   for _, case in tables.each(base ~= head and base.variant == head.variant and head.cases) do
     local before = base_cases[case.name]
-    if before and were_paired(base, before, case) then
+    local is_confirmed_against = case.confirmation and case.confirmation.base_result == base.id
+    if before and (result.are_paired(before, case) or is_confirmed_against) then
       local ok, changes = errors.catch(judge.paired_changes, before, case, { rules = rules, variant = head.variant })
       for name, change in pairs(ok and changes or {}) do
         case.metrics[name].paired = change
