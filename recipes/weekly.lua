@@ -51,4 +51,5 @@ bench.plan {
   base = "previous", -- the last commit that was measured, built and run again beside the new one
   budget = 10, -- seconds for each case
   duet = "auto", -- both at once on one core, where a trial run shows that this is safe
+  triage = true, -- bisect a regression down to its commit, for up to an hour in each run
 }

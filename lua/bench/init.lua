@@ -29,6 +29,10 @@ local text = require "bench.util.text"
 ---@field csv bench.csv
 ---@field document bench.document
 ---@field comment bench.comment
+---@field digest bench.digest
+---@field findings bench.findings
+---@field forge bench.forge
+---@field issue bench.issue
 ---@field pytest_benchmark fun(workload: table)
 ---@field google_benchmark fun(workload: table)
 ---@field go_benchmarks fun(workload: table)
@@ -119,6 +123,10 @@ local MODULES = {
   csv = "bench.report.csv",
   document = "bench.report.document",
   comment = "bench.publish.comment",
+  digest = "bench.report.digest",
+  findings = "bench.report.findings",
+  forge = "bench.publish.forge",
+  issue = "bench.publish.issue",
 }
 
 return setmetatable(bench, {

@@ -18,6 +18,7 @@ local toolchain = require "bench.build.toolchain"
 local builds = {}
 
 local DEFAULT_TIMEOUT = 3600
+local LEAST_SPACE = 1 << 16 -- bytes
 
 ---@class bench.Build
 ---@field dir string
@@ -31,6 +32,7 @@ local DEFAULT_TIMEOUT = 3600
 ---@field only_copies? boolean its layout is varied by copying its programs
 ---@field relink? bench.Step the recipe's command that does so
 ---@field metadata? table
+---@field toolchain? table<string, string>
 ---@field failure? bench.Failure
 ---@field status? bench.Status of a failure
 
@@ -146,19 +148,32 @@ end
 
 ---@param order bench.BuildOrder
 ---@return string digest of all that goes into a build besides its files
+---@return table toolchain
 local function lineage_of(order)
   local variant, build_key = order.variant, order.variant.build_key
   local command = type(variant.build) ~= "function" and variant.build or {} --[[@as bench.Command]]
-  return fingerprints.of {
+  local tools = toolchain.identify(command, step.environment({}, variant.env))
+  local digest = fingerprints.of {
     source = order.source.location,
     variant = { variant.name, variant.digest },
     build_key = type(build_key) == "function" and { errors.call(build_key) } or build_key,
     scripts = cases.recipe_files(order.recipe, command),
-    toolchain = toolchain.identify(command, step.environment({}, variant.env)),
+    toolchain = tools,
     place = order.source.store_dir, -- a store that was moved has builds that were moved
     incremental = order.recipe.project.incremental or nil,
     relinkable = order.relinkable and (type(variant.layouts) == "table" or links.VERSION) or nil,
   }
+  return digest, tools
+end
+
+---That is no fault of the commit. A compiler's temporary files may be on another disk than the store.
+---@param store_dir string
+---@param failure bench.Failure
+---@return boolean
+local function is_disk_full(store_dir, failure)
+  local said = failure.message .. (failure.output or "")
+  return (said:find "No space left on device" or said:find "Disk quota exceeded") ~= nil
+    or (fs.free_space(store_dir) or math.huge) < LEAST_SPACE
 end
 
 ---@param order bench.BuildOrder
@@ -199,7 +214,11 @@ local function make(order, build, overlay)
   if problem then
     build.status = status
     build.failure = step.failure(problem .. (overlay and " (with the head's overlay)" or ""), log_path)
+    local is_full = is_disk_full(order.source.store_dir, build.failure)
     fs.remove(build.dir)
+    if is_full then
+      errors.fatal("the disk became full while %s was being built; see %s", title, log_path)
+    end
   else
     errors.must(fs.write(build.dir .. ".log", text.redact(fs.read(log_path) or "")))
     fs.remove(log_path)
@@ -212,7 +231,7 @@ local failures = {} -- by key, so that a broken commit is tried once, and not ag
 ---@param in_use table<string, boolean> folders that must stay as they are; gains the build's
 ---@return bench.Build build with a failure if it could not be made
 function builds.obtain(order, in_use)
-  local overlay, lineage, revision = overlay_of(order), lineage_of(order), order.revision
+  local overlay, revision, lineage, tools = overlay_of(order), order.revision, lineage_of(order)
   local key = fingerprints.of { lineage, checkout.digest(order.source, revision), overlay }
   if failures[key] then
     return failures[key]
@@ -222,6 +241,7 @@ function builds.obtain(order, in_use)
   local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
   local build = new_build(order.recipe, order.variant, dir)
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
+  build.toolchain = order.variant.build and toolchain.describe(tools)
   if order.relinkable then
     local own = order.variant.layouts
     build.relink = type(own) == "table" and own.relink or nil

@@ -52,4 +52,16 @@ function toolchain.identify(command, env)
   return identity
 end
 
+---Without the times of the files, which differ between machines that were installed alike.
+---@param identity table
+---@return table<string, string>? description for a result
+function toolchain.describe(identity)
+  local description = {}
+  for name, value in pairs(identity) do
+    description[name] = type(value) == "table" and ("%s, %d bytes"):format(fs.name(value[1]), value[2])
+      or text.redact(value)
+  end
+  return next(description) and description or nil
+end
+
 return toolchain

@@ -2,6 +2,7 @@ local Store = require "bench.store"
 local acceptance = require "bench.history.acceptance"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
+local identity = require "bench.history.identity"
 local lookup = require "bench.store.lookup"
 local output = require "bench.cli.output"
 local result = require "bench.core.result"
@@ -11,13 +12,16 @@ local units = require "bench.util.units"
 
 local accept = {
   summary = "Mark a known regression as the new level.",
-  example = "bench accept HEAD -k 'compress*' --note 'the price of checksums'",
+  example = "bench accept f-1a2b3c4d --note 'the price of checksums'",
 }
 
 ---@param parser table
 function accept.define(parser)
   parser
-    :argument("result", "The id, label or git ref that regressed; by default, each series' last regression.")
+    :argument(
+      "result",
+      "A finding's id, or the id, label or git ref that regressed; by default, each series' last regression."
+    )
     :args "?"
   flags.option(parser, "--note", "TEXT", "Why it is acceptable."):count(1)
   flags.cases(parser)
@@ -30,11 +34,12 @@ end
 ---@param options table
 function accept.run(options)
   local store <close> = Store.existing(options.store)
-  local listings = options.result and lookup.listings(store, options.result, options)
-  local accepted = acceptance.accept(store, listings, options, rule_lists.of(nil, options))
+  local name, rules = options.result, rule_lists.of(nil, options)
+  local accepted = name and identity.is_id(name) and acceptance.of_finding(store, name, options, rules)
+    or acceptance.of_results(store, name and lookup.listings(store, name, options), options, rules)
   if #accepted == 0 then
     errors.usage(
-      "there is no open regression%s to accept. bench history shows where they are",
+      "there is no open regression%s to accept. bench findings lists those that are open",
       options.result and " at " .. options.result or ""
     )
   end

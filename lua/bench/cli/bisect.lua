@@ -72,8 +72,12 @@ function bisect.run(options)
     errors.usage 'bisect needs a repository. Give the project a "repo"'
   end
   local asked = options.metric and { metric = { options.metric }, watch = true, ignore = false }
-  local fixed =
-    { in_history = false, request = false, rules = tables.extend(tables.slice(settings.rules, 1), { asked }) }
+  local fixed = {
+    in_history = false,
+    publishes = false,
+    request = false,
+    rules = tables.extend(tables.slice(settings.rules, 1), { asked }),
+  }
   local is_undecided
   Workspace.within(tables.read_only(tables.merge(settings, fixed)), function(workspace)
     local found = search.run(workspace, cases[1], options.range, options.metric, report)

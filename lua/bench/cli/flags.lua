@@ -84,9 +84,10 @@ end
 
 ---For the commands that show a store's series.
 ---@param parser table
-function flags.viewing(parser)
+---@param all? string what --all means, if not more metrics
+function flags.viewing(parser, all)
   parser:argument("recipe", "A recipe whose store and rules to use."):args "?"
-  parser:flag("--all", "Every metric, not only the watched ones.")
+  parser:flag("--all", all or "Every metric, not only the watched ones.")
   flags.rules(parser)
   flags.set(parser)
   flags.store(parser)

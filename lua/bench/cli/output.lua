@@ -1,6 +1,7 @@
 -- Writes to standard output, and to --output-dir.
 local Report = require "bench.report"
 local errors = require "bench.util.errors"
+local fs = require "bench.fs"
 local log = require "bench.util.log"
 local plugins = require "bench.core.plugins"
 local system = require "bench.host.system"
@@ -12,7 +13,7 @@ local output = {}
 ---@return bench.Style
 function output.style(options)
   local colour = system.terminal_width(1) ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
-  return { colour = colour, verbose = options.verbose > 0 }
+  return { colour = colour, verbose = options.verbose > 0, store = options.store and fs.absolute(options.store) }
 end
 
 ---Call it once the recipes and rules are loaded, and before anything is measured.
@@ -50,7 +51,7 @@ function output.report(report, options)
       log.info("%s", message)
     end
   end
-  if options.format ~= "text" or not options.quiet or report:status() > 0 or report:suspects_regression() then
+  if options.format ~= "text" or not options.quiet or report:needs_attention() then
     output.write(report:render(options.format, output.style(options)))
   end
   if options.output_dir then

@@ -1,4 +1,5 @@
 local Report = require "bench.report"
+local Telling = require "bench.run.telling"
 local check = require "bench.core.check"
 local cli = require "bench.cli"
 local errors = require "bench.util.errors"
@@ -13,6 +14,7 @@ local rule_lists = require "bench.recipe.rules"
 local run_settings = require "bench.run.settings"
 local runs = require "bench.run"
 local tables = require "bench.util.tables"
+local triage = require "bench.triage"
 
 local run = {
   summary = "Build, measure, store, compare and report.",
@@ -47,6 +49,17 @@ function run.define(parser)
   flags.rules(parser)
   flags.effort(parser)
   flags.confirmation(parser)
+  parser:mutex(
+    parser:flag("--triage", "Narrow each open regression down to its commit."),
+    parser:flag("--no-triage", "Do not, whatever the plan says.")
+  )
+  flags.option(
+    parser,
+    "--triage-budget",
+    "SECONDS",
+    "How long triage may take in this run; an hour by default.",
+    check.seconds
+  )
   parser:flag("--force", "Measure what is measured already.")
   parser:flag("--dry-run", "Only list the work.")
   flags.option(parser, "-j --jobs", "N", "Build this many commits, and run untimed cases, at once.", check.whole(1))
@@ -67,8 +80,9 @@ end
 ---@param cases bench.Case[]
 ---@param options table
 ---@param report bench.Report
-local function run_recipe(recipe, cases, options, report)
-  runs.recipe(run_settings.of(recipe, options), cases, report)
+---@param telling bench.Telling
+local function run_recipe(recipe, cases, options, report, telling)
+  runs.recipe(run_settings.of(recipe, options), cases, report, { telling = telling, triage = triage.run })
   if recipe.plan.output_dir and not options.output_dir and not options.dry_run then
     output_dirs.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
   end
@@ -84,19 +98,20 @@ function run.run(options)
   rule_lists.of(nil, options) -- these files may add a reporter too
   output.reporter(options, "run")
   process.catch_signals()
-  local whole, raised = Report.new(), {}
+  local whole, raised, telling = Report.new(), {}, Telling.new()
   for _, one in ipairs(picked) do
     local report = Report.new()
-    local ok, problem = errors.catch(run_recipe, one.recipe, one.cases, options, report)
+    local ok, problem = errors.catch(run_recipe, one.recipe, one.cases, options, report, telling)
     whole:absorb(report)
     tables.append(raised, not ok and problem)
     if not ok and problem.status >= errors.FATAL then
       break
     end
   end
-  if #whole.results + #whole.messages > 0 then
+  if #whole.results + #whole.messages + #whole:news() > 0 then
     output.report(whole, options)
   end
+  process.despite_interrupt(telling.settle, telling)
   for _, problem in ipairs(raised) do
     status = math.max(status, cli.complain(problem))
   end

@@ -68,6 +68,13 @@ function lock.take(path, what, shared)
   return file
 end
 
+---@param path string
+---@return boolean is_held by another process, or through another file of this one
+function lock.is_held(path)
+  local file <close> = open(path)
+  return not errors.must(host_fs.try_lock(file))
+end
+
 ---Timed runs hold the machine alone. Builds and other untimed work share it.
 ---@param shared? boolean
 ---@return file*? lock

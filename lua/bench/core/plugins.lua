@@ -41,6 +41,7 @@ local KINDS = {
       token_env = check.name,
       each = boolean,
       comments = boolean,
+      findings = boolean,
       restore = callback,
     },
   },

@@ -116,6 +116,12 @@ function result.moment(subject)
   return { position = subject.position, date = subject.commit_info and subject.commit_info.date or subject.date }
 end
 
+---@param subject bench.Result
+---@return string name of its point in a series
+function result.point(subject)
+  return subject.commit or subject.label or subject.id
+end
+
 ---@param a bench.Moment
 ---@param b bench.Moment
 ---@return boolean
@@ -124,6 +130,13 @@ function result.is_before(a, b)
     return a.position < b.position
   end
   return a.date < b.date
+end
+
+---Stored rows say so only in their reason.
+---@param row bench.Row
+---@return boolean
+function result.breaches_limit(row)
+  return row.reason:find " is [ab].... the limit of " ~= nil
 end
 
 ---@param sha string

@@ -165,6 +165,8 @@
 ---@field position? integer the commit's number along its first parents
 ---@field shard? bench.Shard it is only a part of a run
 ---@field pull_request? bench.Count
+---@field triage? string it was measured to narrow down a regression that was found at this commit
+---@field toolchain? table<string, string> the compilers and their variables, as the build found them
 ---@field invocation? string the command that measured it, less the commits
 ---@field commit_url? string
 ---@field build_log? string
@@ -198,6 +200,7 @@
 ---@field suspected? "regressed"|"improved" the first verdict, which was neither confirmed nor refuted
 ---@field first_change? number what the first measurement gave, where the row shows the second
 ---@field undecided? boolean it is watched, and a large change for the worse is not ruled out
+---@field known? boolean an earlier run has reported it, so it is not interesting again
 ---@field reason string
 ---@field method? "paired"|"exact"|"history"|"apart"
 ---@field counts? bench.ExactChange[] what exact metrics say
@@ -219,6 +222,54 @@
 ---@field rows bench.Row[]
 ---@field geometric_mean? number of the changes in time
 ---@field notes? string[]
+
+---@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"
+
+---@class bench.FindingRow: bench.Row
+---@field variant string
+---@field environment string
+---@field state bench.FindingState
+---@field kind "compared"|"step"|"creep"|"recent" what showed it
+---@field result string the id of the first result that has it
+---@field range string[] the good point and the bad one, of its own series
+---@field related? string the other metrics of its case that moved with it
+
+---@class bench.FindingCommit
+---@field commit string
+---@field subject? string
+---@field author? string
+
+---The rows that one commit, or one range, moved.
+---@class bench.Finding
+---@field id string
+---@field project string
+---@field state bench.FindingState
+---@field commit? string the one that did it; absent while it is a range
+---@field subject? string
+---@field author? string
+---@field range string[] the last good point and the first bad one: commits, labels or ids of results
+---@field moments bench.Moment[] of those two
+---@field commits? bench.FindingCommit[] those of a range, oldest first
+---@field rows bench.FindingRow[] the worst first
+---@field results string[] the ids of the heads that it rests on
+---@field date bench.Date when the first of them was measured
+---@field news? "new"|"narrowed"|"fixed" what the run changed about it
+---@field single_value? boolean it rests on one imported value
+---@field settled? boolean it rests only on results from a store of format version 1
+---@field note? string why it was accepted
+---@field fixed_by? string the point that took it back
+---@field cause? string how the machine or the toolchain changed
+---@field repeat_command? string
+
+---A case that bench has stopped trying to decide.
+---@class bench.Undecidable
+---@field case string
+---@field metric? string
+---@field variant string
+---@field range string[] the base and the last head
+---@field tries bench.Count
+---@field reason string of its last row
+---@field advice string
 
 ---A place in a project's history.
 ---@class bench.Moment

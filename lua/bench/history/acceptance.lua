@@ -1,77 +1,134 @@
--- Finds open regressions, in histories and in stored comparisons, and marks them as accepted.
+-- Marks open regressions as accepted: those of findings, and those of a comparison that is part of none.
 local cases = require "bench.recipe.cases"
+local errors = require "bench.util.errors"
+local findings = require "bench.history.findings"
+local remembered = require "bench.store.findings"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
-local trends = require "bench.history.trends"
 
 local acceptance = {}
 
+---@class bench.Accepted: bench.Acceptance
+---@field key integer of its series
+---@field case string
+---@field metric string
+
 ---@param store bench.Store
----@param ids? table<string, any>
----@param query bench.TrendQuery
----@param rules bench.Rule[]
----@return table<integer, table> found by series
-local function in_histories(store, ids, query, rules)
-  local found = {}
-  trends.each(store, query, rules, function(trend)
-    for _, step in ipairs(tables.extend(tables.slice(trend.creep, 1), trend.steps)) do
-      local point = trend.points[step.index]
-      if step.verdict == "regressed" and not step.accepted and (not ids or ids[point.result]) then
-        local moment = { point = series.point_name(point), position = point.position, date = point.date }
-        found[trend.key] = tables.merge(moment, { case = trend.case, metric = trend.metric, change = step.change })
-      end
-    end
-  end)
-  return found
+---@param head bench.Result at which the row regressed
+---@param row bench.Row
+---@return bench.Accepted
+local function accepted_at(store, head, row)
+  local about = { point = result.point(head), case = row.case, metric = row.metric, change = row.change }
+  return tables.merge(result.moment(head), about, { key = results.series_key(store, head, row.case, row.metric) })
 end
 
----A regression against a fixed base, or at the last commit, is not yet a step in a history.
+---@param row bench.Row
+---@param query bench.TrendQuery
+---@return boolean
+local function is_picked(row, query)
+  return cases.is_picked(query.k or {}, row.case) and cases.is_picked(query.metric or {}, row.metric)
+end
+
+---@param store bench.Store
+---@param rows bench.FindingRow[]
+---@return bench.Accepted[] those that are open
+local function of_rows(store, rows)
+  return tables.map(rows, function(row)
+    return row.state == "open" and accepted_at(store, results.header(store, row.result), row) or nil
+  end)
+end
+
+---@param store bench.Store
+---@param list bench.Accepted[]
+---@param note string
+---@return bench.Accepted[] list
+local function save(store, list, note)
+  store:transaction(function()
+    for _, one in ipairs(list) do
+      local fields = tables.merge(one, { note = note })
+      fields.key = nil
+      series.accept(store, one.key, fields)
+    end
+  end)
+  return list
+end
+
+---A finding that was listed under other rules than these is accepted as it was listed.
+---@param store bench.Store
+---@param id string
+---@param query bench.TrendQuery|{ note: string }
+---@param rules bench.Rule[]
+---@return bench.Accepted[]
+function acceptance.of_finding(store, id, query, rules)
+  local finding = tables.index(findings.of(store, { project = query.project }, rules), "id")[id]
+    or tables.index(remembered.list(store, query.project), "id")[id]
+    or errors.usage("there is no finding %s in %s. bench findings lists them", id, store.dir)
+  if finding.state ~= "open" then
+    errors.usage("the finding %s is not open: its state is %s", id, finding.state)
+  end
+  local rows = tables.filter(finding.rows, function(row)
+    local is_in_scope = (query.variant or row.variant) == row.variant
+      and (query.environment or row.environment) == row.environment
+    return is_in_scope and is_picked(row, query)
+  end)
+  return save(store, of_rows(store, rows), query.note)
+end
+
+---A pull request's regression, or one on another branch, is in no finding.
 ---@param store bench.Store
 ---@param head bench.Result
 ---@param query bench.TrendQuery
----@param found table<integer, table> gains them
-local function add_compared(store, head, query, found)
-  local point = head.commit or head.label or head.id
+---@return bench.Accepted[]
+local function of_comparisons(store, head, query)
+  local found = {}
   for _, comparison in ipairs(head.dirty and {} or results.comparisons(store, head.id)) do
     for _, row in ipairs(comparison.rows) do
-      local is_open = row.interesting and row.verdict == "regressed" and row.base and row.better
-      if is_open and cases.is_picked(query.k or {}, row.case) and cases.is_picked(query.metric or {}, row.metric) then
-        local key = results.series_key(store, head, row.case, row.metric)
-        if not tables.index(series.acceptances(store, key), "point")[point] then
-          found[key] = found[key]
-            or tables.merge(
-              result.moment(head),
-              { point = point, case = row.case, metric = row.metric, change = row.change }
-            )
-        end
+      if row.interesting and row.verdict == "regressed" and row.base and row.better and is_picked(row, query) then
+        local one = accepted_at(store, head, row)
+        tables.append(found, not tables.index(series.acceptances(store, one.key), "point")[one.point] and one)
       end
     end
   end
+  return found
 end
 
 ---@param store bench.Store
----@param listings? bench.Listing[] the results that regressed
+---@param listings? bench.Listing[] the results that regressed; by default, each series' last regression
 ---@param query bench.TrendQuery|{ note: string }
 ---@param rules bench.Rule[]
----@return table[] accepted
-function acceptance.accept(store, listings, query, rules)
-  local found = in_histories(store, listings and tables.index(listings, "id"), query, rules)
-  for _, head in
-    ipairs(listings and tables.map(listings, function(listing)
-      return results.load(store, listing.id)
-    end) or { results.latest(store, query) })
-  do
-    add_compared(store, head, query, found)
+---@return bench.Accepted[]
+function acceptance.of_results(store, listings, query, rules)
+  local heads = listings and tables.map(listings, function(listing)
+    return results.header(store, listing.id)
+  end) or { results.latest(store, query) }
+  local ids, by_series, in_findings = tables.index(heads, "id"), {}, {}
+  for _, finding in ipairs(findings.of(store, query, rules)) do
+    local is_theirs = tables.filter(finding.results, function(id)
+      return ids[id]
+    end)[1]
+    for _, row in ipairs(finding.rows) do
+      local one = accepted_at(store, results.header(store, row.result), row)
+      local others = by_series[one.key] or {}
+      in_findings[one.key] = in_findings[one.key] or is_theirs and row.verdict == "regressed"
+      if row.state == "open" and listings and (is_theirs or ids[row.result]) then
+        by_series[one.key] = tables.extend(others, { one })
+      elseif row.state == "open" and not listings and not (others[1] and result.is_before(one, others[1])) then
+        by_series[one.key] = { one }
+      end
+    end
   end
-  return store:transaction(function()
-    return tables.map(tables.keys(found), function(key)
-      local accepted = tables.merge(found[key], { note = query.note })
-      series.accept(store, key, accepted)
-      return accepted
-    end)
-  end)
+  for _, head in ipairs(heads) do
+    for _, one in ipairs(of_comparisons(store, head, query)) do
+      by_series[one.key] = by_series[one.key] or not in_findings[one.key] and { one } or nil
+    end
+  end
+  local list = {}
+  for _, own in tables.sorted(by_series) do
+    tables.extend(list, own)
+  end
+  return save(store, list, query.note)
 end
 
 return acceptance

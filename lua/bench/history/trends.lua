@@ -31,6 +31,7 @@ local trends = {}
 ---@field unit string
 ---@field better? string
 ---@field watched boolean
+---@field row bench.Row what kind of metric it is
 ---@field timeline bench.Timeline
 ---@field settings bench.RuleSettings
 ---@field points bench.Point[]
@@ -75,6 +76,7 @@ end
 ---@field metric? string[] globs of metrics; without any, those that are watched
 ---@field all? boolean
 ---@field key? integer only this series
+---@field also? fun(one: bench.Series): any picks series that are wanted although they are not watched
 
 ---@param store bench.Store
 ---@param one bench.Series
@@ -101,6 +103,7 @@ local function trend_of(store, one, row, settings, timeline)
       unit = row.unit,
       better = row.better,
       watched = row.watched,
+      row = row,
       timeline = timeline,
       settings = settings,
       points = points,
@@ -110,6 +113,16 @@ local function trend_of(store, one, row, settings, timeline)
         return { commit = line[index].commit, index = indexes[index] }
       end),
     }
+end
+
+---@param store bench.Store
+---@param trend bench.Trend
+---@param timeline bench.Timeline with other results of its scope
+---@return bench.Trend? trend
+function trends.along(store, trend, timeline)
+  local one = { key = trend.key, case_name = trend.case, metric = trend.metric }
+  one.project, one.variant, one.environment = trend.project, trend.variant, trend.environment
+  return trend_of(store, one, trend.row, trend.settings, timeline)
 end
 
 ---One series at a time, so that memory does not grow with the store.
@@ -136,7 +149,7 @@ function trends.each(store, query, rule_list, visit)
       end
       row.better, row.watched =
         settings.better or row.better, rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
-      if row.watched or query.all or #metrics > 0 then
+      if row.watched or query.all or #metrics > 0 or query.also and query.also(one) then
         timelines = { [scope] = timelines[scope] or series.timeline(store, one) }
         local trend = trend_of(store, one, row, settings, timelines[scope])
         if trend then

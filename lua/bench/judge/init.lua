@@ -2,11 +2,13 @@
 local confirmations = require "bench.judge.confirmation"
 local drifts = require "bench.judge.drift"
 local estimates = require "bench.judge.estimate"
+local known = require "bench.judge.known"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
 local tables = require "bench.util.tables"
+local tries = require "bench.judge.tries"
 local units = require "bench.util.units"
 
 local judge = {}
@@ -134,32 +136,29 @@ local function failure_of(case)
   return case.failure and case.failure.message or case.status
 end
 
----A regression is not news again if it is no worse than what was accepted between the two sides.
+---Pairs with an earlier head can show that the range has regressed, but cannot clear a later head.
+---@param trial bench.Trial weighed, and inconclusive
+---@param list bench.Try[] the present one last
+---@param context bench.Judging
+---@return bench.Trial trial on all the pairs, if that says more
+local function with_earlier_tries(trial, list, context)
+  local name = trial.row.metric --[[@as string]]
+  local base, head = tries.pool(list, name)
+  local pooled = rows.open(name, base, head, context)
+  rows.weigh(pooled, trial.alpha)
+  pooled.row.reason = pooled.row.reason .. "; with the pairs of earlier tries"
+  return (pooled.row.verdict == "regressed" or not tables.index(list, "is_same_commit")[false]) and pooled or trial
+end
+
 ---@param trial bench.Trial
----@param acceptances bench.Acceptance[]
----@param base bench.Result
----@param head bench.Result
-local function apply_acceptances(trial, acceptances, base, head)
-  local row, allowed, note = trial.row, 0, nil
-  for _, acceptance in ipairs(acceptances) do
-    local is_own = acceptance.point == (head.commit or head.label or head.id) and not head.dirty
-    if
-      is_own
-      or result.is_before(result.moment(base), acceptance) and not result.is_before(result.moment(head), acceptance)
-    then
-      local change = acceptance.change or is_own and row.change or 0
-      allowed, note = allowed + math.log(math.max(1 + change, 1e-9)), acceptance.note
-    end
-  end
-  local measurable = row.change and row.change > -1 and row.base > 0 and row.head > 0
-  if note and measurable then
-    -- The end of the interval that is nearest to no change.
-    local at_least = (row.interval or { row.change, row.change })[row.better == "lower" and 1 or 2]
-    local beyond = (math.log(math.max(1 + at_least, 1e-9)) - allowed) * (row.better == "lower" and 1 or -1)
-    note = beyond < rows.tolerance(trial.settings, row.base, row.head, true) and note or nil
-  end
-  if note then
-    row.interesting, row.reason = false, "accepted: " .. note
+---@param head bench.CaseResult
+---@param past bench.Past
+local function mark_if_known(trial, head, past)
+  local row = trial.row
+  local reported = past.reported(head, row.metric)
+  local is_still_breached = not trial.has_moved and result.breaches_limit(row) and past.was_breached(head, row.metric)
+  if is_still_breached or reported and known.is_repeat(trial, reported) then
+    row.interesting, row.known, row.reason = false, true, row.reason .. "; reported before"
   end
 end
 
@@ -167,18 +166,31 @@ end
 ---@param head? bench.CaseResult
 ---@param context bench.Judging
 ---@param sides? { base?: bench.Result, head: bench.Result }
----@return bench.Trial[] trials with their verdicts, from these runs alone
-local function judge_metrics(base, head, context, sides)
+---@param is_confirmation? boolean it stands alone
+---@return bench.Trial[] trials with their verdicts
+local function judge_metrics(base, head, context, sides, is_confirmation)
   local trials, noisy_rows = rows.open_all(base, head, context)
-  local acceptances = context.past and context.past.acceptances
-  for _, trial in ipairs(trials) do
-    local row = trial.row
-    trial.drift = row.method == "apart" and context.drift or nil
+  local past, list = context.past or {}, nil
+  for index, trial in ipairs(trials) do
+    trial.drift = trial.row.method == "apart" and context.drift or nil
     rows.weigh(trial, rows.alpha(trial, noisy_rows))
-    if row.interesting and row.verdict == "regressed" and head and sides and acceptances then
-      apply_acceptances(trial, acceptances(head, row.metric), sides.base, sides.head)
+    if past.tries and not is_confirmation and trial.row.undecided and trial.row.method == "paired" then
+      list = list or tables.extend(past.tries(head), { { base = base, head = head, is_same_commit = true } })
+      trial = list[2] and with_earlier_tries(trial, list, context) or trial
     end
-    rows.enforce(trial)
+    local row = trial.row
+    if row.interesting and row.verdict == "regressed" and head and sides and past.acceptances then
+      known.apply_acceptances(trial, past.acceptances(head, row.metric), sides.base, sides.head)
+    end
+    trial.has_moved = row.interesting and row.verdict == "regressed"
+    -- Triage asks where a metric moved, and a limit would blame every commit after that one.
+    if not (sides and sides.head.triage) then
+      rows.enforce(trial)
+    end
+    if row.interesting and head and past.reported then
+      mark_if_known(trial, head, past)
+    end
+    trials[index] = trial
   end
   return trials
 end
@@ -211,7 +223,7 @@ function judge.case(base, head, context, sides)
     if head and confirmation and confirmations.is_due(trial.row) then
       if not again then
         local second_base, second_head = confirmations.sides(base, head, confirmation)
-        again = judge_metrics(second_base, second_head, context, sides)
+        again = judge_metrics(second_base, second_head, context, sides, true)
       end
       local second = tables.filter(again, function(other)
         return other.row.metric == trial.row.metric

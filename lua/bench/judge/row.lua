@@ -16,6 +16,9 @@ local rows = {}
 ---@class bench.Past
 ---@field values fun(case: bench.CaseResult, metric: string): number[] before the base, oldest first
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]
+---@field tries? fun(case: bench.CaseResult): bench.Try[] against the same base, which decided nothing
+---@field reported? fun(case: bench.CaseResult, metric: string): bench.Row? against the same base; only for unattended runs
+---@field was_breached? fun(case: bench.CaseResult, metric: string): boolean at the last head; likewise
 
 ---@class bench.Trial one metric of a case on both sides, and what to judge it by
 ---@field row bench.Row
@@ -30,6 +33,7 @@ local rows = {}
 ---@field drift? bench.Drift how the suite's other rows moved, if they were measured apart
 ---@field allows? table<string, boolean> the verdicts that the evidence leaves possible, once it is weighed
 ---@field looks_worse? boolean the estimate itself reaches the threshold of a regression
+---@field has_moved? boolean it is an interesting regression without any limit or check
 ---@field is_enforced? boolean a limit or a check gave its verdict
 
 ---@param metric bench.Metric

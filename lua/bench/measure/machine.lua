@@ -2,7 +2,6 @@
 local fs = require "bench.fs"
 local system = require "bench.host.system"
 local text = require "bench.util.text"
-local units = require "bench.util.units"
 
 local machine = {}
 
@@ -46,24 +45,6 @@ function machine.environment(about)
   local model = about.cpu:lower():gsub("%(r%)", ""):gsub("%(tm%)", ""):gsub("%d+%-core", ""):gsub("processor", "")
   local name = ("%s %dc %s"):format(model:gsub(" cpu", ""):gsub("@.*", ""), about.cores, about.system:lower())
   return (text.trim(name):gsub("[^%w]+", "-"))
-end
-
----@param before? table from machine.describe
----@param now table
----@return string? words on what differs
-function machine.change(before, now)
-  local changes = {}
-  for name in ("cpu cores memory kernel distribution governor"):gmatch "%S+" do
-    local old, new = (before or {})[name], now[name]
-    local is_known = type(old) == type(new) and (type(new) == "string" or type(new) == "number")
-    -- What the kernel keeps for itself varies a little from boot to boot.
-    if is_known and name == "memory" and math.abs(old / new - 1) > 0.05 then
-      changes[#changes + 1] = ("memory %s → %s"):format(units.format(old, "B"), units.format(new, "B"))
-    elseif is_known and name ~= "memory" and old ~= new then
-      changes[#changes + 1] = ("%s %s → %s"):format(name, old, new)
-    end
-  end
-  return changes[1] and table.concat(changes, ", ")
 end
 
 ---@class bench.ProcessorTimes since the machine started

@@ -29,12 +29,14 @@ end
 ---@param recipe bench.Recipe
 ---@param entries bench.OutboxEntry[] with one destination
 ---@param context bench.PublishContext
+---@param with_findings fun(ids: string[]): bench.Report? the report of some heads; nil if it has nothing to say
 ---@return boolean sent all of them
-function delivery.send(store, recipe, entries, context)
+function delivery.send(store, recipe, entries, context, with_findings)
   local publication, all_sent = publication_of(recipe, entries[1]), true
   local publisher = publication and publication.publisher or {}
+  -- A batch that is sent again has the same results, so that a receiver can tell that it has it.
   local batches = tables.group(entries, function(entry)
-    return publisher.each and entry or publisher.comments and entry.run or true
+    return publisher.each and entry or entry.run
   end)
   for place, batch in ipairs(batches) do
     local problem
@@ -42,13 +44,15 @@ function delivery.send(store, recipe, entries, context)
       problem = ("%s no longer lists it. bench publish --drop forgets what waits"):format(recipe.path)
     elseif place == #batches or not publisher.comments then -- of comments, only the last would stay anyway
       local about = { pull_request = batch[1].pull_request, force = batch[1].force }
-      problem =
-        publish.send(publication, stored.report(store, tables.pluck(batch, "head")), tables.merge(context, about))
+      local keeps_results = publisher.each or publisher.restore or batch[1].pull_request
+      local ids = tables.pluck(batch, "head")
+      local report = keeps_results and stored.report(store, ids) or with_findings(ids)
+      problem = report and publish.send(publication, report, tables.merge(context, about))
     end
     outbox.settle(store, batch, problem)
     if problem then
       all_sent = false
-      local message = "cannot publish to %s: %s. The results are stored, and bench publish sends them later"
+      local message = "cannot publish to %s: %s. The results are stored, and the next run or bench publish sends them"
       log.error(message, entries[1].publisher, problem)
     end
   end

@@ -16,6 +16,7 @@ local publish = {}
 ---@field token_env? string the variable with its token, unless the recipe names another
 ---@field each? boolean it gets a report for each result, not one for the run
 ---@field comments? boolean it keeps one comment up to date, and sees to only_interesting itself
+---@field findings? boolean it gets no results, but each finding whenever that has changed
 ---@field restore? fun(options: table, context: bench.PublishContext): string[] files with results that the store lacks
 
 ---@class bench.PublishContext
@@ -43,7 +44,7 @@ end
 ---@return string? problem
 function publish.send(publication, report, context)
   local publisher, options = publication.publisher, publication.options
-  if options.only_interesting and not publisher.comments and not report:has_news() then
+  if options.only_interesting and not publisher.comments and not publisher.findings and not report:has_news() then
     return nil
   end
   local ok, returned = errors.try(publisher.send, report, options, with_token(publication, context))

@@ -25,7 +25,7 @@ function Collection.new(input)
 end
 
 ---Starts a result, for a file that names a commit or holds several.
----@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string }
+---@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string, cpu?: string, system?: string, toolchain?: string }
 ---@return table result
 function Collection:result(about)
   ---@type table<string, any>
@@ -47,6 +47,15 @@ function Collection:result(about)
       parents = {},
     }
   end
+  local known = {}
+  for name in ("cpu system toolchain"):gmatch "%S+" do
+    known[name] = about and type(about[name]) == "string" and about[name] ~= "" and about[name] or nil
+  end
+  fields.conditions = next(known)
+    and {
+      machine = (known.cpu or known.system) and { cpu = known.cpu, distribution = known.system },
+      toolchain = known.toolchain and { version = known.toolchain },
+    }
   self.results[#self.results + 1], self.cases[fields], self.current = fields, {}, fields
   return fields
 end

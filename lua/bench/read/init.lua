@@ -323,7 +323,10 @@ function reader.complete(one, given, defaults)
   end
   local fields =
     tables.merge({ project = "imported", environment = "imported", in_history = true }, defaults, one, given)
-  fields.id = text.sha256(json.encode(fields)):sub(1, 32)
+  -- The conditions are no part of the id, which must stay what it is in stores that have the file already.
+  local conditions = fields.conditions
+  fields.conditions = nil
+  fields = tables.merge(fields, { id = text.sha256(json.encode(fields)):sub(1, 32) }, conditions)
   result.settle(result.new(fields))
   return fields
 end

@@ -287,4 +287,14 @@ function cases.select(all, globs, tags)
   end)
 end
 
+---@param list bench.Case[]
+---@param name string of a case, or of a benchmark that a suite or harness reports
+---@return bench.Case? case that gives it
+function cases.holding(list, name)
+  return tables.index(list, "name")[name]
+    or tables.filter(list, function(case)
+      return name:sub(1, #case.name + 1) == case.name .. "/"
+    end)[1]
+end
+
 return cases

@@ -141,6 +141,8 @@
 ---@field across? string
 ---@field variants? string[]
 ---@field environment? string
+---@field triage? boolean narrow each regression down to its commit
+---@field triage_budget? number|string seconds for that in each run
 ---@field keep_logs? integer days
 ---@field keep_artifacts? integer days
 ---@field on_finish? fun(report: bench.Report)

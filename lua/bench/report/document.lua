@@ -46,6 +46,15 @@ function document.comparison(comparison)
   return document.with_nulls(tables.merge(comparison, { rows = rows }), "base geometric_mean")
 end
 
+---@param finding bench.Finding
+---@return table
+function document.finding(finding)
+  local rows = tables.map(finding.rows, function(row)
+    return document.with_nulls(row, "base difference change interval")
+  end)
+  return document.with_nulls(tables.merge(finding, { rows = rows }), "commit")
+end
+
 ---@param value any
 ---@return string part of a document, on one line
 function document.compact(value)
@@ -59,6 +68,8 @@ function document.fields(report)
     schema = document.SCHEMA,
     results = tables.map(report.results, document.result),
     comparisons = tables.map(report.comparisons, document.comparison),
+    findings = report.findings and tables.map(report.findings, document.finding),
+    undecidable = report.undecidable[1] and report.undecidable,
     messages = report.messages[1] and report.messages,
     summary = report.summary,
     work = report.work,

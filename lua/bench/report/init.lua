@@ -9,6 +9,8 @@ local tables = require "bench.util.tables"
 ---@field results bench.Result[]
 ---@field comparisons bench.Comparison[]
 ---@field messages string[] what there is to say besides
+---@field findings? bench.Finding[] those that a run touched
+---@field undecidable bench.Undecidable[]
 ---@field summary? table<string, integer> commits found, measured, skipped and failed
 ---@field work? table[] what a dry run would measure
 ---@field picked? table<string, boolean> the cases that were asked for; the results stay whole
@@ -20,7 +22,7 @@ Report.__index = Report
 
 ---@return bench.Report
 function Report.new()
-  return setmetatable({ results = {}, comparisons = {}, messages = {} }, Report)
+  return setmetatable({ results = {}, comparisons = {}, messages = {}, undecidable = {} }, Report)
 end
 
 ---@param subjects bench.Result[]
@@ -38,6 +40,8 @@ function Report:absorb(other)
   self:add_results(other.results)
   tables.extend(self.comparisons, other.comparisons)
   tables.extend(self.messages, other.messages)
+  tables.extend(self.undecidable, other.undecidable)
+  self.findings = other.findings and tables.extend(self.findings or {}, other.findings) or self.findings
   self.failed = self.failed or other.failed
   self.work = other.work and tables.extend(self.work or {}, other.work) or self.work
   for name, count in pairs(other.summary or {}) do
@@ -57,6 +61,20 @@ function Report:heads()
   end)
 end
 
+---@return bench.Finding[] findings that are new, narrowed or fixed
+function Report:news()
+  return tables.filter(self.findings or {}, function(finding)
+    return finding.news
+  end)
+end
+
+---@return boolean needs_attention it is worth a mail from cron, which an improvement alone is not
+function Report:needs_attention()
+  local states = tables.index(self:news(), "state")
+  states.improved = nil
+  return self:status() > 0 or self:suspects_regression() or next(states) ~= nil or #self.undecidable > 0
+end
+
 ---@return boolean news something failed, changed in a way that is interesting, or is suspected of that
 function Report:has_news()
   for _, comparison in ipairs(self.comparisons) do
@@ -64,7 +82,7 @@ function Report:has_news()
       return true
     end
   end
-  return self:status() > 0
+  return self:needs_attention() or #self:news() > 0
 end
 
 ---@return boolean
@@ -123,6 +141,7 @@ end
 ---@class bench.Style
 ---@field colour? boolean
 ---@field verbose? boolean
+---@field store? string the folder that --store named, for the commands that a report suggests
 ---@field limit? number the most bytes of Markdown
 
 ---@class bench.Reporter

@@ -13,9 +13,9 @@ local units = require "bench.util.units"
 ---@class bench.summary
 local summary = {}
 
----@class bench.Summary one comparison, or one head that could not be built
+---@class bench.Summary one head, with all its comparisons
 ---@field head bench.Result
----@field base? bench.Result
+---@field base? bench.Result that of most rows; a note names any other commit
 ---@field all bench.Row[]
 ---@field by_case table<string, bench.Row[]>
 ---@field formats table<string, string> by case, where it was read from one with more to show
@@ -94,20 +94,55 @@ local function busy_note(head, shown)
   return shares[1] and note:format(text.count(#shares, "case"), select(2, stats.range(shares)) * 100)
 end
 
+---A head has several where some cases ran beside their base and others use its stored result, or where
+---their bases differ.
+---@param comparisons bench.Comparison[] of one head
+---@param by_id table<string, bench.Result>
+---@return table comparison of all their rows
+---@return bench.Result? base with the cases of all their bases
+local function joined(comparisons, by_id)
+  if #comparisons == 1 then
+    return comparisons[1], by_id[comparisons[1].base]
+  end
+  local all, notes, main, cases = {}, {}, nil, {}
+  for _, one in ipairs(comparisons) do
+    main = by_id[one.base] and (not main or #one.rows > #main.rows) and one or main
+  end
+  local base = main and by_id[main.base]
+  for _, one in ipairs(comparisons) do
+    local own, names = by_id[one.base], tables.index(one.rows, "case")
+    tables.extend(all, one.rows)
+    for _, note in tables.each(one.notes) do
+      tables.append(notes, not tables.contains(notes, note) and note)
+    end
+    for _, case in tables.each(own and own.cases) do
+      tables.append(cases, names[case.name] and case)
+    end
+    if own and next(names) and result.title(own) ~= result.title(base) then
+      notes[#notes + 1] = ("%s: compared with %s"):format(text.some(tables.keys(names)), result.title(own))
+    end
+  end
+  return { rows = all, notes = notes, geometric_mean = judge.geometric_mean(all) },
+    base and tables.merge(base, { cases = cases })
+end
+
 ---@param head bench.Result
----@param base? bench.Result
----@param comparison table
+---@param comparisons bench.Comparison[]
+---@param by_id table<string, bench.Result>
 ---@return bench.Summary
-local function new_part(head, base, comparison)
+local function new_part(head, comparisons, by_id)
+  local comparison, base = joined(comparisons, by_id)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
   for list in ("regressed improved suspected added removed ties rest failures notes by_case formats"):gmatch "%S+" do
     part[list] = {}
   end
-  for _, subject in ipairs { head, base } do
-    if subject.failure then
-      table.insert(part.failures, { name = result.title(subject), failure = subject.failure })
-    end
+  local subjects = { head }
+  for _, one in ipairs(comparisons) do
+    tables.append(subjects, one.base ~= head.id and by_id[one.base])
+  end
+  for _, subject in ipairs(subjects) do
+    tables.append(part.failures, subject.failure and { name = result.title(subject), failure = subject.failure })
   end
   for _, row in ipairs(comparison.rows) do
     part.by_case[row.case] = tables.extend(part.by_case[row.case] or {}, { row })
@@ -136,8 +171,12 @@ function summary.parts(report)
     compared[comparison.head] = tables.extend(compared[comparison.head] or {}, { comparison })
   end
   for _, head in ipairs(report:heads()) do
-    for _, comparison in ipairs(compared[head.id] or { { rows = {} } }) do
-      parts[#parts + 1] = new_part(head, by_id[comparison.base], comparison)
+    -- Cases that are compared with each other are another matter than those compared with a commit.
+    local kinds = tables.group(compared[head.id] or { { rows = {} } }, function(comparison)
+      return comparison.base == head.id
+    end)
+    for _, comparisons in ipairs(kinds) do
+      parts[#parts + 1] = new_part(head, comparisons, by_id)
     end
   end
   return parts

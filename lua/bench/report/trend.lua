@@ -140,7 +140,7 @@ function trend.fields(one)
   end
   local fields =
     tables.merge(one, { steps = tables.map(one.steps, with_nulls), creep = tables.map(one.creep, with_nulls) })
-  fields.key, fields.timeline, fields.settings = nil, nil, nil
+  fields.key, fields.row, fields.timeline, fields.settings = nil, nil, nil, nil
   fields.points = tables.map(one.points, function(point)
     local shown =
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }

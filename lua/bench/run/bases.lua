@@ -1,8 +1,10 @@
 -- Chooses what each case of a head is compared with.
+local branches = require "bench.run.branches"
 local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
+local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
 
 local bases = {}
@@ -14,24 +16,32 @@ local bases = {}
 ---@field variant? bench.Variant of the base, if it is not the head's
 ---@field instead? fun(case: bench.Case, is_built: boolean): bench.Group? the base to try if this one is broken
 
----The nearest first-parent ancestor at which each case has a good result.
+---The nearest first-parent ancestor at which each case has a good result, and a verdict that lets its base advance.
 ---@param workspace bench.Workspace
 ---@param scope bench.Scope
 ---@param head bench.Revision
 ---@param cases bench.Case[]
 ---@return table<string, string> commits by case
 ---@return string? nearest of them
-local function last_measured(workspace, scope, head, cases)
-  local known, found, nearest = coverage.commits(workspace.store, scope), {}, nil
+local function last_settled(workspace, scope, head, cases)
+  local store = workspace.store
+  local known, found, nearest = coverage.commits(store, scope), {}, nil
+  -- The base of an undecided try need not be in the history itself.
+  local kept = retries.held(store, scope, coverage.measured(store, scope, head.sha))
   known[head.sha] = nil
   local function search()
     local missing = #cases
     for _, sha in ipairs(workspace.source.repository:first_parents(head.sha)) do
-      local measured = known[sha] and coverage.measured(workspace.store, scope, sha) or {}
-      for _, case in tables.each(next(measured) and cases) do
-        if measured[case.name] and not found[case.name] then
-          found[case.name], nearest, missing = sha, nearest or sha, missing - 1
+      local measured = known[sha] and coverage.measured(store, scope, sha) or {}
+      local held = next(measured) and retries.held(store, scope, measured) or {}
+      for _, case in tables.each((next(measured) or next(kept)) and cases) do
+        local name = case.name
+        local hold = retries.of_case(held, name)
+        local is_kept = (retries.of_case(kept, name) or {}).base_point == sha
+        if not found[name] and (is_kept or measured[name] and not hold) then
+          found[name], nearest, missing = sha, nearest or sha, missing - 1
         end
+        kept[name] = hold or kept[name]
       end
       if missing == 0 then
         break
@@ -39,7 +49,7 @@ local function last_measured(workspace, scope, head, cases)
     end
     return nearest
   end
-  local is_any_good = false
+  local is_any_good = next(kept) ~= nil
   for _, is_good in pairs(known) do
     is_any_good = is_any_good or is_good
   end
@@ -58,9 +68,10 @@ local function previous(workspace, scope, head, cases)
   if head.changes then
     return { { cases = cases, revision = workspace.source:revision(head.sha) } }
   end
-  local found, nearest = last_measured(workspace, scope, head, cases)
+  local found, nearest = last_settled(workspace, scope, head, cases)
   if not nearest then
-    local parent = workspace.source:parent(head)
+    local fork = branches.fork_point(workspace, scope, head.sha)
+    local parent = fork and workspace.source:revision(fork) or workspace.source:parent(head)
     if not parent and head.commit.parents[1] then
       log.warn(
         "this shallow clone lacks the parent of %s, so there is nothing to compare with",
@@ -127,6 +138,31 @@ local function chain(workspace, scope, earlier, cases)
   return group_at(1)
 end
 
+---One of several commits is compared with the one before it. Where a run has been there and left a case without
+---a verdict, because it failed, was cut short or could not decide, that case looks further back.
+---@param workspace bench.Workspace
+---@param scope bench.Scope
+---@param task bench.Task
+---@param cases bench.Case[]
+---@return bench.Group[]
+local function in_sequence(workspace, scope, task, cases)
+  local store, earlier = workspace.store, task.earlier --[[@as string[] ]]
+  local was_visited = earlier[1] and coverage.last_date(store, scope, earlier[1])
+  local measured = was_visited and coverage.measured(store, scope, earlier[1]) or {}
+  local held = retries.held(store, scope, measured)
+  local unsettled = tables.filter(was_visited and cases or {}, function(case)
+    return not measured[case.name] or retries.of_case(held, case.name)
+  end)
+  local found = unsettled[1] and last_settled(workspace, scope, task.revision, unsettled) or {}
+  local groups = tables.group(cases, function(case)
+    return found[case.name] or ""
+  end)
+  return tables.map(groups, function(group)
+    local sha = found[group[1].name]
+    return chain(workspace, scope, sha and workspace.source.repository:first_parents(sha, #earlier) or earlier, group)
+  end)
+end
+
 ---@param workspace bench.Workspace
 ---@param task bench.Task
 ---@param cases bench.Case[]
@@ -138,8 +174,7 @@ function bases.assign(workspace, task, cases)
     return { { cases = cases, revision = task.base } }
   end
   local scope = workspace:scope(task.variant)
-  return task.earlier and { chain(workspace, scope, task.earlier, cases) }
-    or previous(workspace, scope, task.revision, cases)
+  return task.earlier and in_sequence(workspace, scope, task, cases) or previous(workspace, scope, task.revision, cases)
 end
 
 return bases

@@ -1,6 +1,8 @@
 -- Tells the store where its commits lie in the repository. A series is one list, in which commits
 -- of different branches would lie among each other, and show as steps.
 local coverage = require "bench.store.coverage"
+local log = require "bench.util.log"
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -31,6 +33,32 @@ function branches.note_abandoned(workspace)
     coverage.abandon(workspace.store, workspace.settings.project, text.words(listing), function(sha)
       return repository:resolve(sha) ~= nil -- not if git has cleared it away
     end)
+  end
+end
+
+---Where a head has no measured ancestor, as after a force push: the last commit that it shares with what was
+---measured. Each commit since then is new.
+---@param workspace bench.Workspace
+---@param scope bench.Scope
+---@param head string
+---@return string? sha nil if nothing was measured, or if the head is older than that
+function branches.fork_point(workspace, scope, head)
+  local repository, last = workspace.source.repository, coverage.last_commit(workspace.store, scope)
+  local shared = last and repository:merge_base(last, head)
+  if not last or shared == head or shared == last then
+    return nil
+  end
+  -- A fresh clone lacks what a force push took away, but may have its parent or its base.
+  local known = not shared and coverage.earlier_commits(workspace.store, scope)
+  for _, sha in tables.each(known and repository:first_parents(head)) do
+    shared = shared or known and known[sha] and sha or nil
+  end
+  local problem = ("no measured commit is an ancestor of %s, as after a force push"):format(result.short_commit(head))
+  if not shared then
+    log.alert("%s, and none shares a commit with it. What came before it is not checked", problem)
+  elseif shared ~= head then
+    log.warn("%s; going on from %s, where they part", problem, result.short_commit(shared))
+    return shared
   end
 end
 

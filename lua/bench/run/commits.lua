@@ -1,4 +1,5 @@
 -- Chooses the commits of a day, of a range, or since the last run.
+local branches = require "bench.run.branches"
 local coverage = require "bench.store.coverage"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
@@ -11,6 +12,7 @@ local commits = {}
 ---@class bench.Visit
 ---@field sha string
 ---@field earlier string[] what to compare it with: the first of these that works
+---@field is_repeat? boolean an earlier run was there, and may have left cases to measure
 
 local DAY = 86400
 -- How far back to look for a base that works.
@@ -93,6 +95,7 @@ local function since_last(workspace, tip, variant)
         end
       end
     end)
+  last = last or branches.fork_point(workspace, workspace:scope(variant), tip)
   if last then
     return tables.pluck(walk(workspace, { tip, "^" .. last }), "sha")
   end
@@ -157,7 +160,10 @@ function commits.select(workspace)
   if choice.new then -- the only choice that depends on the variant
     local last = tip()
     local lists = tables.map(variants, function(variant)
-      return visit(since_last(workspace, last, variant))
+      local shas = since_last(workspace, last, variant)
+      local list = visit(shas[1] and shas or { last })
+      list[1].is_repeat = not shas[1] or nil
+      return list
     end)
     return lists, "since the last run"
   end

@@ -3,7 +3,7 @@ local Runner = require "bench.measure.runner"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
 local layouts = require "bench.run.layouts"
-local series = require "bench.store.series"
+local past_of = require "bench.run.past"
 local side_by_side = require "bench.measure.side_by_side"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
@@ -47,8 +47,7 @@ end
 ---@private
 ---@return bench.Judging
 function Confirmer:context()
-  local store, base = self.workspace.store, self.base
-  local past = store and base and base ~= self.head and series.past(store, base, self.head) or nil
+  local past = past_of(self.workspace, self.base, self.head)
   return { rules = self.workspace.settings.rules, variant = self.head.variant, past = past }
 end
 

@@ -1,6 +1,9 @@
--- Runs a recipe: plans its tasks, has them measured here or on a cluster, sums up, and publishes.
+-- Runs a recipe: finishes what is owed, plans its tasks, has them measured here or on a cluster, sums up, and publishes.
+local News = require "bench.run.news"
+local Telling = require "bench.run.telling"
 local Workspace = require "bench.run.workspace"
 local branches = require "bench.run.branches"
+local catch_up = require "bench.run.catch_up"
 local errors = require "bench.util.errors"
 local measure_tasks = require "bench.run.measure_tasks"
 local output_dirs = require "bench.report.output_dir"
@@ -10,6 +13,7 @@ local result = require "bench.core.result"
 local rule_lists = require "bench.recipe.rules"
 local shards = require "bench.run.shards"
 local slurm = require "bench.run.slurm"
+local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -77,14 +81,13 @@ end
 ---@param report bench.Report
 ---@return bench.TasksOutcome
 local function measure(workspace, tasks, report)
-  local settings, run_id = workspace.settings, result.new_id()
+  local settings = workspace.settings
   ---@param own bench.Report
   local function on_stored(own)
     report:absorb(own)
     if settings.output_dir then
       output_dirs.write_commits(settings.output_dir, own, workspace.dir)
     end
-    publishing.enqueue(workspace, own:heads(), run_id)
   end
   if settings.dry_run then
     list_work(tasks, report)
@@ -93,40 +96,93 @@ local function measure(workspace, tasks, report)
   return (settings.slurm and slurm.run or measure_tasks)(workspace, tables.filter(tasks, planning.is_left), on_stored)
 end
 
+---@param workspace bench.Workspace
+---@param cases bench.Case[]
+---@param report bench.Report
+---@return bench.Error? mistake of the recipe's
+---@return boolean is_dirty a working tree with changes was measured
+local function measure_new(workspace, cases, report)
+  local settings = workspace.settings
+  local tasks, sought = planning.tasks(workspace, cases)
+  local adds_commits, shard = workspace.source and settings.in_history and not settings.dry_run, nil
+  if adds_commits then
+    branches.note_abandoned(workspace)
+  end
+  if settings.shard then
+    tasks, shard = shards.take(settings, tasks, cases)
+  end
+  local outcome = measure(workspace, tasks, report)
+  if adds_commits then
+    branches.note_aside(workspace)
+  end
+  if sought then
+    sum_up(settings, run.count_commits(tasks, outcome.heads), sought, report)
+  elseif not settings.dry_run then
+    say_if_measured(settings.project, tasks, report)
+  end
+  local is_whole = #cases == #settings.recipe.cases and report:status() < errors.FAILED and not outcome.mistake
+  if shard then
+    shards.close(workspace, shard, report)
+  elseif is_whole and next(outcome.used) then
+    rule_lists.warn_of_unused(settings.rules, outcome.used)
+  end
+  return outcome.mistake, tables.pluck(tables.pluck(tasks, "revision"), "changes")[1] ~= nil
+end
+
+---@class bench.RunHooks
+---@field telling bench.Telling
+---@field triage fun(workspace: bench.Workspace, cases: bench.Case[], news: bench.News, report: bench.Report)
+
 ---@param settings bench.Settings
 ---@param cases bench.Case[] those that were picked
 ---@param report bench.Report gains each commit as it is stored, so that it is whole whatever is raised
-function run.recipe(settings, cases, report)
+---@param hooks bench.RunHooks
+function run.recipe(settings, cases, report, hooks)
   Workspace.within(settings, function(workspace)
-    report.failed = not publishing.restore(workspace)
-    local tasks, sought = planning.tasks(workspace, cases)
-    local adds_commits, shard = workspace.source and settings.in_history and not settings.dry_run, nil
-    if adds_commits then
-      branches.note_abandoned(workspace)
+    local is_whole_run = not settings.shard and not settings.dry_run
+    local keeps_history, publishes = is_whole_run and settings.in_history, is_whole_run and settings.publishes
+    local news =
+      News.new(workspace.store, settings.project, settings.rules, workspace.source and workspace.source.repository)
+    local of_others, first_error = keeps_history and Telling.of_others(workspace) or {}, nil
+    ---Whatever one stage raises, the later ones still tell what there is to tell.
+    ---@param stage fun(): bench.Error?
+    local function attempt(stage)
+      local _, raised = errors.catch(stage)
+      first_error = raised and (not first_error or raised.status > first_error.status) and raised or first_error
     end
-    if settings.shard then
-      tasks, shard = shards.take(settings, tasks, cases)
+    ---@param is_done boolean
+    local function fail_unless(is_done)
+      report.failed = report.failed or not is_done
     end
-    local outcome = measure(workspace, tasks, report)
-    if adds_commits then
-      branches.note_aside(workspace)
-    end
-    if sought then
-      sum_up(settings, run.count_commits(tasks, outcome.heads), sought, report)
-    elseif not settings.dry_run then
-      say_if_measured(settings.project, tasks, report)
-    end
-    local is_whole = #cases == #settings.recipe.cases and report:status() < errors.FAILED and not outcome.mistake
-    if shard then
-      shards.close(workspace, shard, report)
-    elseif is_whole and next(outcome.used) then
-      rule_lists.warn_of_unused(settings.rules, outcome.used)
-    end
-    if settings.publishes and not shard and not settings.dry_run then
-      report.failed = not publishing.publish(workspace) or report.failed
-    end
-    if outcome.mistake then
-      error(outcome.mistake)
+    fail_unless(publishing.restore(workspace))
+    attempt(function()
+      local earlier_mistake = keeps_history and catch_up(workspace) or nil
+      fail_unless(not (keeps_history and publishes) or publishing.publish(workspace, news))
+      local mistake, is_dirty = measure_new(workspace, cases, report)
+      if
+        keeps_history
+        and settings.triage_budget
+        and workspace.source
+        and not (mistake or is_dirty or settings.across)
+      then
+        hooks.triage(workspace, cases, news, report)
+      end
+      return mistake or earlier_mistake
+    end)
+    report.findings = {}
+    attempt(function()
+      if keeps_history then
+        hooks.telling:add(workspace, news, report, of_others)
+      end
+    end)
+    attempt(function()
+      if publishes and not system.interrupted() then
+        fail_unless(publishing.publish(workspace, news, true))
+        fail_unless(not keeps_history or publishing.follow(workspace.store, settings.recipe, news))
+      end
+    end)
+    if first_error then
+      error(first_error)
     end
   end)
 end

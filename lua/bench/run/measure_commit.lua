@@ -10,11 +10,13 @@ local bases = require "bench.run.bases"
 local builds = require "bench.build"
 local case_list = require "bench.recipe.cases"
 local coverage = require "bench.store.coverage"
+local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local layouts = require "bench.run.layouts"
 local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local result = require "bench.core.result"
+local retries = require "bench.run.retries"
 local save_and_judge = require "bench.run.save_and_judge"
 local side_by_side = require "bench.measure.side_by_side"
 local suite = require "bench.measure.suite"
@@ -64,7 +66,7 @@ end
 ---@return bench.Result
 function Measurement:new_result(role, revision, build)
   local source, settings, shard = self.workspace.source, self.workspace.settings, self.task.shard
-  local in_history = role == "head" and settings.in_history and not build.dirty
+  local in_history = role == "head" and settings.in_history and not build.dirty and not self.task.triage
   return result.new {
     project = settings.project,
     variant = build.variant,
@@ -77,6 +79,8 @@ function Measurement:new_result(role, revision, build)
     in_history = in_history and not shard,
     shard = shard and tables.merge(shard, { in_history = in_history }),
     pull_request = settings.request and settings.request.number or nil,
+    triage = role == "head" and self.task.triage or nil,
+    toolchain = build.toolchain,
     invocation = revision and role == "head" and settings.invocation or nil,
     commit_url = revision and source:commit_url(settings.recipe.project.commit_url, revision.sha),
     build_log = revision and not build.failure and build.dir .. ".log" or nil,
@@ -202,6 +206,8 @@ function Measurement:stored_base(case, group)
   local wanted = { name = case.name, fingerprint = workspace:fingerprint(case, self.task.variant) }
   if not self.task.revision and workspace.settings.base == "previous" then
     id = coverage.last_good(workspace.store, self.head, wanted)
+    local held = id and retries.held_at(workspace.store, self.head, id)[case.name]
+    id = held and held.base_result or id
   elseif group.revision and not group.variant and case.workload.timing == false then
     local stored = coverage.measured(workspace.store, self.head, group.revision.sha)[case.name]
     local recent = workspace:measured(self.task.variant, group.revision.sha)
@@ -210,6 +216,10 @@ function Measurement:stored_base(case, group)
     id = known and known.fingerprint == wanted.fingerprint and known.id or nil
   end
   local base = id and workspace:stored(id)
+  -- Another compiler or machine is not the commit's doing, so the base is measured anew.
+  if base and self.task.revision and environment.change(base, self.head) then
+    return nil
+  end
   return base and tables.index(base.cases, "name")[case.name].overlay == self.overlay and base or nil
 end
 
@@ -415,7 +425,7 @@ local function measure_commit(workspace, task, finished)
   local ok, raised = errors.catch(self.measure, self)
   if self.head and (self.head.failure or #self.head.cases > 0) then
     self.head.interrupted = not ok or nil
-    local is_judged, used = errors.catch(save_and_judge, workspace, self, outcome.report)
+    local is_judged, used = errors.catch(save_and_judge.both, workspace, self, outcome.report)
     if is_judged then
       outcome.used = used
     else

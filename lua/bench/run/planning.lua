@@ -6,6 +6,7 @@ local coverage = require "bench.store.coverage"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local pull_request = require "bench.run.pull_request"
+local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -23,6 +24,7 @@ local planning = {}
 ---@field reference? bench.Variant the variant that it is compared with
 ---@field against_first? boolean all cases run side by side, and are compared with the first
 ---@field shard? bench.Shard
+---@field triage? string the commit at which the regression was found that it narrows down
 
 ---@param workspace bench.Workspace
 ---@return bench.Revision
@@ -58,12 +60,14 @@ end
 ---Returns a filter for the cases that the history lacks at a task's commit.
 ---@param workspace bench.Workspace
 ---@param task table its revision, variant and base
+---@param skips_failed? boolean a case that failed there counts as measured
 ---@return fun(cases: bench.Case[]): bench.Case[]
-local function pending(workspace, task)
+local function pending(workspace, task, skips_failed)
   local settings, revision, scope = workspace.settings, task.revision, workspace:scope(task.variant)
   local can_be_done = revision and not revision.changes and settings.in_history and not settings.measures_again
   local measured = can_be_done and coverage.measured(workspace.store, scope, revision.sha) or {}
   local suites = next(measured) and coverage.suites(workspace.store, scope, revision.sha) or {}
+  local held = settings.base == "previous" and retries.held(workspace.store, scope, measured) or {}
   ---@param case bench.Case
   ---@return boolean
   local function is_measured(case)
@@ -74,7 +78,8 @@ local function pending(workspace, task)
     for _, name in ipairs(names) do
       local known = measured[name]
       local is_same = known and known.fingerprint == workspace:fingerprint(case, task.variant)
-      if not is_same or task.base and known.base_commit ~= task.base.sha then
+      local is_to_retry = known and (retries.of_case(held, name) or {}).result == known.id
+      if not is_same or is_to_retry or task.base and known.base_commit ~= task.base.sha then
         return false
       end
     end
@@ -83,6 +88,7 @@ local function pending(workspace, task)
   return function(cases)
     local left = tables.filter(cases, function(case)
       return not is_measured(case)
+        and not (skips_failed and coverage.has_failed(workspace.store, scope, revision.sha, case.name))
     end)
     return (#tables.pluck(left, "skip") < #left or not next(measured)) and left or {}
   end
@@ -104,9 +110,9 @@ function planning.tasks(workspace, cases)
       local revision = visit.revision or visit.sha and source:revision(visit.sha)
       local task = { revision = revision, earlier = visit.earlier, variant = variant, reference = settings.reference }
       task.base = revision and bases.named(source, revision, settings.base, merge_base)
-      task.narrow = pending(workspace, task)
+      task.narrow = pending(workspace, task, visit.is_repeat)
       task.cases = task.narrow(cases)
-      return task
+      return (task.cases[1] or not visit.is_repeat) and task or nil
     end)
   end
   -- Commit by commit. With --new a variant's list can be shorter, but all end at the tip.

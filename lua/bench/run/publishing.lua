@@ -1,12 +1,15 @@
 -- Hands stored results to a recipe's publishers, and restores a history from those that keep one.
+local News = require "bench.run.news"
 local Store = require "bench.store"
 local artifacts = require "bench.store.artifacts"
 local delivery = require "bench.publish.delivery"
+local following = require "bench.publish.following"
 local fs = require "bench.fs"
 local importer = require "bench.import"
 local json = require "bench.json"
 local log = require "bench.util.log"
 local outbox = require "bench.store.outbox"
+local owed = require "bench.store.owed"
 local publish = require "bench.publish"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
@@ -42,60 +45,82 @@ end
 ---@param store bench.Store
 ---@param entries bench.OutboxEntry[]
 ---@param recipe_of fun(entry: bench.OutboxEntry): bench.Recipe
+---@param news_of fun(recipe: bench.Recipe, project: string): bench.News
 ---@return boolean sent all of them
-function publishing.deliver(store, entries, recipe_of)
+function publishing.deliver(store, entries, recipe_of, news_of)
   local all_sent = true
   for _, group in ipairs(tables.group(entries, delivery.destination)) do
     local recipe = recipe_of(group[1])
-    all_sent = delivery.send(store, recipe, group, publishing.context(store, recipe.dir)) and all_sent
+    all_sent = delivery.send(store, recipe, group, publishing.context(store, recipe.dir), function(ids)
+      return news_of(recipe, results.header(store, ids[1]).project):report(ids)
+    end) and all_sent
   end
   return all_sent
 end
 
----Called as each result is stored, so that a run that is killed later loses none. Only whole ones go out.
+---Notes who is yet to be told of a head. Call it within the transaction that stores its verdicts.
 ---@param workspace bench.Workspace
----@param heads bench.Result[]
----@param run_id string
-function publishing.enqueue(workspace, heads, run_id)
+---@param head bench.Result
+---@param batch string|false the publishers get heads with the same one together; false if they get none
+function publishing.owe(workspace, head, batch)
   local settings, set = workspace.settings, json.object()
+  owed.add(workspace.store, head, { recipe = settings.recipe.path, publishes = batch ~= false })
+  -- A later run measures only what an interrupted head of the history lacks, so that head must go out too.
+  if not batch or head.shard or head.interrupted and not owed.applies_to(head) then
+    return
+  end
   for key, value in pairs(settings.recipe.options) do
     set[key] = text.redact(value)
   end
-  for _, head in tables.each(settings.publishes and heads) do
-    for number, publication in tables.each(not head.shard and not head.interrupted and settings.recipe.plan.publish) do
+  for number, publication in tables.each(settings.recipe.plan.publish) do
+    if not publication.publisher.findings then
       outbox.add(workspace.store, {
         recipe = settings.recipe.path,
         set = set,
         number = number,
         publisher = publication.publisher.name,
         head = head.id,
-        run = run_id,
-        pull_request = settings.request and settings.request.number,
+        run = batch,
+        pull_request = head.pull_request,
         force = settings.force,
       })
     end
   end
 end
 
----Sends what no one has tried to send yet.
+---Sends what waits for the recipe's publishers. A comment waits for its own pull request's next run.
 ---@param workspace bench.Workspace
+---@param news bench.News
+---@param only_new? boolean leave what has failed before, since this run has tried that already
 ---@return boolean sent all of that
-function publishing.publish(workspace)
-  local recipe, fresh = workspace.settings.recipe, {}
-  local own = tables.filter(outbox.list(workspace.store), function(entry)
-    return entry.recipe == recipe.path
+function publishing.publish(workspace, news, only_new)
+  local settings = workspace.settings
+  local number = settings.request and settings.request.number
+  local due = tables.filter(outbox.list(workspace.store), function(entry)
+    local is_own = entry.pull_request and entry.pull_request == number
+    return entry.recipe == settings.recipe.path
+      and (is_own or not entry.problem or not only_new and not entry.pull_request)
   end)
-  for _, entry in ipairs(own) do
-    fresh[delivery.destination(entry)] = not entry.problem or fresh[delivery.destination(entry)]
-  end
-  local due = tables.filter(own, function(entry)
-    return fresh[delivery.destination(entry)] and (not entry.problem or entry.pull_request)
+  return publishing.deliver(workspace.store, due, function()
+    return settings.recipe
+  end, function(_, project)
+    return project == news.project and news or News.new(workspace.store, project, settings.rules)
   end)
-  local all_sent = publishing.deliver(workspace.store, due, function()
-    return recipe
-  end)
-  if #due < #own then
-    log.warn("%s from earlier runs could not be sent. bench publish tries again", text.count(#own - #due, "result"))
+end
+
+---@param store bench.Store
+---@param recipe bench.Recipe
+---@param news bench.News
+---@param names? string[] only these publishers, if there are any
+---@return boolean sent all that has changed, to the publishers that follow findings
+function publishing.follow(store, recipe, news, names)
+  local all_sent = true
+  for _, publication in tables.each(recipe.plan.publish) do
+    local publisher = publication.publisher
+    if publisher.findings and (not (names or {})[1] or tables.contains(names or {}, publisher.name)) then
+      local context = publishing.context(store, recipe.dir)
+      all_sent = following.update(store, publication, news.project, news:findings(), context) and all_sent
+    end
   end
   return all_sent
 end

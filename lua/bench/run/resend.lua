@@ -1,4 +1,5 @@
 -- `bench publish`: sends what waits in the store, or the results that are named.
+local News = require "bench.run.news"
 local Report = require "bench.report"
 local Store = require "bench.store"
 local errors = require "bench.util.errors"
@@ -14,6 +15,7 @@ local publishing = require "bench.run.publishing"
 local pull_request = require "bench.run.pull_request"
 local reader = require "bench.read"
 local recipes = require "bench.recipe"
+local run_settings = require "bench.run.settings"
 local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -67,10 +69,19 @@ end
 ---@return boolean sent
 local function send_named(store, recipe, names, options)
   local listed = tables.filter(recipe and recipe.plan.publish or {}, function(publication)
-    return #options.to == 0 or tables.contains(options.to, publication.publisher.name)
+    return not publication.publisher.findings
+      and (#options.to == 0 or tables.contains(options.to, publication.publisher.name))
   end)
   for _, name in tables.each(not recipe and options.to) do
     listed[#listed + 1] = publications.check(tables.merge({ name }, options.set), { path = "--to", line = 1 })
+  end
+  for _, publication in ipairs(listed) do
+    if publication.publisher.findings then
+      errors.usage(
+        "%s follows findings, and takes no results. List it in a recipe, and name only that",
+        publication.publisher.name
+      )
+    end
   end
   if #listed == 0 then
     errors.usage "there is nowhere to publish. Name a recipe whose plan lists publishers, or one with --to"
@@ -131,9 +142,17 @@ function resend.run(options)
     outbox.settle(store, entries)
     return true
   end
-  return publishing.deliver(store, entries, function(entry)
+  ---@param own bench.Recipe
+  ---@param project? string
+  ---@return bench.News
+  local function news_of(own, project)
+    local settings = run_settings.of(own, { set = options.set, load = options.load })
+    return News.new(store, project or settings.project, settings.rules)
+  end
+  local all_sent = publishing.deliver(store, entries, function(entry)
     return recipes.load(entry.recipe, tables.merge(entry.set, options.set))
-  end)
+  end, news_of)
+  return (not recipe or publishing.follow(store, recipe, news_of(recipe), options.to)) and all_sent
 end
 
 return resend

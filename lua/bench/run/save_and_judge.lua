@@ -1,14 +1,18 @@
 -- Stores what was measured of one commit, then judges it. It is stored first, since a rule may fail.
 local coverage = require "bench.store.coverage"
 local devices = require "bench.store.devices"
+local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
-local machine = require "bench.measure.machine"
+local owed = require "bench.store.owed"
+local past_of = require "bench.run.past"
+local publishing = require "bench.run.publishing"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
-local series = require "bench.store.series"
 local tables = require "bench.util.tables"
+
+local save_and_judge = {}
 
 ---@param head bench.Result
 ---@param rules bench.Rule[]
@@ -40,59 +44,86 @@ local function keep_paired_changes(head, base, rules)
   end
 end
 
+---Gives a measurement what only the database knows, and stores it.
 ---@param store bench.Store
----@param head bench.Result
----@param subjects bench.Result[] with the head
-local function save(store, head, subjects)
+---@param measured bench.Measured
+function save_and_judge.save(store, measured)
+  local head = measured.results[#measured.results]
   local last_date = coverage.last_date(store, head, head.commit)
   head.date = last_date and last_date > head.date and last_date or head.date
-  head.machine_change = machine.change(coverage.last_machine(store, head.environment), head.machine)
+  head.machine_change = environment.machine_change(coverage.last_machine(store, head.environment), head.machine)
   if head.machine_change then
     log.alert("the environment %s has changed: %s", head.environment, head.machine_change)
   end
-  for _, subject in ipairs(subjects) do
+  for _, subject in ipairs(measured.results) do
     devices.add_limits(store, subject)
   end
-  results.save(store, subjects)
+  owed.store(store, measured)
+end
+
+---A head's verdicts are stored together with what is owed for them, to the terminal and to each publisher.
+---@param workspace bench.Workspace
+---@param head bench.Result that is stored
+---@param matches bench.Match[]
+---@param report bench.Report gains the comparisons
+---@param batch string|false the publishers get heads with the same one together; false if they get none
+---@return table<bench.Rule, boolean> used the rules that applied to a row
+function save_and_judge.judge(workspace, head, matches, report, batch)
+  local store, settings, comparisons, used = workspace.store, workspace.settings, {}, {}
+  for _, match in ipairs(matches) do
+    local past = past_of(workspace, match.base, head)
+    local context = { rules = settings.rules, past = past, cases = match.cases, base_names = match.base_names }
+    local comparison, applied = judge.compare(match.base, head, context)
+    comparisons[#comparisons + 1], used = comparison, tables.merge(used, applied)
+  end
+  -- What cannot be stored now is judged and told by a later run, if one will.
+  tables.extend(report.comparisons, not owed.applies_to(head) and comparisons or nil)
+  if store then
+    results.save(store, {}, comparisons, function()
+      publishing.owe(workspace, head, batch)
+    end)
+  end
+  tables.extend(report.comparisons, owed.applies_to(head) and comparisons or nil)
+  return used
 end
 
 ---@param workspace bench.Workspace
 ---@param measurement bench.Measurement
 ---@param report bench.Report gains the results, then their comparisons
 ---@return table<bench.Rule, boolean> used the rules that applied to a row
-local function save_and_judge(workspace, measurement, report)
+function save_and_judge.both(workspace, measurement, report)
   local store, rules, head = workspace.store, workspace.settings.rules, measurement.head
   local compared = tables.pluck(measurement.matches, "base")
-  local measured = tables.filter(measurement.bases, function(base)
+  local subjects = tables.filter(measurement.bases, function(base)
     return tables.contains(compared, base) -- not one that was broken, and passed over
   end)
-  table.insert(measured, head)
+  table.insert(subjects, head)
   keep_rules(head, rules)
   for _, base in ipairs(compared) do
     keep_paired_changes(head, base, rules)
   end
-  for _, subject in ipairs(measured) do
+  for _, subject in ipairs(subjects) do
     result.settle(subject)
   end
+  local matches = tables.filter(measurement.matches, function(match)
+    return next(match.cases)
+  end)
   if store then
-    save(store, head, measured)
+    local stored_matches = tables.map(matches, function(match)
+      return tables.merge(match, { base = match.base and match.base.id })
+    end)
+    local measured = {
+      results = subjects,
+      matches = stored_matches,
+      recipe = workspace.settings.recipe.path,
+      publishes = workspace.settings.publishes,
+    }
+    owed.set_aside(store, measured)
+    save_and_judge.save(store, measured)
   end
   workspace:remember(head)
-  report:add_results(tables.extend(compared, measured))
-  local comparisons, used = {}, {}
-  for _, match in ipairs(measurement.matches) do
-    if next(match.cases) then
-      local past = store and match.base and match.base ~= head and series.past(store, match.base, head) or nil
-      local context = { rules = rules, past = past, cases = match.cases, base_names = match.base_names }
-      local comparison, applied = judge.compare(match.base, head, context)
-      comparisons[#comparisons + 1], used = comparison, tables.merge(used, applied)
-    end
-  end
-  tables.extend(report.comparisons, comparisons)
-  if store then
-    results.save(store, {}, comparisons)
-  end
-  return used
+  report:add_results(tables.extend(compared, subjects))
+  return save_and_judge.judge(workspace, head, matches, report, workspace.settings.publishes and workspace.run_id)
 end
 
 return save_and_judge

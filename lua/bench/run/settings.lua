@@ -14,6 +14,8 @@ local text = require "bench.util.text"
 
 local run_settings = {}
 
+local TRIAGE_BUDGET = 3600
+
 ---Which commits to measure, where that is not just one head.
 ---@class bench.CommitChoice
 ---@field date? string
@@ -46,6 +48,8 @@ local run_settings = {}
 ---@field merge_base? string
 ---@field across? string
 ---@field in_history boolean
+---@field is_explicit boolean someone asked for this very comparison, so a regression in it is always news
+---@field triage_budget? number seconds, if regressions are to be narrowed down to their commits
 ---@field force? boolean
 ---@field measures_again? boolean also what is measured already
 ---@field dry_run? boolean
@@ -65,9 +69,10 @@ local function located(repo, from)
 end
 
 ---@param recipe bench.Recipe
----@param repo? string
+---@param given? string from --repo
 ---@return string
-local function project_name(recipe, repo)
+local function project_name(recipe, given)
+  local repo = located(recipe.project.repo, recipe.dir) or located(given)
   local name = repo and fs.name(not git.is_url(repo) and git.top(repo) or repo):gsub("%.git$", "")
   return recipe.project.name or name or (fs.name(recipe.path):gsub("%.%w+$", ""))
 end
@@ -192,7 +197,7 @@ function run_settings.of(recipe, options, fixed)
     recipe = recipe,
     rules = rule_lists.of(recipe, options),
     flags = options,
-    project = project_name(recipe, own_repo or repo),
+    project = project_name(recipe, options.repo),
     environment = options.environment or plan.environment or machine.environment(machine.describe()),
     store_dir = Store.locate(options.store, recipe.dir),
     output_dir = options.output_dir or plan.output_dir and fs.absolute(plan.output_dir, recipe.dir),
@@ -208,6 +213,11 @@ function run_settings.of(recipe, options, fixed)
     merge_base = compared.merge_base,
     across = not reference and compared.across or nil,
     in_history = not compared.merge_base and not request,
+    is_explicit = (options.force or options.base or compared.base ~= "previous") and true or false,
+    triage_budget = (options.triage or plan.triage and not options.base)
+        and not options.no_triage
+        and (options.triage_budget or plan.triage_budget or TRIAGE_BUDGET)
+      or nil,
     force = options.force,
     measures_again = measures_again(options),
     dry_run = options.dry_run,

@@ -7,6 +7,7 @@ local log = require "bench.util.log"
 local parts = require "bench.import.parts"
 local planning = require "bench.run.planning"
 local process = require "bench.process"
+local publishing = require "bench.run.publishing"
 local results = require "bench.store.results"
 local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
@@ -118,7 +119,11 @@ local function gather(workspace, array, is_one_commit)
     return report
   end
   report.results, report.comparisons = parts.join(found)
-  results.save(workspace.store, report.results, report.comparisons)
+  results.save(workspace.store, report.results, report.comparisons, function()
+    for _, head in ipairs(report:heads()) do
+      publishing.owe(workspace, head, workspace.settings.publishes and workspace.run_id)
+    end
+  end)
   local elsewhere = tables.filter(report:heads(), function(head)
     return head.environment ~= workspace.settings.environment
   end)[1]

@@ -15,6 +15,22 @@ local tables = require "bench.util.tables"
 
 local worker = {}
 
+---A worker has one base for all cases. It is the oldest that any needs, so that no commit goes unjudged.
+---@param workspace bench.Workspace
+---@param task bench.Task
+---@return string[] commits to try in turn
+local function bases_of(workspace, task)
+  local shas = tables.pluck(tables.pluck(bases.assign(workspace, task, task.cases), "revision"), "sha")
+  local oldest = shas[1]
+  for _, sha in ipairs(tables.slice(shas, 2)) do
+    oldest = workspace.source.repository:merge_base(oldest, sha) or oldest
+  end
+  local is_usual = task.earlier and (not oldest or oldest == task.earlier[1])
+  return is_usual and task.earlier
+    or oldest and workspace.source.repository:first_parents(oldest, #(task.earlier or { 1 }))
+    or {}
+end
+
 ---Every ref and base is settled in it, since a worker has neither history nor network.
 ---@param workspace bench.Workspace
 ---@param tasks bench.Task[]
@@ -30,8 +46,7 @@ function worker.order(workspace, tasks)
       revision = task.revision,
       variant = task.variant.name,
       base = task.base,
-      earlier = task.earlier
-        or tables.pluck(tables.pluck(bases.assign(workspace, task, task.cases), "revision"), "sha"),
+      earlier = bases_of(workspace, task),
       cases = tables.pluck(task.cases, "name"),
     }
   end)

@@ -196,8 +196,11 @@ function timing.run(options, report)
   local recipe = recipes.new "time"
   recipe.dir, recipe.cases, recipe.project.name = fs.absolute ".", cases_of(options), "time"
   recipe.plan.confirm = false -- it shows what it measured, and raises no alarm
-  local settings =
-    run_settings.of(recipe, options, { base = "none", in_history = false, discard_output = options.output ~= "pipe" })
+  local settings = run_settings.of(
+    recipe,
+    options,
+    { base = "none", in_history = false, publishes = false, discard_output = options.output ~= "pipe" }
+  )
   local store_dir = settings.store_dir
   local keeps = options.store or os.getenv "BENCH_STORE" or options.trace or Store.exists(store_dir)
   local store <close> = keeps and Store.open(store_dir) or nil

@@ -11,12 +11,15 @@ local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
 local git = require "bench.git"
 local layouts = require "bench.run.layouts"
+local lock = require "bench.core.lock"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
 local tables = require "bench.util.tables"
 
 ---@class bench.Workspace
 ---@field settings bench.Settings
+---@field run_id string
 ---@field dir string for builds, datasets and logs
 ---@field store bench.Store absent only from a `bench time` that keeps nothing
 ---@field source bench.Source absent for a recipe without a repository
@@ -33,7 +36,7 @@ Workspace.__index = Workspace
 ---@param source? bench.Source
 ---@return bench.Workspace
 function Workspace.new(settings, dir, store, source)
-  local fields = { settings = settings, dir = dir, store = store, source = source }
+  local fields = { settings = settings, run_id = result.new_id(), dir = dir, store = store, source = source }
   return setmetatable(
     tables.merge(
       fields,
@@ -74,7 +77,7 @@ end
 ---@param work fun(workspace: bench.Workspace)
 function Workspace.within(settings, work)
   local in_memory = settings.in_memory or settings.dry_run and not Store.exists(settings.store_dir)
-  local store <close> = Store.open(settings.store_dir, in_memory)
+  local store <close> = Store.open(settings.store_dir, in_memory, lock.patience)
   local _ <close> = store:lock()
   local workspace = Workspace.new(settings, store.dir, store, open_source(settings, store.dir))
   local _ <close> = errors.finally(function()

@@ -67,6 +67,25 @@ end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
+---@return string? sha of the last head in the history that was measured from a repository
+function coverage.last_commit(store, scope)
+  local statement = [[SELECT commit_sha FROM results
+    WHERE %s AND in_history AND json_extract(details, '$.invocation') IS NOT NULL ORDER BY key DESC LIMIT 1]]
+  return (results.in_scope(store, scope, statement)[1] or {}).commit_sha
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table<string, any> commits the parents and the bases of those in the history
+function coverage.earlier_commits(store, scope)
+  local statement = [[WITH heads AS (SELECT key, details FROM results WHERE %s AND in_history)
+    SELECT coalesce(json_extract(details, '$.commit_info.parents[0]'), '') sha FROM heads
+    UNION SELECT base_commit FROM heads CROSS JOIN cases ON result = key WHERE base_commit IS NOT NULL]]
+  return tables.index(results.in_scope(store, scope, statement), "sha")
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
 ---@param sha string
 ---@param case_name string
 ---@return boolean failed the last time that it was tried, the build or the case failed

@@ -4,6 +4,8 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local git = require "bench.git"
 local lock = require "bench.core.lock"
+local log = require "bench.util.log"
+local process = require "bench.process"
 local schema = require "bench.store.schema"
 local tables = require "bench.util.tables"
 
@@ -11,6 +13,7 @@ local tables = require "bench.util.tables"
 ---@field dir string
 ---@field path string of the database
 ---@field private database bench.Database
+---@field private patience number seconds to wait while another process holds the database
 local Store = {}
 Store.__index = Store
 
@@ -32,6 +35,7 @@ function Store.exists(dir)
   return fs.exists(dir .. "/results.db")
 end
 
+local BUSY = "database is locked"
 local OWN_FOLDERS = { "artifacts", "builds", "datasets", "logs", "repos", "tmp" }
 
 ---A folder that holds other things keeps them: git still sees them, and bench never clears them.
@@ -55,14 +59,17 @@ end
 ---Opens a store, and makes it if need be.
 ---@param dir string
 ---@param in_memory? boolean the folder gets no database
+---@param patience? number seconds to wait while another process holds it; a minute by default
 ---@return bench.Store
-function Store.open(dir, in_memory)
+function Store.open(dir, in_memory, patience)
   if not Store.exists(dir) then
     make(dir)
   end
   dir = fs.absolute(dir)
   local path = in_memory and ":memory:" or dir .. "/results.db"
-  local store = setmetatable({ dir = dir, path = path, database = errors.must(db.open(path)) }, Store)
+  local fields = { dir = dir, path = path, database = errors.must(db.open(path)), patience = patience or 60 }
+  local store = setmetatable(fields, Store)
+  store:exec "PRAGMA busy_timeout = 500" -- SQLite's own wait is deaf to signals
   store:exec "PRAGMA cache_size = -32000" -- KiB; each series is written to a page of its own
   schema.migrate(store)
   return store
@@ -90,18 +97,35 @@ function Store:lock()
   return held
 end
 
----@param statements string
+---Calls the database, and again for as long as it is busy.
+---@private
+---@param call function
+---@param ... any
+---@return any answer
+function Store:persist(call, ...)
+  local answer, problem = call(self.database, ...)
+  local began = problem == BUSY and process.now()
+  if began and self.patience > 60 then
+    log.info("waiting for %s, which another process is using", self.path)
+  end
+  while problem == BUSY and process.now() - began < self.patience do
+    process.sleep(0.05)
+    process.check_interrupt()
+    answer, problem = call(self.database, ...)
+  end
+  return answer or errors.must(nil, self.path .. ": " .. problem)
+end
+
+---@param statements string one, unless a transaction is open
 function Store:exec(statements)
-  local ok, problem = self.database:exec(statements)
-  errors.must(ok, problem and self.path .. ": " .. problem)
+  self:persist(self.database.exec, statements)
 end
 
 ---@param statement string
 ---@param ... any
 ---@return table[] rows
 function Store:query(statement, ...)
-  local rows, problem = self.database:query(statement, ...)
-  return rows or errors.must(nil, self.path .. ": " .. problem)
+  return self:persist(self.database.query, statement, ...)
 end
 
 ---@param statement string

@@ -5,6 +5,7 @@ local result = require "bench.core.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local verdicts = require "bench.store.verdicts"
 
 local results = {}
 
@@ -95,19 +96,24 @@ function results.insert_comparison(store, comparison)
     json.encode(comparison),
     comparison.head
   )
+  verdicts.add(store, comparison)
 end
 
 ---Stores all or none.
 ---@param store bench.Store
 ---@param subjects bench.Result[]
 ---@param comparisons? bench.Comparison[]
-function results.save(store, subjects, comparisons)
+---@param also? fun() what else must be stored with them
+function results.save(store, subjects, comparisons, also)
   store:transaction(function()
     for _, subject in ipairs(subjects) do
       results.insert(store, subject)
     end
     for _, comparison in ipairs(comparisons or {}) do
       results.insert_comparison(store, comparison)
+    end
+    if also then
+      also()
     end
   end)
 end
@@ -135,6 +141,24 @@ end
 function results.load(store, id)
   local content = results.text(store, id)
   return content and errors.must(json.decode(content))
+end
+
+---@param store bench.Store
+---@return string state that differs once a result or a comparison was added
+function results.state(store)
+  return store:value "SELECT printf('%d %d', (SELECT max(key) FROM results), (SELECT max(rowid) FROM comparisons))"
+end
+
+---@class bench.ResultHeader: bench.Result without its cases
+---@field is_settled boolean it comes from a store of format version 1
+
+---@param store bench.Store
+---@param id string of a result that the store has
+---@return bench.ResultHeader
+function results.header(store, id)
+  local statement = "SELECT details, key <= last_result settled FROM results, settled WHERE id = ?"
+  local row = store:query(statement, id)[1]
+  return tables.merge(json.decode(row.details), { is_settled = row.settled == 1 })
 end
 
 ---What a chart says of a result.

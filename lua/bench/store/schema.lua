@@ -123,6 +123,67 @@ schema.migrations = {
     PRIMARY KEY (environment, device)
   );
   ]],
+  [[
+  -- Results up to this one come from format version 1. They are not tried again, nor announced.
+  CREATE TABLE settled (last_result INTEGER NOT NULL);
+  INSERT INTO settled SELECT coalesce(max(key), 0) FROM results;
+
+  -- Heads that the terminal has not been told of. `matches` has the cases that are still to be judged.
+  CREATE TABLE owed (
+    result INTEGER PRIMARY KEY REFERENCES results,
+    recipe TEXT NOT NULL,
+    publishes INTEGER NOT NULL,
+    matches TEXT
+  );
+
+  -- The rows of comparisons once more, as far as findings and later tries depend on them.
+  CREATE TABLE verdicts (
+    key INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL REFERENCES results,
+    case_name TEXT NOT NULL,
+    metric TEXT,
+    base_result TEXT,
+    base_point TEXT,
+    undecided INTEGER NOT NULL,
+    breach INTEGER NOT NULL,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX verdicts_by_result ON verdicts (result);
+  CREATE INDEX verdicts_by_base ON verdicts (base_point, case_name);
+  CREATE INDEX verdicts_by_case ON verdicts (case_name, metric);
+  CREATE INDEX verdicts_by_breach ON verdicts (breach) WHERE breach;
+  INSERT INTO verdicts
+    SELECT NULL, head.key, json_extract(row.value, '$.case'), json_extract(row.value, '$.metric'), base.id,
+      coalesce(base.commit_sha, base.label, base.id), 0,
+      coalesce(json_extract(row.value, '$.reason') GLOB '* is [ab]???? the limit of *', 0), row.value
+    FROM comparisons c JOIN results head ON head.key = c.head
+      LEFT JOIN results base ON base.id = json_extract(c.details, '$.base'), json_each(c.details, '$.rows') row
+    WHERE head.in_history AND json_extract(row.value, '$.interesting')
+      AND (base.key IS NULL OR base.key != head.key AND base.variant = head.variant)
+    ORDER BY c.rowid, row.key;
+
+  -- Each finding as it was last seen, so that it keeps its id when its range changes.
+  CREATE TABLE findings (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    details TEXT NOT NULL
+  );
+
+  -- What a publisher that follows findings last heard of each.
+  CREATE TABLE told (
+    publication TEXT NOT NULL,
+    finding TEXT NOT NULL REFERENCES findings,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (publication, finding)
+  );
+
+  -- How far triage has come with a row.
+  CREATE TABLE searches (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    details TEXT NOT NULL
+  );
+  ]],
 }
 
 ---@param store bench.Store

@@ -98,12 +98,13 @@ end
 
 ---@param store bench.Store
 ---@param scope bench.Scope with all its fields
+---@param without? table<string, any> ids of results to leave out
 ---@return bench.Timeline
-function series.timeline(store, scope)
-  return timeline_of(
-    scope,
-    store:query(STOPS .. "ORDER BY commit_date", scope.project, scope.variant, scope.environment)
-  )
+function series.timeline(store, scope, without)
+  local stops = store:query(STOPS .. "ORDER BY commit_date", scope.project, scope.variant, scope.environment)
+  return timeline_of(scope, without and tables.filter(stops, function(stop)
+    return not without[stop.result]
+  end) or stops)
 end
 
 local POINTS = [[SELECT result key, value, low, high, unit, fingerprint, numbering, base_commit, paired_change,
@@ -199,7 +200,7 @@ local RECENT = 128
 ---@param head bench.Result
 ---@return bench.Timeline timeline of the last results before the base
 local function before(store, base, head)
-  local moment, own = result.moment(base), base.commit or base.label or base.id
+  local moment, own = result.moment(base), result.point(base)
   local statement =
     "SELECT coalesce(min(key), 1 << 62) FROM results WHERE (commit_sha = ?1 OR label = ?1 OR id = ?1) AND +in_history"
   ---@param condition string

@@ -38,13 +38,22 @@ local MORE_EFFORT = 4 -- times the usual, for a step that the usual leaves undec
 ---@field skipped string[]
 ---@field reason string
 
+---All that it takes to go on later. The numbers are indexes of the search's commits.
+---@class bench.BisectProgress
+---@field good? integer
+---@field bad? integer
+---@field skipped integer[]
+---@field tried integer[] the answers that did not hold
+
 ---@class bench.BisectSearch: bench.Candidates
 ---@field workspace bench.Workspace
 ---@field report bench.Report
 ---@field case bench.Case
 ---@field name string of the case that is judged; a suite has several
 ---@field variant bench.Variant
----@field skipped table<integer, boolean>
+---@field progress bench.BisectProgress
+---@field goes_on? fun(): boolean is asked before each step
+---@field triage? string what its results say they were measured for
 ---@field metric? string
 ---@field varies_layouts? boolean the difference of the ends took that to confirm
 
@@ -79,11 +88,12 @@ local function measure(search, before, after, limits)
     base = revision_at(search, before),
     variant = search.variant,
     cases = { search.case },
+    triage = search.triage,
   }
   local outcome = measure_commit(search.workspace, task)
   search.report:absorb(outcome.report)
   local head = outcome.head or error(outcome.raised)
-  if #head.cases > 1 and search.name == search.case.name then -- a harness that reports several
+  if #head.cases > 1 and search.name == search.case.name and not search.triage then -- a harness that reports several
     search.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), search.workspace.settings.globs)
   end
   local confirmation = (tables.index(head.cases, "name")[search.name] or {}).confirmation
@@ -233,33 +243,37 @@ end
 
 ---@param search bench.BisectSearch
 ---@param ends bench.Row
----@return integer good
----@return integer bad neighbours, or with only skipped commits between them
+---@return integer? good nil if the search is to pause
+---@return integer? bad neighbours, or with only skipped commits between them
 local function narrow(search, ends)
-  local good, bad = 1, #search.commits
-  while true do
-    local middle = candidates.middle(search, good, bad, search.skipped)
+  local progress = search.progress
+  while not search.goes_on or search.goes_on() do
+    local good, bad = progress.good or 1, progress.bad or #search.commits
+    local middle = candidates.middle(search, good, bad, progress.skipped)
     if not middle then
       return good, bad
     end
     local is_bad = is_like_bad(search, { good, bad, middle }, ends)
     local verdict = is_bad == nil and "cannot be built or run, and is skipped" or is_bad and "is bad" or "is good"
     log.info("%s %s", result.short_commit(search.commits[middle]), verdict)
-    search.skipped[middle] = is_bad == nil or nil
-    good, bad = is_bad == false and middle or good, is_bad and middle or bad
+    tables.append(progress.skipped, is_bad == nil and middle)
+    progress.good, progress.bad = is_bad == false and middle or good, is_bad and middle or bad
   end
 end
 
 ---@param search bench.BisectSearch
 ---@param ends bench.Row
----@return table answer
-local function find_commit(search, ends)
-  local answer, tried = {}, {}
-  for _ = 1, ATTEMPTS do
+---@return table? answer nil if the search has paused
+function bisect.find_commit(search, ends)
+  local progress = search.progress
+  while true do
     local good, bad = narrow(search, ends)
+    if not (good and bad) then
+      return nil
+    end
     local row = good == 1 and bad == #search.commits and ends or compare(search, good, bad)[1]
     local confirmed = has_moved(row) and row.verdict == ends.verdict
-    answer =
+    local answer =
       { confirmed = confirmed, change = row and row.change, candidates = tables.slice(search.commits, good + 1, bad) }
     if confirmed and bad == 2 and search.fork then
       return {
@@ -286,24 +300,24 @@ local function find_commit(search, ends)
     answer.reason = answer.undecided
         and ("undecided: the last step could not be told from noise (%s)"):format(row.reason)
       or "no single commit differs from its parent by the threshold; the change may be spread over several"
-    if tried[bad] then
-      break
+    if tables.contains(progress.tried, bad) or #progress.tried + 1 >= ATTEMPTS then
+      return answer
     end
-    tried[bad] = true
+    table.insert(progress.tried, bad)
+    progress.good, progress.bad = nil, nil
     log.info("%s is not shown to differ from its parent; searching again", result.short_commit(search.commits[bad]))
   end
-  return answer
 end
 
 ---Narrows a suite with `discover` down to one of the bad end's benchmarks.
 ---@param search bench.BisectSearch
-local function pick_benchmark(search)
+function bisect.pick_benchmark(search)
   local workspace = search.workspace
   local build = workspace:build(revision_at(search, #search.commits), search.variant)
   local found = not build.failure and suite.discover(search.case, build, workspace.dir)
   if found then
-    search.name = one_of(tables.pluck(found, "name"), workspace.settings.globs)
-    search.case = tables.index(found, "name")[search.name]
+    search.name = search.triage and search.name or one_of(tables.pluck(found, "name"), workspace.settings.globs)
+    search.case = cases.holding(found, search.name) or search.case
   end
 end
 
@@ -320,12 +334,12 @@ function bisect.run(workspace, case, range, metric, report)
     case = case,
     name = case.name,
     variant = workspace.settings.variants[1],
-    skipped = {},
+    progress = { skipped = {}, tried = {} },
     metric = metric,
   })
   search.varies_layouts = layouts.mode(workspace.settings, search.variant) == "always"
   if case.workload.discover then
-    pick_benchmark(search)
+    bisect.pick_benchmark(search)
   end
   local rows = compare(search, 1, #search.commits)
   local name = search.name
@@ -351,9 +365,10 @@ function bisect.run(workspace, case, range, metric, report)
     answer.reason = words:format(change, row.verdict, row.reason)
   else
     search.metric = moved[1].metric
-    answer = find_commit(search, moved[1])
+    answer = assert(bisect.find_commit(search, moved[1]))
   end
-  local skipped = tables.map(tables.keys(search.skipped), function(index)
+  table.sort(search.progress.skipped)
+  local skipped = tables.map(search.progress.skipped, function(index)
     return search.commits[index]
   end)
   return tables.merge(answer, { case = name, metric = search.metric, skipped = skipped })

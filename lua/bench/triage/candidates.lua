@@ -57,14 +57,14 @@ end
 ---@param list bench.Candidates
 ---@param good integer
 ---@param bad integer
----@param skipped table<integer, boolean>
+---@param skipped integer[]
 ---@return integer? index nil when none is left between the two
 function candidates.middle(list, good, bad, skipped)
   for _, after in ipairs { math.max(good, (list.joined or 0) - 1), good } do
     local middle
     for index = after + 1, bad - 1 do
       local is_nearer = not middle or math.abs(2 * index - after - bad) < math.abs(2 * middle - after - bad)
-      middle = not skipped[index] and is_nearer and index or middle
+      middle = is_nearer and not tables.contains(skipped, index) and index or middle
     end
     if middle then
       return middle

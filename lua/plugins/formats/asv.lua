@@ -88,6 +88,9 @@ bench.format {
       date = input:get "date" and file.date / 1000,
       environment = machine,
       variant = variant,
+      cpu = input:get("params", "cpu"),
+      system = input:get("params", "os"),
+      toolchain = input:get("params", "python"),
     }
     local benchmarks = neighbour(fs.parent(folder) .. "/benchmarks.json")
     for name, given in tables.sorted(file.results) do

@@ -29,7 +29,9 @@ bench.publisher {
       return entry_of(case, context)
     end)
     -- The tracker keeps the first upload of a commit for good, so it gets no partial one.
-    if not commit or not head.in_history or head.status ~= "ok" then
+    if head.triage or head.interrupted then
+      return nil
+    elseif not commit or not head.in_history or head.status ~= "ok" then
       return log.warn("memory_tracker: %s is left out: it failed, or is not part of the history", result.title(head))
     elseif #entries == 0 then
       return 'no case has the figures of memray. Give a workload format = "memray"'

@@ -1,6 +1,7 @@
 -- The report as Markdown: the text of a pull-request comment.
 local bench = require "bench"
 
+local digest, findings = bench.digest, bench.findings
 local markdown, result, summary = bench.markdown, bench.result, bench.summary
 local tables, text, units = bench.tables, bench.text, bench.units
 
@@ -181,11 +182,15 @@ local function render_part(part, room)
 end
 
 ---@param report bench.Report
----@param parts bench.Summary[]
+---@param content { verdict: string, parts: bench.Summary[], tally?: string }
 ---@param room bench.Room
 ---@return string
-local function render_within(report, parts, room)
-  local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(summary.verdict(parts)) }, {}, {}, {}
+local function render_within(report, content, room)
+  local parts, news = content.parts, report:news()
+  local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(content.verdict) }, {}, {}, {}
+  for _, finding in ipairs(tables.slice(news, 1, room.parts)) do
+    blocks[#blocks + 1] = findings.markdown(finding, room.news)
+  end
   for _, part in ipairs(parts) do
     table.insert(#part.regressed + #part.suspected + #part.failures > 0 and alarming or calm, part)
   end
@@ -198,16 +203,19 @@ local function render_within(report, parts, room)
   end
   local notice = "Left out to fit the size limit: %s.\n"
   tables.append(blocks, #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")))
-  return table.concat(tables.extend(blocks, tables.map(tables.slice(report.messages, 1, 20), markdown.line)), "\n")
+  tables.append(blocks, #news > room.parts and notice:format(text.count(#news - room.parts, "finding")))
+  local lines = tables.flatten(tables.map(report.undecidable, findings.undecidable), content.tally, report.messages)
+  return table.concat(tables.extend(blocks, tables.map(tables.slice(lines, 1, 20), markdown.line)), "\n")
 end
 
 ---@param report bench.Report
 ---@param style bench.Style
 ---@return string
 local function render(report, style)
-  local parts, all = summary.parts(report), 1 << 30
+  local content, all = { verdict = summary.verdict(summary.parts(report)) }, 1 << 30
+  content.parts, content.tally = digest.parts(report, style.verbose)
   local room, limit = { summaries = true, rest = all, news = all, parts = all }, style.limit or COMMENT_LIMIT
-  local whole = render_within(report, parts, room)
+  local whole = render_within(report, content, room)
   -- What goes first, and the least that is kept of it before the next goes.
   for _, cut in ipairs { { "summaries" }, { "rest", 0 }, { "news", SHOWN }, { "parts", 1 }, { "news", 0 } } do
     if #whole <= limit then
@@ -217,11 +225,11 @@ local function render(report, style)
     local name, fits, too_many = cut[1], cut[2], cut[2] and math.min(room[cut[1]] --[[@as integer]], limit // 20) + 1
     while fits and too_many - fits > 1 do
       room[name] = (fits + too_many) // 2
-      local is_short = #render_within(report, parts, room) <= limit
+      local is_short = #render_within(report, content, room) <= limit
       fits, too_many = is_short and room[name] or fits, is_short and too_many or room[name]
     end
     room[name] = fits or false
-    whole = render_within(report, parts, room)
+    whole = render_within(report, content, room)
   end
   return whole
 end

@@ -1,9 +1,10 @@
--- The terminal report: what is interesting first, the rest as a count.
+-- The terminal report: findings first, then what else is interesting, and the rest as a count.
 local bench = require "bench"
 
+local digest, findings = bench.digest, bench.findings
 local summary, tables, terminal, text = bench.summary, bench.tables, bench.terminal, bench.text
 
----@param part bench.Summary
+---@param part bench.DigestPart
 ---@param style bench.Style
 ---@return string
 local function render_part(part, style)
@@ -37,7 +38,7 @@ local function render_part(part, style)
   lines[#lines + 1] = ""
   tables.extend(lines, tables.map(part.notes, text.one_line))
   local tally = text.one_line(summary.tally(part))
-  lines[#lines + 1] = summary.verdict { part } .. (tally ~= "" and "; " .. tally or "")
+  lines[#lines + 1] = part.verdict .. (tally ~= "" and "; " .. tally or "")
   return table.concat(lines, "\n") .. "\n"
 end
 
@@ -45,10 +46,15 @@ end
 ---@param style bench.Style
 ---@return string
 local function render(report, style)
-  local blocks = tables.map(summary.parts(report), function(part)
-    return render_part(part, style)
+  local parts, tally = digest.parts(report, style.verbose)
+  local blocks = tables.map(report:news(), function(finding)
+    return findings.text(finding, style)
   end)
-  tables.append(blocks, report.messages[1] and table.concat(tables.map(report.messages, text.one_line), "\n") .. "\n")
+  for _, part in ipairs(parts) do
+    blocks[#blocks + 1] = render_part(part, style)
+  end
+  local lines = tables.flatten(tables.map(report.undecidable, findings.undecidable), tally, report.messages)
+  tables.append(blocks, lines[1] and table.concat(tables.map(lines, text.one_line), "\n") .. "\n")
   return table.concat(blocks, "\n")
 end
 

@@ -1,0 +1,140 @@
+-- Findings: what each commit, or range, moved. Every command that shows or changes them gets them here.
+local Line = require "bench.history.line"
+local environment = require "bench.core.environment"
+local errors = require "bench.util.errors"
+local fixes = require "bench.history.fixes"
+local grouping = require "bench.history.grouping"
+local identity = require "bench.history.identity"
+local log = require "bench.util.log"
+local moves = require "bench.history.moves"
+local remembered = require "bench.store.findings"
+local tables = require "bench.util.tables"
+local trends = require "bench.history.trends"
+
+local findings = {}
+
+-- So many of the series with one unit must move at once for the environment to get the blame.
+local NEARLY_ALL, FEWEST = 0.8, 3
+
+---@class bench.FindingOptions
+---@field untold? table<string, any> ids of heads; what they changed is marked as news
+---@field visit? fun(trend: bench.Trend) is given each series that is read
+
+---@class bench.SeriesMoves
+---@field now bench.SeriesMove[]
+---@field before? bench.Move[] without the untold results
+
+---Both sides of a pair have the same machine and toolchain, so only other moves can be theirs.
+---@param all bench.SeriesMove[]
+---@param counts table<string, integer> of series, by scope and unit
+local function blame_environment(all, counts)
+  local unpaired = tables.filter(all, function(move)
+    return move.kind ~= "creep" and move.row.method ~= "paired"
+  end)
+  for _, together in
+    ipairs(tables.group(unpaired, function(move)
+      return trends.scope_name(move.head) .. move.line:rank(move.head)
+    end))
+  do
+    local cause, is_nearly_all = environment.change(together[1].base, together[1].head), false
+    for _, same in
+      tables.each(cause and tables.group(together, function(move)
+        return move.row.unit
+      end))
+    do
+      local count = counts[trends.scope_name(same[1].head) .. "\0" .. same[1].row.unit]
+      is_nearly_all = is_nearly_all or #same >= math.max(FEWEST, NEARLY_ALL * count)
+    end
+    for _, move in tables.each(is_nearly_all and together) do
+      move.cause = cause
+    end
+  end
+end
+
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param rules bench.Rule[]
+---@param options bench.FindingOptions
+---@return bench.SeriesMoves[] moved the series that have any moves
+---@return table<string, integer> counts of series, by scope and unit
+local function read_series(store, query, rules, options)
+  local moved, counts, lines, earlier = {}, {}, {}, {}
+  ---@param scope bench.Scope
+  ---@return bench.Line
+  local function line_of(scope)
+    local name = trends.scope_name(scope)
+    lines[name] = lines[name] or Line.new(store, scope)
+    return lines[name]
+  end
+  -- A limit or a check can make a regression of any metric.
+  local function has_verdicts(one)
+    return line_of(one):verdicts_on(one.case_name, one.metric)[1]
+  end
+  trends.each(store, tables.merge(query, { also = has_verdicts }), rules, function(trend)
+    local line, name = line_of(trend), trends.scope_name(trend)
+    local own = { now = not trend.settings.ignore and moves.of(trend, line, rules) or {} }
+    counts[name .. "\0" .. trend.unit] = (counts[name .. "\0" .. trend.unit] or 0) + (trend.watched and 1 or 0)
+    for _, move in ipairs(own.now) do
+      move.line = line
+    end
+    if own.now[1] and next(options.untold or {}) then
+      earlier[name] = earlier[name] or Line.new(store, trend, options.untold)
+      local before = trends.along(store, trend, earlier[name].timeline)
+      own.before = before and moves.of(before, earlier[name], rules) or {}
+    end
+    tables.append(moved, own.now[1] and own)
+    if options.visit and (trend.watched or query.all or (query.metric or {})[1]) then
+      options.visit(trend)
+    end
+  end)
+  return moved, counts
+end
+
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param rules bench.Rule[]
+---@param options? bench.FindingOptions
+---@return bench.Finding[] findings open ones first, and of those the worst
+function findings.of(store, query, rules, options)
+  local moved, counts = read_series(store, query, rules, options or {})
+  local all = {}
+  for _, own in ipairs(moved) do
+    tables.extend(all, own.now)
+  end
+  grouping.place_steps(all)
+  blame_environment(all, counts)
+  for _, own in ipairs(moved) do
+    fixes.mark(own.now)
+    if own.before then
+      local causes = tables.index(own.now, "to")
+      for _, move in ipairs(own.before) do
+        move.cause = (causes[move.to] or {}).cause
+      end
+      fixes.mark(own.before)
+      moves.mark_news(own.now, own.before)
+    end
+  end
+  local drafts = grouping.drafts(all)
+  identity.assign(drafts, remembered.list(store, query.project))
+  return tables.pluck(drafts, "finding")
+end
+
+---For a command that only shows them. Their ids are kept where that is possible: the store may be read
+---only, and a query that picks some series sees only part of each finding.
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param rules bench.Rule[]
+---@param visit? fun(trend: bench.Trend)
+---@return bench.Finding[]
+function findings.listed(store, query, rules, visit)
+  local found = findings.of(store, query, rules, { visit = visit })
+  if not (query.variant or query.environment or (query.k or {})[1] or (query.metric or {})[1]) then
+    local ok, raised = errors.catch(remembered.save, store, found)
+    if not ok then
+      log.detail("the findings' ids are not kept: %s", raised.message)
+    end
+  end
+  return found
+end
+
+return findings

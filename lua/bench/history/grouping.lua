@@ -1,0 +1,234 @@
+-- Puts the moves of many series together into findings, one for each commit or range.
+local judge = require "bench.judge"
+local result = require "bench.core.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local grouping = {}
+
+---@class bench.SeriesMove: bench.Move
+---@field line bench.Line
+
+---@class bench.Draft a finding that has no id yet
+---@field finding bench.Finding
+---@field names string[] for its id to be made from, the best first
+---@field order string sorts drafts by when they were measured
+
+local MOST_NAMED = 3 -- cases in the command that repeats a finding
+
+---Imported results often do not say which commits lie between them. They then count as neighbours.
+---@param base bench.Result
+---@param head bench.Result
+---@return boolean
+local function are_neighbours(base, head)
+  local parents = head.commit_info and head.commit_info.parents
+  if parents and parents[1] and base.commit then
+    return parents[1] == base.commit or base.commit == head.commit
+  end
+  return not (base.position and head.position) or head.position - base.position <= 1
+end
+
+---@param move bench.Move
+---@return string name the same for moves that belong together
+local function name_of(move)
+  local is_range = move.kind == "creep" or not are_neighbours(move.base, move.head)
+  local good = move.kind == "creep" and "creep" or is_range and result.point(move.base) or ""
+  return table.concat({ move.head.project, move.cause and "environment" or "", good, result.point(move.head) }, "\0")
+end
+
+---A step that may lie at several commits goes to the one at which most other series may have moved too.
+---@param all bench.SeriesMove[]
+function grouping.place_steps(all)
+  local votes = {}
+  ---@param subject bench.Result
+  ---@return string
+  local function key_of(subject)
+    return subject.project .. "\0" .. result.point(subject)
+  end
+  for _, move in ipairs(all) do
+    for _, id in ipairs(move.places and tables.slice(move.places, 2) or { move.head.id }) do
+      local key = key_of(move.line:header(id))
+      votes[key] = (votes[key] or 0) + (move.kind == "creep" and 0 or id == move.head.id and 1.01 or 1)
+    end
+  end
+  for _, move in ipairs(all) do
+    for index = 2, #(move.places or {}) do
+      local head = move.line:header(move.places[index])
+      if votes[key_of(head)] > votes[key_of(move.head)] then
+        move.base, move.head = move.line:header(move.places[index - 1]), head
+      end
+    end
+  end
+end
+
+---@param members bench.SeriesMove[]
+---@return bench.ResultHeader[]? points the last good one, then all that every step may lie at; nil if that is one
+local function possible_points(members)
+  local counts, points = {}, {}
+  for _, move in ipairs(members) do
+    for _, id in ipairs(tables.slice(move.places or {}, 2)) do
+      local name = result.point(move.line:header(id))
+      counts[name] = (counts[name] or 0) + 1
+    end
+  end
+  local first = members[1]
+  for index, id in ipairs(first.places or {}) do
+    if index > 1 and counts[result.point(first.line:header(id))] == #members then
+      points[1] = points[1] or first.line:header(first.places[index - 1])
+      table.insert(points, first.line:header(id))
+    end
+  end
+  return points[3] and points or nil
+end
+
+---@param move bench.Move
+---@return bench.FindingState
+local function state_of(move)
+  return move.cause and "environment"
+    or move.row.verdict == "improved" and "improved"
+    or move.fixed_by and "fixed"
+    or move.note and "accepted"
+    or "open"
+end
+
+local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, environment = 4, improved = 5 }
+
+---@param a bench.Move
+---@param b bench.Move
+---@return boolean
+local function is_worse(a, b)
+  if state_of(a) ~= state_of(b) then
+    return STATE_ORDER[state_of(a)] < STATE_ORDER[state_of(b)]
+  elseif judge.is_worse(a.row, b.row) or judge.is_worse(b.row, a.row) then
+    return judge.is_worse(a.row, b.row)
+  end
+  return a.head.variant .. a.head.environment < b.head.variant .. b.head.environment
+end
+
+---@param finding bench.Finding
+---@param members bench.Move[] the worst first
+---@return string? command
+local function repeat_command(finding, members)
+  local head = members[1].evidence[1]
+  if not (head.invocation and head.commit and finding.range[1] ~= finding.range[2]) then
+    return nil
+  end
+  local words, cases = { "--ref", finding.range[2], "--base", finding.range[1] }, tables.index(finding.rows, "case")
+  tables.extend(words, head.variant ~= "default" and { "--variant", head.variant } or nil)
+  for _, name in
+    tables.each(not head.invocation:find " %-k " and #tables.keys(cases) <= MOST_NAMED and tables.keys(cases))
+  do
+    tables.extend(words, { "-k", name })
+  end
+  return head.invocation .. " " .. table.concat(tables.map(words, text.shell_quote), " ")
+end
+
+---@param state bench.FindingState
+---@param members bench.Move[]
+---@return string? news
+local function news_of(state, members)
+  local own = tables.pluck(
+    tables.filter(members, function(move)
+      return state_of(move) == state
+    end),
+    "news"
+  )
+  return state ~= "accepted" and (tables.contains(own, "new") and "new" or own[1]) or nil
+end
+
+---@param members bench.SeriesMove[] the worst first
+---@return table fields on what the finding rests on
+local function evidence_of(members)
+  local heads, ids = {}, {}
+  for _, move in ipairs(members) do
+    for _, one in ipairs(tables.extend({ move }, move.wider)) do
+      tables.extend(heads, one.evidence)
+    end
+    ids[move.fixed_by and move.fixed_by.head.id or heads[1].id] = true
+  end
+  local is_settled = true
+  for _, move in ipairs(members) do
+    is_settled = is_settled and move.evidence[1].is_settled
+  end
+  return {
+    results = tables.keys(tables.merge(ids, tables.index(heads, "id"))),
+    date = tables.keys(tables.index(heads, "date"))[1],
+    settled = is_settled or nil,
+    single_value = #tables.pluck(members, "single_value") == #members or nil,
+  }
+end
+
+---A finding is named after the range in which it was first found, so that narrowing it keeps its id.
+---@param members bench.Move[]
+---@return string[]
+local function names_of(members)
+  local names = {}
+  for _, move in ipairs(members) do
+    for _, wide in ipairs(move.wider) do
+      if wide.row.interesting and move.evidence[1].triage == wide.head.commit and not wide.head.triage then
+        names[#names + 1] = name_of(wide)
+      end
+    end
+  end
+  return tables.extend(names, { name_of(members[1]) })
+end
+
+---@param members bench.SeriesMove[] with one name
+---@return bench.Draft
+local function draft_of(members)
+  table.sort(members, is_worse)
+  local first, possible = members[1], possible_points(members)
+  local good, bad = possible and possible[1] or first.base, possible and possible[#possible] or first.head
+  local is_one = not possible and first.kind ~= "creep" and are_neighbours(good, bad)
+  local info = is_one and bad.commit_info or {}
+  local finding = tables.merge(evidence_of(members), {
+    project = bad.project,
+    state = state_of(first),
+    commit = is_one and bad.commit or nil,
+    subject = info.subject,
+    author = info.author,
+    range = { result.point(good), result.point(bad) },
+    moments = { result.moment(good), result.moment(bad) },
+    commits = possible and tables.map(tables.slice(possible, 2), function(point)
+      local about = point.commit_info or {}
+      return { commit = result.point(point), subject = about.subject, author = about.author }
+    end),
+    news = news_of(state_of(first), members),
+    note = state_of(first) == "accepted" and first.note or nil,
+    fixed_by = state_of(first) == "fixed" and result.point(first.fixed_by.head) or nil,
+    cause = first.cause,
+    rows = tables.map(members, function(move)
+      return tables.merge(move.row, {
+        variant = move.head.variant,
+        environment = move.head.environment,
+        state = state_of(move),
+        kind = move.kind,
+        result = move.head.id,
+        range = { result.point(move.base), result.point(move.head) },
+      })
+    end),
+  })
+  finding.repeat_command = repeat_command(finding, members)
+  return { finding = finding, names = names_of(members), order = first.evidence[1].date .. name_of(first) }
+end
+
+---@param all bench.SeriesMove[]
+---@return bench.Draft[] drafts open ones first, and of those the worst
+function grouping.drafts(all)
+  local shown = tables.filter(all, function(move)
+    return move.row.interesting and not move.is_absorbed
+  end)
+  local drafts = tables.map(tables.group(shown, name_of), draft_of)
+  table.sort(drafts, function(first, second)
+    local a, b = first.finding, second.finding
+    if a.state ~= b.state then
+      return STATE_ORDER[a.state] < STATE_ORDER[b.state]
+    elseif judge.is_worse(a.rows[1], b.rows[1]) or judge.is_worse(b.rows[1], a.rows[1]) then
+      return judge.is_worse(a.rows[1], b.rows[1])
+    end
+    return first.order < second.order
+  end)
+  return drafts
+end
+
+return grouping

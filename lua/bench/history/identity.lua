@@ -1,0 +1,87 @@
+-- Gives findings their ids. One keeps its id when its range is narrowed, when more points move its step,
+-- and when its commit is rebased.
+local result = require "bench.core.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local identity = {}
+
+---@param word string
+---@return boolean
+function identity.is_id(word)
+  return word:find "^f%-%x%x%x%x%x%x%x%x$" ~= nil
+end
+
+---@param finding bench.Finding
+---@return table<string, boolean> rows each series, with the way that it moved
+local function rows_of(finding)
+  local names = {}
+  for _, row in ipairs(finding.rows) do
+    names[table.concat(
+      { row.case, row.metric, row.variant, row.environment, row.verdict, tostring(row.kind == "creep") },
+      "\0"
+    )] =
+      true
+  end
+  return names
+end
+
+---@param a bench.Finding
+---@param b bench.Finding
+---@return boolean
+local function is_same_place(a, b)
+  return a.range[2] == b.range[2]
+    and (a.range[1] == b.range[1] or a.commit ~= nil and a.commit == b.commit)
+    and (a.cause == nil) == (b.cause == nil)
+end
+
+---@param a bench.Finding
+---@param b bench.Finding
+---@return boolean
+local function is_near(a, b)
+  if result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
+    return false
+  end
+  local own = rows_of(a)
+  for name in pairs(rows_of(b)) do
+    if own[name] then
+      return true
+    end
+  end
+  return false
+end
+
+---@param drafts bench.Draft[] their findings gain ids, and what was remembered of them
+---@param known bench.Finding[] as they were last seen
+function identity.assign(drafts, known)
+  local taken, claimed = tables.index(known, "id"), {}
+  for _, matches in ipairs { is_same_place, is_near } do
+    for _, draft in ipairs(drafts) do
+      local finding = draft.finding
+      for _, old in tables.each(not finding.id and known) do
+        if not claimed[old] and old.project == finding.project and matches(old, finding) then
+          finding.id, finding.date, claimed[old] = old.id, old.date < finding.date and old.date or finding.date, true
+          finding.commits = finding.commits or matches == is_same_place and old.commits or nil
+          break
+        end
+      end
+    end
+  end
+  -- The first to be found in a range gets that range's name, also in a store that was made anew.
+  local rest = tables.filter(drafts, function(draft)
+    return not draft.finding.id
+  end)
+  table.sort(rest, function(a, b)
+    return a.order < b.order
+  end)
+  for _, draft in ipairs(rest) do
+    local attempt = 0
+    repeat
+      attempt = attempt + 1
+      draft.finding.id = "f-" .. text.sha256(draft.names[attempt] or draft.names[#draft.names] .. attempt):sub(1, 8)
+    until not taken[draft.finding.id]
+    taken[draft.finding.id] = true
+  end
+end
+
+return identity

@@ -1,0 +1,71 @@
+-- The commits of one project, variant and environment in their order, with the verdicts on them.
+local dates = require "bench.util.dates"
+local result = require "bench.core.result"
+local results = require "bench.store.results"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+local verdicts = require "bench.store.verdicts"
+
+---@class bench.Line
+---@field store bench.Store
+---@field timeline bench.Timeline
+---@field private headers table<string, bench.ResultHeader> by id
+---@field private stops table<string, bench.Stop> by the name of their point
+---@field private ranks table<string, number> of the points that the timeline lacks
+---@field private verdicts table<string, bench.StoredVerdict[]> by case and metric
+local Line = {}
+Line.__index = Line
+
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@param without? table<string, any> ids of results to leave out
+---@return bench.Line
+function Line.new(store, scope, without)
+  local timeline = series.timeline(store, scope, without)
+  local self =
+    setmetatable({ store = store, timeline = timeline, headers = {}, stops = {}, ranks = {}, verdicts = {} }, Line)
+  for _, place in ipairs(timeline.places) do
+    self.stops[series.point_name(place[1])] = place[#place]
+  end
+  for _, verdict in ipairs(verdicts.of_scope(store, scope)) do
+    local head = self:header(verdict.result)
+    local stop = self.stops[head.triage or result.point(head)]
+    if stop and not stop.aside and not (without and without[head.id]) then
+      local name = verdict.case_name .. "\0" .. verdict.metric
+      self.verdicts[name] = tables.extend(self.verdicts[name] or {}, { verdict })
+    end
+  end
+  return self
+end
+
+---@param id string
+---@return bench.ResultHeader
+function Line:header(id)
+  self.headers[id] = self.headers[id] or results.header(self.store, id)
+  return self.headers[id]
+end
+
+---@param case_name string
+---@param metric string
+---@return bench.StoredVerdict[] verdicts in the order of storing
+function Line:verdicts_on(case_name, metric)
+  return self.verdicts[case_name .. "\0" .. metric] or {}
+end
+
+---A commit that was measured only as a base, or by triage, lies between two places of the timeline.
+---@param subject bench.Result
+---@return number rank that grows from older commits to newer ones
+function Line:rank(subject)
+  local name, places = result.point(subject), self.timeline.places
+  if not self.stops[name] and not self.ranks[name] then
+    local moment, before = result.moment(subject), 0
+    for index, place in ipairs(places) do
+      before = result.is_before(place[#place], moment) and index or before
+    end
+    local order = moment.position or math.max(dates.parse(moment.date) or 0, 0) / 1000
+    self.ranks[name] = before + (order + 1) / (order + 1e7)
+  end
+  return self.ranks[name] or self.stops[name].place
+end
+
+return Line

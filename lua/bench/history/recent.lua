@@ -1,0 +1,63 @@
+-- A move among the last values of an imported series. They are too few to be a step, and no run has
+-- compared them, so the judge is asked as `bench compare` would ask it.
+local judge = require "bench.judge"
+local results = require "bench.store.results"
+local rows = require "bench.judge.row"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+
+local recent = {}
+
+local loaded = setmetatable({}, { __mode = "k" }) -- by line: its series all ask for the same few results
+
+---@param trend bench.Trend
+---@param line bench.Line
+---@param rules bench.Rule[]
+---@param before bench.Point
+---@param after bench.Point
+---@return bench.Row? row if it is an interesting regression
+local function regression(trend, line, rules, before, after)
+  loaded[line] = loaded[line] or {}
+  local own, name = loaded[line], before.result .. after.result
+  for _, id in ipairs { before.result, after.result } do
+    own[id] = own[id] or results.load(line.store, id)
+  end
+  local base, head = own[before.result], own[after.result]
+  own[name] = own[name] or series.past(line.store, base, head)
+  local context = { rules = rules, past = { values = own[name].values }, cases = { [trend.case] = true } }
+  return tables.filter(judge.compare(base, head, context).rows, function(row)
+    return row.metric == trend.metric and row.interesting and row.verdict == "regressed"
+  end)[1]
+end
+
+---@param trend bench.Trend
+---@param line bench.Line
+---@param rules bench.Rule[]
+---@param new_move bench.NewMove
+---@return bench.Move? move after which every value is a regression against the one before it
+function recent.move(trend, line, rules, new_move)
+  local points, places = series.line(trend.points), line.timeline.places
+  local last, step = points[#points], trend.steps[#trend.steps]
+  if not last or last.place < #places and not places[#places][1].aside or line:header(last.result).role then
+    return nil
+  end
+  local sign, least = trend.better == "higher" and -1 or 1, nil
+  for first = #points, math.max(#points - 2 * trend.settings.step_points + 2, 2), -1 do
+    local before = points[first - 1]
+    if step and points[first].result == step.result then
+      break
+    end
+    least = least and sign * least.value < sign * points[first].value and least or points[first]
+    local tolerance = rows.tolerance(trend.settings, before.value, least.value, false) * (1 - 1e-9)
+    -- The value that is nearest to the base decides, so one that is back to normal ends it.
+    local row = sign * (least.value - before.value) >= tolerance and regression(trend, line, rules, before, least)
+    if row then
+      return tables.merge(
+        new_move("recent", row, before.result, points[first].result),
+        { single_value = first == #points or nil }
+      )
+    end
+  end
+end
+
+return recent

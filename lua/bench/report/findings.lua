@@ -1,0 +1,193 @@
+-- Findings in words: in full for a mail or an issue, and in a line or two for a list.
+local markdown = require "bench.report.markdown"
+local result = require "bench.core.result"
+local summary = require "bench.report.summary"
+local tables = require "bench.util.tables"
+local terminal = require "bench.report.terminal"
+local text = require "bench.util.text"
+local units = require "bench.util.units"
+
+---@class bench.findings
+local findings = {}
+
+local MOST_ROWS, MOST_COMMITS = 8, 20 -- without -v
+local MOST_IN_MARKDOWN = 50
+
+---@param point string
+---@return string
+local function short(point)
+  return result.short_commit(point)
+end
+
+---@param commit bench.FindingCommit|bench.Finding
+---@param point string
+---@return string
+local function signed(commit, point)
+  local subject = (commit.subject or "") ~= "" and (' "%s"'):format(text.shorten(commit.subject, 60)) or ""
+  return short(point) .. subject .. ((commit.author or "") ~= "" and " by " .. text.shorten(commit.author, 40) or "")
+end
+
+---@param finding bench.Finding
+---@return string place its commit, with subject and author, or its range
+function findings.place(finding)
+  local good, bad = finding.range[1], finding.range[2]
+  local is_one = finding.commit or good == bad
+  local range = ("%s..%s"):format(short(good), short(bad))
+  local before, after = finding.moments[1].position, finding.moments[2].position
+  local count = finding.commits and #finding.commits or before and after and after - before
+  return text.one_line(
+    is_one and signed(finding, bad) or count and ("the %s %s"):format(text.count(count, "commit"), range) or range
+  )
+end
+
+---@param finding bench.Finding
+---@return string? remark on its state, where the state's name does not say all
+function findings.remark(finding)
+  return finding.cause and ("nearly every series moved, and %s"):format(finding.cause)
+    or finding.fixed_by and "fixed by " .. short(finding.fixed_by)
+    or finding.note and finding.state == "accepted" and "accepted: " .. finding.note
+    or finding.state == "withdrawn" and "withdrawn: the history no longer shows it, or another finding does"
+    or finding.single_value and "it rests on a single value, and goes away if the next one is normal"
+    or nil
+end
+
+---@param finding bench.Finding
+---@return bench.FindingRow[] rows whose case also names the variant and environment, where they differ
+local function labelled(finding)
+  local has_variants = #tables.keys(tables.index(finding.rows, "variant")) > 1
+  local has_environments = #tables.keys(tables.index(finding.rows, "environment")) > 1
+  return tables.map(finding.rows, function(row)
+    local more = tables.flatten(
+      (has_variants or finding.repeat_command and row.variant ~= "default") and row.variant or nil,
+      has_environments and row.environment or nil
+    )
+    return tables.merge(row, { case = row.case .. (more[1] and (" (%s)"):format(table.concat(more, ", ")) or "") })
+  end)
+end
+
+---@param finding bench.Finding
+---@return string words on its worst row, and how many more it has
+function findings.worst(finding)
+  local row, more = finding.rows[1], #finding.rows - 1
+  local words = ("%s %s %s"):format(text.shorten(row.case, 70), row.metric, (summary.change(row)))
+  local creep = row.kind == "creep" and " by creep" or ""
+  return text.one_line(text.trim(words) .. creep .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
+end
+
+---@param finding bench.Finding
+---@param store? string the folder, if the command must name it
+---@return string? command
+local function accept_command(finding, store)
+  local place = store and " --store " .. text.shell_quote(store) or ""
+  return finding.state == "open" and ("bench accept %s%s --note REASON"):format(finding.id, place) or nil
+end
+
+local SECTIONS = {
+  { "open", "Regressed", "red" },
+  { "accepted", "Accepted" },
+  { "fixed", "Fixed", "green" },
+  { "environment", "Moved" },
+  { "improved", "Improved", "green" },
+}
+
+---@param finding bench.Finding
+---@param style bench.Style
+---@return string block for the terminal
+function findings.text(finding, style)
+  local about = finding.id .. (finding.news == "narrowed" and ", narrowed" or "")
+  local title = ("%s: %s (finding %s)"):format(text.one_line(finding.project), findings.place(finding), about)
+  local lines, remark = { terminal.paint(style, "bold", title) }, findings.remark(finding)
+  tables.append(lines, remark and text.one_line(remark))
+  for _, section in ipairs(SECTIONS) do
+    local rows = tables.filter(labelled(finding), function(row)
+      return row.state == section[1]
+    end)
+    local shown = style.verbose and rows or tables.slice(rows, 1, MOST_ROWS)
+    terminal.add_section(lines, section[2], section[3], shown, style, function(row)
+      ---@cast row bench.FindingRow
+      return row.reason, row.related
+    end)
+    tables.append(lines, #shown < #rows and ("  and %d more (-v lists them)"):format(#rows - #shown))
+  end
+  local commits = finding.state == "open" and finding.commits or {}
+  tables.extend(lines, commits[1] and { "", "It is among these commits" })
+  for _, commit in ipairs(style.verbose and commits or tables.slice(commits, 1, MOST_COMMITS)) do
+    lines[#lines + 1] = "  " .. text.one_line(signed(commit, commit.commit))
+  end
+  tables.append(
+    lines,
+    not style.verbose and #commits > MOST_COMMITS and ("  and %d more (-v lists them)"):format(#commits - MOST_COMMITS)
+  )
+  if finding.state == "open" then
+    lines[#lines + 1] = ""
+    tables.append(lines, finding.repeat_command and "To repeat it: " .. text.one_line(finding.repeat_command))
+    lines[#lines + 1] = "To accept it: " .. text.one_line(accept_command(finding, style.store) or "")
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param commit bench.FindingCommit|bench.Finding
+---@param point string
+---@return string
+local function signed_in_markdown(commit, point)
+  local author = (commit.author or "") ~= "" and " by " .. markdown.code(text.shorten(commit.author, 60)) or ""
+  return text.trim(markdown.code(short(point)) .. " " .. markdown.code(text.shorten(commit.subject or "", 100)))
+    .. author
+end
+
+---@param finding bench.Finding
+---@param most? integer rows and commits; 50 by default
+---@return string block
+function findings.markdown(finding, most)
+  most = math.min(most or MOST_IN_MARKDOWN, MOST_IN_MARKDOWN)
+  local place = finding.commit and signed_in_markdown(finding, finding.commit)
+    or markdown.plain(findings.place(finding))
+  local title = "**%s:** %s in %s (finding %s)\n"
+  local state = finding.state == "open" and "Regressed" or finding.state:gsub("^.", string.upper)
+  local blocks, remark =
+    { title:format(state, place, markdown.code(finding.project), markdown.code(finding.id)) }, findings.remark(finding)
+  tables.append(blocks, remark and markdown.line((remark:gsub("^.", string.upper)) .. "."))
+  local cells = tables.map(tables.slice(labelled(finding), 1, most), function(row)
+    local change, interval = summary.change(row)
+    return {
+      markdown.code(text.shorten(row.case, 150), true),
+      markdown.code(text.shorten(row.metric, 80), true),
+      markdown.plain(units.format(row.base, row.unit)),
+      markdown.plain(units.format(row.head, row.unit)),
+      markdown.plain(change),
+      markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
+      row.state == "open" and "**regressed**" or row.state,
+      markdown.plain(text.shorten(row.reason .. (row.related and "; " .. row.related or ""), 200)),
+    }
+  end)
+  local header = { "case", "metric", "base", "head", "change", "interval", "verdict", "why" }
+  tables.append(blocks, cells[1] and markdown.table(header, "llrrrrll", cells))
+  tables.append(blocks, #finding.rows > most and ("And %s.\n"):format(text.count(#finding.rows - most, "more row")))
+  local commits = finding.state == "open" and finding.commits or {}
+  local items = tables.map(tables.slice(commits, 1, most), function(commit)
+    return "- " .. signed_in_markdown(commit, commit.commit) .. "\n"
+  end)
+  tables.append(items, #commits > most and ("- and %d more\n"):format(#commits - most))
+  tables.append(blocks, commits[1] and "It is among these commits:\n\n" .. table.concat(items))
+  if finding.state == "open" then
+    tables.append(
+      blocks,
+      finding.repeat_command and ("To repeat it: %s\n"):format(markdown.code(finding.repeat_command))
+    )
+    blocks[#blocks + 1] = ("To accept it: %s\n"):format(markdown.code(accept_command(finding) or ""))
+  end
+  return table.concat(blocks, "\n")
+end
+
+---@param case bench.Undecidable
+---@return string sentences on it, and on what would help
+function findings.undecidable(case)
+  local name = table.concat(
+    tables.flatten(case.case, case.metric, case.variant ~= "default" and "in " .. case.variant or nil),
+    " "
+  )
+  local words = "%s cannot be decided for %s..%s after %d tries (%s), so bench moves on. %s."
+  return words:format(name, short(case.range[1]), short(case.range[2]), case.tries, case.reason, case.advice)
+end
+
+return findings

@@ -1,0 +1,78 @@
+-- What the judge is told of earlier runs.
+local confirmations = require "bench.judge.confirmation"
+local result = require "bench.core.result"
+local retries = require "bench.run.retries"
+local series = require "bench.store.series"
+local tables = require "bench.util.tables"
+local verdicts = require "bench.store.verdicts"
+
+---@param workspace bench.Workspace
+---@param verdict bench.StoredVerdict
+---@param head bench.Result
+---@return boolean leads_to its head is this one's commit or an ancestor, and not on some other branch
+local function leads_to(workspace, verdict, head)
+  if not (workspace.source and verdict.commit and head.commit) then
+    return verdict.commit == head.commit
+  end
+  return workspace.source.repository:merge_base(verdict.commit, head.commit) == verdict.commit
+end
+
+---@param workspace bench.Workspace
+---@param verdict bench.StoredVerdict
+---@param head bench.Result
+---@param case bench.CaseResult the head's
+---@return bench.Try[] tries its first measurement, and its confirmation
+local function pairs_of(workspace, verdict, head, case)
+  local before = tables.index(workspace:stored(verdict.base_result).cases, "name")[case.name]
+  local after = tables.index(workspace:stored(verdict.result).cases, "name")[case.name]
+  if not (before and after and result.are_paired(before, after) and after.fingerprint == case.fingerprint) then
+    return {}
+  end
+  local is_same_commit = verdict.commit == head.commit
+  local list = { { base = before, head = after, is_same_commit = is_same_commit } }
+  if after.confirmation and after.confirmation.base then
+    before, after = confirmations.sides(before, after, after.confirmation)
+    list[2] = { base = before, head = after, is_same_commit = is_same_commit }
+  end
+  return list
+end
+
+---@param workspace bench.Workspace
+---@param base? bench.Result
+---@param head bench.Result
+---@return bench.Past?
+local function past_of(workspace, base, head)
+  local store = workspace.store
+  if not store or base == head then
+    return nil
+  end
+  local past = base and series.past(store, base, head) or {}
+  if workspace.settings.is_explicit or not head.in_history then
+    return past
+  end
+  function past.tries(case)
+    local list = {}
+    for _, try in tables.each(base and retries.tries(store, head, case.name, result.point(base))) do
+      tables.extend(list, leads_to(workspace, try, head) and pairs_of(workspace, try, head, case) or nil)
+    end
+    return list
+  end
+  function past.reported(case, metric)
+    local last
+    for _, verdict in tables.each(base and verdicts.against(store, head, case.name, result.point(base))) do
+      local row = verdict.row
+      if row.metric == metric and not row.known and not verdict.undecided and leads_to(workspace, verdict, head) then
+        last = row.interesting and row or nil
+      end
+    end
+    return last
+  end
+  function past.was_breached(case, metric)
+    local last = verdicts.last(store, head, case.name, metric)
+    local is_told = last and result.breaches_limit(last.row) and (last.row.interesting or last.row.known)
+    return last and is_told and leads_to(workspace, last, head) or false
+  end
+  return past
+end
+
+return past_of

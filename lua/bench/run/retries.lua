@@ -1,0 +1,137 @@
+-- A case that was left undecided keeps its base, and is tried again.
+local coverage = require "bench.store.coverage"
+local result = require "bench.core.result"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+local verdicts = require "bench.store.verdicts"
+
+local retries = {}
+
+local MOST_TRIES = 3
+
+---The undecided comparisons of a case with one base, since the last that was decided.
+---@param store bench.Store
+---@param scope bench.Scope
+---@param case_name string
+---@param base_point string
+---@return bench.StoredVerdict[] tries an undecided row of each, oldest first
+function retries.tries(store, scope, case_name, base_point)
+  local tries = {}
+  for _, of_head in
+    ipairs(tables.group(verdicts.against(store, scope, case_name, base_point), function(verdict)
+      return verdict.result
+    end))
+  do
+    local open = tables.index(of_head, "undecided")[true]
+    tries = open and tables.extend(tries, { open }) or {}
+  end
+  return tries
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param id string of a head
+---@return table<string, bench.StoredVerdict[]> tries by case, for those that it left undecided
+local function tries_of(store, scope, id)
+  local by_case = {}
+  for _, verdict in ipairs(verdicts.undecided(store, scope, id)) do
+    local name = verdict.case_name
+    by_case[name] = by_case[name] or retries.tries(store, scope, name, verdict.base_point)
+  end
+  return by_case
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param id string of a head
+---@return table<string, bench.StoredVerdict> last_tries by case, for those whose base must not advance to it
+function retries.held_at(store, scope, id)
+  local held = {}
+  for name, tries in pairs(tries_of(store, scope, id)) do
+    held[name] = #tries < MOST_TRIES and tries[#tries] or nil
+  end
+  return held
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param measured table<string, bench.MeasuredCase> of a commit
+---@return table<string, bench.StoredVerdict> last_tries as for a head
+function retries.held(store, scope, measured)
+  local held = {}
+  for id in
+    pairs(tables.index(
+      tables.map(tables.keys(measured), function(name)
+        return measured[name]
+      end),
+      "id"
+    ))
+  do
+    for name, last in pairs(retries.held_at(store, scope, id)) do
+      held[name] = measured[name] and measured[name].id == id and last or held[name]
+    end
+  end
+  return held
+end
+
+---A harness runs all of its benchmarks at once, so one that is held holds the others.
+---@param held table<string, bench.StoredVerdict>
+---@param name string of a case
+---@return bench.StoredVerdict? last_try
+function retries.of_case(held, name)
+  for other, last in tables.sorted(held) do
+    if other == name or other:sub(1, #name + 1) == name .. "/" then
+      return last
+    end
+  end
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param try bench.StoredVerdict
+---@return boolean said the try's base was itself given up on
+local function was_said(store, scope, try)
+  local before = coverage.measured(store, scope, try.base_point)[try.case_name]
+  return #(tries_of(store, scope, before and before.id or try.base_result)[try.case_name] or {}) >= MOST_TRIES
+end
+
+---@param row bench.Row
+---@param case bench.CaseResult
+---@return string
+local function advice_for(row, case)
+  if not row.metric then
+    return "Mend the build or the workload at that commit"
+  elseif case.timing == false then
+    return "It runs once, and this metric varies. Leave out timing = false, or raise the metric's threshold"
+  elseif row.method ~= "paired" then
+    return 'Its two sides are measured apart. Give the project a "repo", or raise the threshold'
+  end
+  local duet = not case.duet and ', duet = "auto"' or ""
+  local machine = case.busy and "a machine that is not busy with other work" or "a quieter machine"
+  return ("More runs (budget, runs)%s, a shorter workload or %s would help"):format(duet, machine)
+end
+
+---The cases whose last try a head was. Of several such in a row, only the first is told.
+---@param store bench.Store
+---@param head bench.Result
+---@return bench.Undecidable[]
+function retries.given_up(store, head)
+  local found = {}
+  for name, tries in tables.sorted(tries_of(store, head, head.id)) do
+    local last = tries[MOST_TRIES]
+    if last and last.result == head.id and not was_said(store, head, last) then
+      found[#found + 1] = {
+        case = name,
+        metric = last.metric,
+        variant = head.variant,
+        range = { last.base_point, result.point(head) },
+        tries = MOST_TRIES,
+        reason = last.row.reason,
+        advice = advice_for(last.row, tables.index(assert(results.load(store, head.id)).cases, "name")[name]),
+      }
+    end
+  end
+  return found
+end
+
+return retries

@@ -1,0 +1,53 @@
+-- What is remembered of findings, which are themselves worked out from results and verdicts each time.
+local json = require "bench.json"
+local tables = require "bench.util.tables"
+
+local remembered = {}
+
+---@param store bench.Store
+---@param project? string
+---@return bench.Finding[] findings as they were last seen, also those that are gone
+function remembered.list(store, project)
+  local statement = "SELECT details FROM findings WHERE ?1 IS NULL OR project = ?1 ORDER BY rowid"
+  return tables.map(store:query(statement, project), function(row)
+    return json.decode(row.details)
+  end)
+end
+
+---Writes only if something has changed, so that a command that lists findings seldom has to.
+---@param store bench.Store
+---@param findings bench.Finding[]
+function remembered.save(store, findings)
+  local changed = tables.map(findings, function(finding)
+    local fields = tables.merge(finding)
+    fields.news = nil
+    local details = json.encode(fields)
+    local is_same = store:value("SELECT details FROM findings WHERE id = ?", finding.id) == details
+    return not is_same and { finding.id, finding.project, details } or nil
+  end)
+  if changed[1] then
+    store:transaction(function()
+      for _, values in ipairs(changed) do
+        local statement = "INSERT INTO findings VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET details = ?3"
+        store:query(statement, table.unpack(values))
+      end
+    end)
+  end
+end
+
+---@param store bench.Store
+---@param publication string
+---@return table<string, { digest: string }> told what it last heard of each finding, by id
+function remembered.told(store, publication)
+  return tables.index(store:query("SELECT finding, digest FROM told WHERE publication = ?", publication), "finding")
+end
+
+---@param store bench.Store
+---@param publication string
+---@param id string
+---@param digest string
+function remembered.note_told(store, publication, id, digest)
+  store:query("INSERT OR REPLACE INTO told VALUES (?, ?, ?)", publication, id, digest)
+end
+
+return remembered
