@@ -54,6 +54,10 @@ static inline int push_failure(lua_State *L, const char *message) {
     return 2;
 }
 
+/* Copies the list at `index` into an array, which is left on the stack. */
+double *check_numbers(lua_State *L, int index, size_t *count);
+int step_chances(lua_State *L);
+
 static inline void set_integer(lua_State *L, const char *key, lua_Integer value) {
     lua_pushinteger(L, value);
     lua_setfield(L, -2, key);

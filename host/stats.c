@@ -4,8 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Copies the list at `index` into an array, which is left on the stack. */
-static double *check_numbers(lua_State *L, int index, size_t *count) {
+double *check_numbers(lua_State *L, int index, size_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     *count = lua_rawlen(L, index);
     luaL_argcheck(L, *count < (size_t)1 << 31, index, "is too long");
@@ -198,7 +197,8 @@ static int log_density(lua_State *L) {
 int open_stats(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"ranked", ranked}, {"best_split", best_split},   {"drift", drift},
-        {"shift", shift},   {"log_density", log_density}, {NULL, NULL}};
+        {"shift", shift},   {"log_density", log_density}, {"step_chances", step_chances},
+        {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

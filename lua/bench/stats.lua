@@ -22,6 +22,17 @@ stats.shift = host.shift
 ---@type fun(points: number[], sample: number[], width: number): number[]
 stats.log_density = host.log_density
 
+---@class bench.LevelModel in steps of its grid, whose levels are 0 to levels - 1
+---@field levels integer
+---@field width number of the kernel that smooths the residuals into the shape of the noise
+---@field gap integer the smallest jump
+---@field chance number of a jump to one particular level
+---@field floor number the density of an outlier
+
+---For each value, the chance that a new level begins there, and its likeliest level.
+---@type fun(values: number[], residuals: number[], model: bench.LevelModel): number[], integer[]
+stats.step_chances = host.step_chances
+
 ---@param values number[] at least one
 ---@return number
 function stats.median(values)

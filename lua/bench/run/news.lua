@@ -100,6 +100,13 @@ function News:add_to(report, ids)
     end)[1]
     return finding.news and self:with_related(finding) or is_touched and finding or nil
   end)
+  local open = tables.filter(self:findings(ids), function(finding)
+    return finding.state == "open" and not finding.news
+  end)
+  if open[1] then
+    local count = text.count(#open, "earlier finding is", "earlier findings are")
+    report:say("%s: %s still open; bench findings lists %s", self.project, count, open[2] and "them" or "it")
+  end
   for _, head in ipairs(heads) do
     tables.extend(report.undecidable, head.in_history and retries.given_up(self.store, head) or nil)
   end

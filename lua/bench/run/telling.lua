@@ -44,7 +44,7 @@ end
 ---@param report bench.Report gains what earlier runs did not tell, and the findings
 ---@param of_others table<string, boolean> from before anything was measured
 function Telling:add(workspace, news, report, of_others)
-  local store, present = workspace.store, tables.index(report.results, "id")
+  local store, present = workspace.store, tables.index(report:heads(), "id")
   local ids = tables.filter(untold(workspace), function(id)
     return not of_others[id]
   end)
@@ -60,17 +60,6 @@ function Telling:add(workspace, news, report, of_others)
     report.results, report.comparisons = earlier.results, earlier.comparisons
   end
   news:add_to(report, ids)
-  local open = tables.filter(news:findings(ids), function(finding)
-    return finding.state == "open" and not finding.news
-  end)
-  if open[1] then
-    report:say(
-      "%s: %s still open; bench findings lists %s",
-      news.project,
-      text.count(#open, "earlier finding is", "earlier findings are"),
-      open[2] and "them" or "it"
-    )
-  end
   tables.append(
     self.debts,
     ids[1] and { dir = store.dir, ids = ids, lock = lock.take(store.path .. ".telling", "the store", true) }

@@ -1,8 +1,9 @@
 -- Finds steps and slow creep in a series' values.
 --
--- The list is cut wherever two parts have different distributions. That notices a moved edge or
--- mode too, where timings have their sharpest features. Weak cuts are then dropped, cuts that only
--- follow a slope become creep, and each one that is left is moved to its likeliest commit.
+-- Plain steps are taken first. Between them, the list is cut wherever two parts have different
+-- distributions. From those cuts a model learns the shape of the noise, and gives each commit its
+-- chance of being a step. That notices a moved edge or mode too, where timings have their sharpest
+-- features. Steps that only follow a slope become creep.
 local bench = require "bench"
 
 local stats, tables, units = bench.stats, bench.tables, bench.units
@@ -20,7 +21,10 @@ local stats, tables, units = bench.stats, bench.tables, bench.units
 
 local WORTH_A_LOOK = 2 -- a gain in log-likelihood
 local PLAIN = 10 -- a step of this many deviations needs only a few values on each side
-local WINDOW = 100 -- values on each side that a step is sized and placed by
+local WINDOW = 100 -- values on each side that a step is sized by
+local ENOUGH = 40 -- values to learn the shape of their noise from
+local NEAR, FAR = 3, 12 -- a step is likely within this many commits, or nearly sure within that many
+local FINENESS, MOST_LEVELS = 16, 400 -- of the model's grid: in one deviation, and in all
 
 ---@param values number[]
 ---@param first integer
@@ -48,26 +52,42 @@ end
 ---@field margin integer the fewest values at one level
 
 ---@param search bench.Search
+---@param at integer
+---@return boolean is_plain the few values on each side of it lie far apart. At the end, two are enough
+local function is_plain(search, at)
+  local values, margin = search.values, search.margin
+  if math.abs(values[at] - values[at - 1]) <= PLAIN / 2 * search.noise or #values - at + 1 < math.min(margin, 2) then
+    return false
+  end
+  local before, after = tables.slice(values, at - margin, at - 1), tables.slice(values, at, at + margin - 1)
+  local before_least, before_most = stats.range(before)
+  local after_least, after_most = stats.range(after)
+  local gap = math.max(after_least - before_most, before_least - after_most)
+  return math.min(gap * 2, math.abs(stats.median(after) - stats.median(before))) > PLAIN * search.noise
+end
+
+---@param search bench.Search
+---@return integer[] edges each part's first index, then one past the last value
+local function plain_edges(search)
+  local edges = { 1 }
+  for at = 2, #search.values do
+    tables.append(edges, at - edges[#edges] >= search.margin and is_plain(search, at) and at)
+  end
+  return tables.extend(edges, { #search.values + 1 })
+end
+
+---@param search bench.Search
 ---@param first integer
 ---@param last integer
 ---@return integer? at
 ---@return number strength 1 and above is convincing
 local function best_cut(search, first, last)
-  local values = search.values
-  local at, gain = stats.best_split(values, first, last, search.margin)
-  if not at then
-    return nil, 0
-  end
-  local before_least, before_most = stats.range(tables.slice(values, math.max(first, at - search.margin), at - 1))
-  local after_least, after_most = stats.range(tables.slice(values, at, math.min(last, at + search.margin - 1)))
-  local gap = math.max(after_least - before_most, before_least - after_most)
-  local size =
-    math.abs(level(values, at, math.min(last, at + WINDOW)) - level(values, math.max(first, at - WINDOW), at - 1))
-  return at, math.max(gain / search.convincing, math.min(gap * 2, size) > PLAIN * search.noise and 1 or 0)
+  local at, gain = stats.best_split(search.values, first, last, search.margin)
+  return at, at and gain / search.convincing or 0
 end
 
 ---@param search bench.Search
----@return integer[] edges each part's first index, then one past the last value
+---@return integer[] edges
 local function cut(search)
   local edges, waiting = { 1, #search.values + 1 }, { { 1, #search.values } }
   while #waiting > 0 do
@@ -112,41 +132,113 @@ local function prune(search, edges)
   end
 end
 
----Places a step where the values fit best, given the shape of the noise around the two levels.
 ---@param search bench.Search
----@param first integer
----@param at integer
----@param last integer
----@return bench.Shift
-local function place(search, first, at, last)
-  first, last = math.max(first, at - WINDOW), math.min(last, at + WINDOW - 1)
-  local values, split = tables.slice(search.values, first, last), at - first + 1
-  local size, fits = 0, {}
-  for _ = 1, 2 do
-    size = stats.shift(tables.slice(values, 1, split - 1), tables.slice(values, split))
-    local lowered, residuals = {}, {}
-    for index, value in ipairs(values) do
-      lowered[index], residuals[index] = value - size, index >= split and value - size or value
-    end
-    local width = math.max(stats.robust_deviation(residuals) / 4, math.abs(size) / 100, 1e-300)
-    local as_before, as_after =
-      stats.log_density(values, residuals, width), stats.log_density(lowered, residuals, width)
-    local sum = 0
-    for index = 2, #values - search.margin + 1 do
-      sum = sum + as_before[index - 1] - as_after[index - 1]
-      fits[index] = index > search.margin and sum or nil
-    end
-    for index = search.margin + 1, #values - search.margin + 1 do
-      split = fits[index] > fits[split] and index or split
+---@param edges integer[] a first guess
+---@return number[]? chances for each value, that a new level begins there; nil if there is no noise to model
+local function step_chances(search, edges)
+  local values, medians = search.values, {}
+  for first = 1, #values, 5 do
+    medians[#medians + 1] = level(values, math.min(first, #values - 4), first + 4)
+  end
+  local noise, low, high = noise_of(values), stats.range(medians)
+  local step = math.max(noise / FINENESS, (high - low + 2 * noise) / MOST_LEVELS)
+  if step >= noise / 3 or step == math.huge or #values > 20000 then
+    return nil
+  end
+  local deviation, scaled, residuals = noise / step, {}, {}
+  local chances, levels
+  for part = 1, #edges - 1 do
+    local height = level(values, edges[part], edges[part + 1] - 1)
+    for index = edges[part], edges[part + 1] - 1 do
+      scaled[index], residuals[index] = (values[index] - low + noise) / step, (values[index] - height) / step
     end
   end
-  local shift = { at = first + split - 1, size = size, first = math.maxinteger, last = 0 }
-  for index, fit in pairs(fits) do
-    if fit > fits[split] - math.log(20) then
-      shift.first, shift.last = math.min(shift.first, first + index - 1), math.max(shift.last, first + index - 1)
+  -- The shape of the noise gets sharper as the levels become known.
+  for _, width in ipairs(#values >= ENOUGH and { 0.5, 0.25, 0.15, 0.1 } or { 0.5 }) do
+    chances, levels = stats.step_chances(scaled, residuals, {
+      levels = math.ceil((high - low + 2 * noise) / step),
+      width = deviation * width * math.max(1, 200 / #values) ^ (1 / 3),
+      gap = math.ceil(deviation * 0.3),
+      chance = math.exp(-math.max(search.convincing, 0)) / (16 * deviation),
+      floor = 0.003 / deviation,
+    })
+    for index, value in ipairs(scaled) do
+      residuals[index] = value - levels[index]
+    end
+  end
+  return chances
+end
+
+---@param chances number[]
+---@param at integer
+---@param reach integer
+---@return number chance of a step within so many values of one
+local function chance_near(chances, at, reach)
+  local sum = 0
+  for index = at - reach, at + reach do
+    sum = sum + (chances[index] or 0)
+  end
+  return sum
+end
+
+---@param chances number[]
+---@param at integer
+---@param reach integer
+---@return bench.Shift shift with the values around it at which it is about as likely, and no size yet
+local function spread_of(chances, at, reach)
+  local shift = { at = at, first = at, last = at, size = 0 }
+  for index = at - reach, at + reach do
+    if (chances[index] or 0) * 20 > chances[at] then
+      shift.first, shift.last = math.min(shift.first, index), math.max(shift.last, index)
     end
   end
   return shift
+end
+
+---@param search bench.Search
+---@param chances number[] they are used up
+---@return bench.Shift[] shifts in order
+local function likely_steps(search, chances)
+  local found, margin = {}, search.margin
+  for _, enough in ipairs { { NEAR, 0.65 }, { FAR, 0.95 } } do
+    local reach, best = enough[1], 0
+    while best do
+      local most = 0
+      best = nil
+      for at = margin + 1, #chances - margin + 1 do
+        local chance = chances[at] > 0.01 and chance_near(chances, at, reach) or 0
+        local merit = chance >= enough[2] and math.min(chance_near(chances, at, NEAR), 1) + chances[at] or 0
+        best, most = merit > most and at or best, math.max(merit, most)
+      end
+      if best then
+        -- A sure step has no chance left beside it, so what is there belongs to another.
+        local own = chances[best] > 0.9 and margin - 1 or chance_near(chances, best, NEAR) > 0.9 and NEAR or FAR
+        found[best] = spread_of(chances, best, own)
+        for index = math.max(best - math.max(own, margin - 1), 1), math.min(best + math.max(own, margin - 1), #chances) do
+          chances[index] = 0
+        end
+      end
+    end
+  end
+  return tables.map(tables.keys(found), function(at)
+    return found[at]
+  end)
+end
+
+---@param search bench.Search of values with no plain step among them
+---@return bench.Shift[] shifts in order, with no size yet
+local function faint_steps(search)
+  local edges = cut(search)
+  local is_worth_a_look = #edges > 2
+  prune(search, edges)
+  local is_long = #search.values >= ENOUGH
+  local chances = (#edges > 2 or is_long and is_worth_a_look) and step_chances(search, edges)
+  if chances and is_long then
+    return likely_steps(search, chances)
+  end
+  return tables.map(tables.slice(edges, 2, #edges - 1), function(at)
+    return spread_of(chances or { [at] = 1 }, at, NEAR)
+  end)
 end
 
 ---@param search bench.Search
@@ -193,8 +285,8 @@ local function is_slope(search, edges, from, to)
       end)
     )
   end
-  -- Each further step is one more thing fitted, and must earn its place.
-  return best < stairs * (1 + 1.5 * (to - from - 1) / (last - first + 1))
+  -- Each further step is one more thing fitted, and must earn its place. So must a slope, against a lone step.
+  return best < stairs * (1 + 1.5 * (to - from - 3) / (last - first + 1))
 end
 
 ---@param search bench.Search
@@ -225,6 +317,28 @@ local function without_slopes(search, edges)
     end
   end
   return kept
+end
+
+---@param search bench.Search
+---@return bench.Shift[]
+local function steps_of(search)
+  local values, plain, all = search.values, plain_edges(search), {}
+  for part = 1, #plain - 1 do
+    local first, before = plain[part], plain[part] - 1
+    tables.append(all, first > 1 and { at = first, first = first, last = first })
+    for _, shift in
+      ipairs(faint_steps(tables.merge(search, { values = tables.slice(values, first, plain[part + 1] - 1) })))
+    do
+      all[#all + 1] = { at = before + shift.at, first = before + math.max(shift.first, 2), last = before + shift.last }
+    end
+  end
+  local edges = tables.flatten(1, tables.pluck(all, "at"), #values + 1)
+  return tables.map(without_slopes(search, edges), function(index)
+    local at = edges[index]
+    local before = tables.slice(values, math.max(edges[index - 1], at - WINDOW), at - 1)
+    local after = tables.slice(values, at, math.min(edges[index + 1], at + WINDOW) - 1)
+    return tables.merge(all[index - 1], { size = stats.shift(before, after) })
+  end)
 end
 
 ---@param values number[]
@@ -260,11 +374,7 @@ local function shifts_and_slopes(values, tolerance, series)
       shifts[index - 1] = { at = index, first = index, last = index, size = values[index] - values[index - 1] }
     end
   else
-    local edges = cut(search)
-    prune(search, edges)
-    shifts = tables.map(without_slopes(search, edges), function(index)
-      return place(search, edges[index - 1], edges[index], edges[index + 1] - 1)
-    end)
+    shifts = steps_of(search)
   end
   local first = 1
   shifts = tables.filter(shifts, function(shift)

@@ -4,28 +4,45 @@ local bench = require "bench"
 
 local stats, tables = bench.stats, bench.tables
 
+---A case that was left undecided keeps its base, so two points in a row can have been paired with the same.
 ---@param points bench.Point[]
 ---@param index integer
----@return boolean
-local function is_paired(points, index)
+---@return number[]? change against the point before, then its interval if it has one
+local function paired_change(points, index)
   local point, before = points[index], points[index - 1]
-  return before ~= nil
-    and (point.paired_change or -1) > -1
-    and point.base_commit ~= nil
-    and point.base_commit == before.commit
+  if not before or not point.base_commit or (point.paired_change or -1) <= -1 then
+    return nil
+  elseif point.base_commit == before.commit then
+    return { point.paired_change, point.paired_low, point.paired_high }
+  elseif point.base_commit == before.base_commit and (before.paired_change or -1) > -1 then
+    local is_shown = before.paired_low and (before.paired_low > 0 or before.paired_high < 0)
+    local known = 1 + (is_shown and before.paired_change or 0)
+    return tables.map({ point.paired_change, point.paired_low, point.paired_high }, function(change)
+      return (1 + change) / known - 1
+    end)
+  end
 end
 
----@param point bench.Point one that was paired
----@param index integer
+---@param points bench.Point[]
+---@param index integer of one that was paired
 ---@param series bench.DetectorSeries
 ---@return bench.Change? step
-local function paired_step(point, index, series)
-  local change = point.paired_change --[[@as number]]
+local function paired_step(points, index, series)
+  local point, change, low, high = points[index], table.unpack(assert(paired_change(points, index)))
   local before = point.value / (1 + change)
-  local is_shown = point.paired_low and (point.paired_low > 0 or point.paired_high < 0)
+  local is_shown = low and (low > 0 or high < 0)
   if is_shown and before > 0 and math.abs(math.log(1 + change)) >= series.tolerance(before, point.value, true) then
     return { at = index, change = change, difference = point.value - before, method = "paired" }
   end
+end
+
+---@param points bench.Point[]
+---@param index integer
+---@return number? ratio of its value to that of the point before, by their pairs
+local function paired_ratio(points, index)
+  local point, before = points[index], points[index - 1]
+  return paired_change(points, index)
+    and (1 + point.paired_change) / (point.base_commit == before.commit and 1 or 1 + before.paired_change)
 end
 
 ---Changes that each pass unnoticed, but keep the same sign too often for chance.
@@ -37,7 +54,8 @@ end
 local function paired_creep(points, first, last, series)
   local ratios = {}
   for index = first + 1, last do
-    tables.append(ratios, is_paired(points, index) and math.log(1 + points[index].paired_change))
+    local ratio = paired_ratio(points, index)
+    tables.append(ratios, ratio and math.log(ratio))
   end
   local count = #ratios
   if count < 3 then
@@ -59,7 +77,7 @@ local function levels_of(points)
   local levels, offsets = { 0 }, { math.log(points[1].value) }
   for index = 2, #points do
     local point = points[index]
-    local ratio = is_paired(points, index) and 1 + point.paired_change or point.value / points[index - 1].value
+    local ratio = paired_ratio(points, index) or point.value / points[index - 1].value
     levels[index] = levels[index - 1] + math.log(ratio)
     offsets[index] = math.log(point.value) - levels[index]
   end
@@ -79,9 +97,9 @@ bench.detector {
       shift_at[type(shift) == "table" and shift.at or shift] = shift
     end
     for index = 2, #points do
-      if is_paired(points, index) then
+      if paired_change(points, index) then
         paired_count = paired_count + 1
-        tables.append(steps, paired_step(points[index], index, series))
+        tables.append(steps, paired_step(points, index, series))
       else
         tables.append(steps, shift_at[index])
       end
