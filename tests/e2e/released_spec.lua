@@ -41,6 +41,32 @@ describe("a store of the first release", function()
     support.contains(repo:bench(0, "history -k paired"), "+50.0%, regressed, accepted: known")
   end)
 
+  it("counts as settled: its open regressions are listed, but not announced, and its outbox is sent", function()
+    local repo, stored = with_store()
+    local database = assert(bench.db.open(repo.path .. "/.bench/results.db"))
+    local entry = {
+      recipe = repo.path .. "/bench.lua",
+      set = {},
+      number = 1,
+      publisher = "results",
+      run = "r",
+      head = support.head(stored).id,
+    }
+    assert(database:query("INSERT INTO outbox VALUES (NULL, 'HTTP 500', ?)", bench.json.encode(entry)))
+    assert(database:exec "DELETE FROM acceptances")
+    database:close()
+    local publishers = [[
+      for name, findings in pairs { results = false, findings = true } do
+        bench.publisher { name = name, findings = findings, send = function() bench.fs.append(".git/sent", name) end }
+      end
+      %0 publish = { "results", "findings" }, triage = true,]]
+    repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("bench.plan {", publishers) }
+    assert.same({ "", "" }, { repo:bench(0, "-q bench.lua") })
+    assert.equal("results", repo:read ".git/sent")
+    local finding = repo:json(0, "findings").findings[1]
+    assert.same({ "open", true, "day 3" }, { finding.state, finding.settled, finding.subject })
+  end)
+
   it("has series that go on unbroken", function()
     local repo = with_store()
     support.contains(repo:bench(0, "bench.lua"), "already measured")

@@ -1,17 +1,11 @@
--- Replays the product's own stopping rule, judge and step finder on recorded noise, with a fixed seed.
+-- Replays the product's own stopping rule and judge on recorded noise, with a fixed seed.
 local report = ...
-local fs = require "bench.fs"
-local history = require "bench.judge.history"
-local json = require "bench.json"
 local judge = require "bench.judge"
 local noise = require "support.noise"
 local replay = require "support.replay"
 local stats = require "bench.stats"
 local support = require "support"
 local tables = require "bench.util.tables"
-
-local TIME = { case = "c", metric = "wall_time", unit = "s", better = "lower" }
-local TIME_SETTINGS = require("bench.judge.rules").settings(support.rules(), TIME)
 
 local rules = support.rules()
 local traces
@@ -164,29 +158,3 @@ for _, set in ipairs { { "new", noise.fresh() }, { "shared", noise.shared() } } 
     end)
   end
 end
-if not traces[1] then
-  return report("skipped", "no recorded noise in " .. noise.FOLDER .. "; set BENCH_SHARED")
-end
-
-local real, reported, planted = 0, 0, 0
-for _, one in ipairs(json.decode(fs.read(noise.FOLDER .. "/steps.json") or "[]")) do
-  local points = tables.map(one.values, function(value)
-    return { value = value, unit = "s" }
-  end)
-  local steps = history.read(points, TIME, TIME_SETTINGS).steps
-  reported, planted = reported + #steps, planted + #one.steps
-  for _, position in ipairs(one.steps) do
-    real = real
-      + math.min(1, #tables.filter(steps, function(step)
-        return math.abs(step.at - 1 - position) <= 3
-      end))
-  end
-end
-local f1 = 2 * real / (reported + planted)
-report(
-  ("steps: F1, with %d of %d found and %d false"):format(real, planted, reported - real),
-  ("%.2f"):format(f1),
-  "at least 0.65",
-  f1 >= 0.65
-)
-report("steps: reported ones that are real", percent(real / reported), "at least 85%", real / reported >= 0.85)

@@ -175,6 +175,20 @@ function support.counting_repo(project, more)
   return repo, repo:commit({ work = "100" }, "first")
 end
 
+-- A project with a case for each file, "a" and "b", whose only watched metric is the number in that file.
+function support.sized_repo(plan, more, project)
+  local repo = support.folder()
+  repo:sh "git init -q && echo bench.lua > .git/info/exclude"
+  repo:recipe(([[bench.project { name = "p", repo = ".", ref = "main", %s }
+    for _, name in ipairs { "a", "b" } do
+      bench.workload { name = name, timing = false, command = 'echo size $(cat ' .. name .. ') B lower exact >> "$BENCH_METRICS"' }
+    end
+    bench.rule { metric = "peak_*", ignore = true }
+    bench.plan { %s }
+    %s]]):format(project or "", plan or "", more or ""))
+  return repo, repo:commit({ a = "100", b = "100" }, "first")
+end
+
 -- Five commits with timed, untimed, skipped and discovered cases, all with exact metrics.
 function support.sharded_repo(project)
   local repo = support.counting_repo(

@@ -24,6 +24,9 @@ return function(with_tls)
   function service.comments()
     return json.decode(folder:read "comments.json" or "[]")
   end
+  function service.issues()
+    return json.decode(folder:read "issues.json" or "[]")
+  end
   function service.fail(...)
     folder:write { faults = table.concat({ ... }, "\n") }
   end

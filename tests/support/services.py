@@ -12,13 +12,15 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 TOKEN = "s3cret-token"
 COMMENTS = r"/repos/o/r/issues/7/comments|/projects/g%2Fp/merge_requests/7/notes"
 COMMENT = (
     r"/repos/o/r/issues/comments/(\d+)|/projects/g%2Fp/merge_requests/7/notes/(\d+)"
 )
+ISSUES = r"(?:/repos/o/r|/projects/g%2Fp)/issues(?:/(\d+))?"
+BOT = {"user": {"login": "ci[bot]", "type": "Bot"}, "author": {"username": "ci"}}
 uploads = set()
 
 
@@ -34,18 +36,59 @@ def take_fault(method):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def page_of(self, items, path, query):
+        size = min(int(query.get("per_page", [30])[0]), 100)
+        page, headers = int(query.get("page", [1])[0]), {}
+        if page * size < len(items) and path.startswith("/repos"):
+            following = urlencode({**query, "page": page + 1}, doseq=True)
+            url = f"http://{self.headers['Host']}{path}?{following}"
+            headers["Link"] = f'<{url}>; rel="next"'
+        elif page * size < len(items):
+            headers["X-Next-Page"] = str(page + 1)
+        return 200, items[(page - 1) * size : page * size], headers
+
+    def issues(self, path, query, body, number):
+        file, is_github = Path("issues.json"), path.startswith("/repos")
+        issues = json.loads(file.read_text()) if file.exists() else []
+        if self.command == "GET":
+            state = query.get("state", ["open" if is_github else "all"])[0]
+            since = query.get("since" if is_github else "updated_after", [""])[0]
+            listed = [
+                one
+                for one in issues
+                if state in ("all", one["state"]) and one["updated_at"] >= since
+            ]
+            is_ascending = query.get("direction" if is_github else "sort") == ["asc"]
+            return self.page_of(listed[:: 1 if is_ascending else -1], path, query)
+        if self.command != ("POST" if not number else "PATCH" if is_github else "PUT"):
+            return 404, {"message": "Not Found"}, {}
+        if (
+            not 0 < len(body.get("title", "kept" if number else "")) <= 255
+            or len(body.get("body", "")) > 65536
+            or not isinstance(
+                body.get("labels", [] if is_github else ""), list if is_github else str
+            )
+        ):
+            return 422, {"message": "Validation Failed"}, {}
+        if not number:
+            number = len(issues) + 1
+            numbers = {"id": 9000 + number, "number" if is_github else "iid": number}
+            issues.append(
+                {**numbers, **BOT, "state": "open" if is_github else "opened"}
+            )
+        issue = issues[int(number) - 1]
+        if not is_github:
+            events = {"close": "closed", "reopen": "opened", None: issue["state"]}
+            body = {**body, "state": events[body.get("state_event")]}
+        issue.update(body, updated_at=time.strftime("%FT%TZ", time.gmtime()))
+        file.write_text(json.dumps(issues))
+        return 201 if self.command == "POST" else 200, issue, {}
+
     def comments(self, path, query, body):
         file, is_github = Path("comments.json"), path.startswith("/repos")
         comments = json.loads(file.read_text()) if file.exists() else []
         if self.command == "GET":
-            size = min(int(query.get("per_page", [30])[0]), 100)
-            page, headers = int(query.get("page", [1])[0]), {}
-            if page * size < len(comments) and is_github:
-                url = f"http://{self.headers['Host']}{path}?per_page={size}&page={page + 1}"
-                headers["Link"] = f'<{url}>; rel="next"'
-            elif page * size < len(comments):
-                headers["X-Next-Page"] = str(page + 1)
-            return 200, comments[(page - 1) * size : page * size], headers
+            return self.page_of(comments, path, query)
         if len(body["body"]) > 65536:
             errors = [{"message": "body is too long (maximum is 65536 characters)"}]
             return 422, {"message": "Validation Failed", "errors": errors}, {}
@@ -54,11 +97,7 @@ class Handler(BaseHTTPRequestHandler):
                 return 404, {"message": "Not Found"}, {}
             comments[int(match[1] or match[2]) - 1].update(body)
         else:
-            who = {
-                "user": {"login": "ci[bot]", "type": "Bot"},
-                "author": {"username": "ci"},
-            }
-            comments.append({"id": len(comments) + 1, **who, **body})
+            comments.append({"id": len(comments) + 1, **BOT, **body})
         file.write_text(json.dumps(comments))
         return 201 if self.command == "POST" else 200, {}, {}
 
@@ -79,6 +118,8 @@ class Handler(BaseHTTPRequestHandler):
             return 403, {"message": "Resource not accessible by integration"}, {}
         if re.fullmatch(f"{COMMENTS}|{COMMENT}", url.path):
             return self.comments(url.path, parse_qs(url.query), body)
+        if match := re.fullmatch(ISSUES, url.path):
+            return self.issues(url.path, parse_qs(url.query), body, match[1])
         if url.path != "/api/upload-run":
             return 404, {"message": "Not Found"}, {}
         if body["binary_id"] != "default":

@@ -63,7 +63,7 @@ function cli.parser(name)
   local parser = require "argparse"("bench " .. name, command.summary, "Example:\n   " .. command.example)
   parser:help_max_width(100):usage_max_width(100)
   command.define(parser)
-  parser:flag("-q --quiet", "Print nothing unless something regressed, is suspected to have, or failed.")
+  parser:flag("-q --quiet", "Print nothing unless there is news, such as a regression or a failure.")
   parser:flag("-v --verbose", "Say more; twice, also show tracebacks."):count "*"
   return parser
 end

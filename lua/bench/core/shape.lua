@@ -200,6 +200,8 @@
 ---@field suspected? "regressed"|"improved" the first verdict, which was neither confirmed nor refuted
 ---@field first_change? number what the first measurement gave, where the row shows the second
 ---@field undecided? boolean it is watched, and a large change for the worse is not ruled out
+---@field since? string the id of a later result than the base, whose reported level it is judged against
+---@field from_base? bench.PairedChange what such a row has changed since the base
 ---@field known? boolean an earlier run has reported it, so it is not interesting again
 ---@field reason string
 ---@field method? "paired"|"exact"|"history"|"apart"

@@ -5,6 +5,27 @@ local tables = require "bench.util.tables"
 
 local compared = {}
 
+---@param a bench.Move
+---@param b bench.Move
+---@return boolean
+function compared.overlap(a, b)
+  return a.from < b.to and b.from < a.to
+end
+
+---A step that the history shows adds nothing to a comparison, unless it lies within that one's range.
+---@param step bench.Move
+---@param all bench.Move[] comparisons
+---@return boolean
+local function is_covered(step, all)
+  for _, move in ipairs(all) do
+    local is_within = move.from <= step.from and step.to <= move.to and move.to - move.from > step.to - step.from
+    if compared.overlap(step, move) and move.row.verdict == step.row.verdict and not is_within then
+      return true
+    end
+  end
+  return false
+end
+
 ---Of the verdicts on one range, the first that is interesting stands, until one says that nothing changed.
 ---@param same bench.Move[] in the order of storing
 ---@return bench.Move
@@ -100,10 +121,11 @@ local function rest_of(wide, inner, relative)
 end
 
 ---@param verdicts bench.StoredVerdict[] of one series
+---@param steps bench.Move[] that its history shows
 ---@param new_move bench.NewMove
 ---@param relative boolean
 ---@return bench.Move[] moves whose sizes add up
-function compared.moves(verdicts, new_move, relative)
+function compared.moves(verdicts, steps, new_move, relative)
   local all = tables.map(verdicts, function(verdict)
     local move = new_move("compared", verdict.row, verdict.base_result or verdict.result, verdict.result)
     -- A limit needs no base.
@@ -121,7 +143,9 @@ function compared.moves(verdicts, new_move, relative)
   table.sort(all, function(a, b)
     return a.to < b.to or a.to == b.to and a.from > b.from
   end)
-  local parts = {}
+  local parts = tables.filter(steps, function(step)
+    return not is_covered(step, all)
+  end)
   for _, wide in ipairs(all) do
     local inner = tables.filter(parts, function(part)
       return part.from >= wide.from and part.to <= wide.to and part.from < part.to

@@ -78,7 +78,7 @@ local function read_series(store, query, rules, options)
       move.line = line
     end
     if own.now[1] and next(options.untold or {}) then
-      earlier[name] = earlier[name] or Line.new(store, trend, options.untold)
+      earlier[name] = earlier[name] or line:without(options.untold)
       local before = trends.along(store, trend, earlier[name].timeline)
       own.before = before and moves.of(before, earlier[name], rules) or {}
     end

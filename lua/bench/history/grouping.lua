@@ -164,10 +164,10 @@ end
 local function names_of(members)
   local names = {}
   for _, move in ipairs(members) do
-    for _, wide in ipairs(move.wider) do
-      if wide.row.interesting and move.evidence[1].triage == wide.head.commit and not wide.head.triage then
-        names[#names + 1] = name_of(wide)
-      end
+    for index = #move.wider, 1, -1 do
+      local wide = move.wider[index]
+      local is_origin = move.evidence[1].triage == (wide.head.triage or wide.head.commit)
+      tables.append(names, wide.row.interesting and is_origin and name_of(wide))
     end
   end
   return tables.extend(names, { name_of(members[1]) })
@@ -209,7 +209,11 @@ local function draft_of(members)
     end),
   })
   finding.repeat_command = repeat_command(finding, members)
-  return { finding = finding, names = names_of(members), order = first.evidence[1].date .. name_of(first) }
+  return {
+    finding = finding,
+    names = names_of(members),
+    order = ("%s %012d %s"):format(first.evidence[1].date, first.evidence[1].key, name_of(first)),
+  }
 end
 
 ---@param all bench.SeriesMove[]

@@ -9,6 +9,7 @@ local verdicts = require "bench.store.verdicts"
 ---@class bench.Line
 ---@field store bench.Store
 ---@field timeline bench.Timeline
+---@field private whole? bench.Line
 ---@field private headers table<string, bench.ResultHeader> by id
 ---@field private stops table<string, bench.Stop> by the name of their point
 ---@field private ranks table<string, number> of the points that the timeline lacks
@@ -38,6 +39,14 @@ function Line.new(store, scope, without)
   return self
 end
 
+---@param ids table<string, any> of results
+---@return bench.Line line as it was without them, whose ranks are this one's
+function Line:without(ids)
+  local line = Line.new(self.store, self.timeline.scope, ids)
+  line.whole = self
+  return line
+end
+
 ---@param id string
 ---@return bench.ResultHeader
 function Line:header(id)
@@ -56,6 +65,9 @@ end
 ---@param subject bench.Result
 ---@return number rank that grows from older commits to newer ones
 function Line:rank(subject)
+  if self.whole then
+    return self.whole:rank(subject)
+  end
   local name, places = result.point(subject), self.timeline.places
   if not self.stops[name] and not self.ranks[name] then
     local moment, before = result.moment(subject), 0

@@ -106,32 +106,21 @@ local function of_step(trend, step, kind, new_move)
   return move
 end
 
----@param a bench.Move
----@param b bench.Move
----@return boolean
-local function overlap(a, b)
-  return a.from < b.to and b.from < a.to
-end
-
 ---@param trend bench.Trend
 ---@param line bench.Line
 ---@param rules bench.Rule[]
 ---@return bench.Move[] moves oldest first
 function moves.of(trend, line, rules)
   local new_move, relative = maker(trend, line)
-  local found = compared.moves(line:verdicts_on(trend.case, trend.metric), new_move, relative)
+  local unpaired = {}
   for kind, steps in tables.sorted(trend.watched and { step = trend.steps, creep = trend.creep } or {}) do
     for _, step in ipairs(steps) do
       -- Where there are pairs, their verdict stands: the values alone may only show the machine.
       local is_paired = kind == "step" and trend.points[step.index].paired_change
-      local move = step.verdict and not is_paired and of_step(trend, step, kind, new_move)
-      local is_known = move
-        and tables.filter(found, function(other)
-          return other.kind == "compared" and overlap(other, move) and other.row.verdict == move.row.verdict
-        end)[1]
-      tables.append(found, not is_known and move)
+      tables.append(unpaired, step.verdict and not is_paired and of_step(trend, step, kind, new_move))
     end
   end
+  local found = compared.moves(line:verdicts_on(trend.case, trend.metric), unpaired, new_move, relative)
   tables.append(found, trend.watched and recent.move(trend, line, rules, new_move))
   local accepted = found[1] and tables.index(series.acceptances(line.store, trend.key), "point") or {}
   for _, move in ipairs(found) do
@@ -149,11 +138,14 @@ end
 function moves.mark_news(now, before)
   for _, move in ipairs(now) do
     local old = tables.filter(before, function(other)
-      local is_near = overlap(other, move)
+      local is_near = compared.overlap(other, move)
         or other.to == move.to
         -- More points can move a step a little.
         or move.kind ~= "compared" and other.from <= move.to and move.from <= other.to
-      return is_near and other.row.verdict == move.row.verdict and (move.single_value or not other.single_value)
+      -- Without a result, the one after it shows the same change as a step.
+      local is_as_sure = (move.single_value or not other.single_value)
+        and (move.kind ~= "compared" or other.kind == "compared")
+      return is_near and is_as_sure and other.row.verdict == move.row.verdict
     end)[1]
     if move.fixed_by and not (old and old.fixed_by) then
       move.news = "fixed"

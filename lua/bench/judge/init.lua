@@ -150,14 +150,32 @@ local function with_earlier_tries(trial, list, context)
   return (pooled.row.verdict == "regressed" or not tables.index(list, "is_same_commit")[false]) and pooled or trial
 end
 
+---@param trial bench.Trial weighed
+---@param base bench.CaseResult
+---@param head bench.CaseResult
+---@param reported bench.Reported of an earlier commit
+---@param context bench.Judging
+---@return bench.Trial? trial against the level that was reported, if it has moved from there
+local function since_reported(trial, base, head, reported, context)
+  local moved_base = known.base_since(trial, base, reported.row)
+  local again = moved_base and rows.open(trial.row.metric, moved_base, head, context)
+  if again then
+    rows.weigh(again, trial.alpha)
+    local row = again.row
+    row.since, row.from_base = reported.head.id, tables.flatten(trial.row.change, trial.row.interval)
+    row.reason = ("%s; since %s"):format(row.reason, result.title(reported.head))
+    return row.interesting and again or nil
+  end
+end
+
 ---@param trial bench.Trial
 ---@param head bench.CaseResult
 ---@param past bench.Past
-local function mark_if_known(trial, head, past)
+---@param reported? bench.Reported
+local function mark_if_known(trial, head, past, reported)
   local row = trial.row
-  local reported = past.reported(head, row.metric)
   local is_still_breached = not trial.has_moved and result.breaches_limit(row) and past.was_breached(head, row.metric)
-  if is_still_breached or reported and known.is_repeat(trial, reported) then
+  if is_still_breached or reported and not row.since and known.is_repeat(row, reported.row) then
     row.interesting, row.known, row.reason = false, true, row.reason .. "; reported before"
   end
 end
@@ -178,9 +196,14 @@ local function judge_metrics(base, head, context, sides, is_confirmation)
       list = list or tables.extend(past.tries(head), { { base = base, head = head, is_same_commit = true } })
       trial = list[2] and with_earlier_tries(trial, list, context) or trial
     end
+    local reported = head and past.reported and past.reported(head, trial.row.metric)
+    if base and head and sides and reported and result.point(reported.head) ~= result.point(sides.head) then
+      trial = since_reported(trial, base, head, reported, context) or trial
+    end
     local row = trial.row
     if row.interesting and row.verdict == "regressed" and head and sides and past.acceptances then
-      known.apply_acceptances(trial, past.acceptances(head, row.metric), sides.base, sides.head)
+      local from = row.since and reported and reported.head or sides.base
+      known.apply_acceptances(trial, past.acceptances(head, row.metric), from, sides.head)
     end
     trial.has_moved = row.interesting and row.verdict == "regressed"
     -- Triage asks where a metric moved, and a limit would blame every commit after that one.
@@ -188,7 +211,7 @@ local function judge_metrics(base, head, context, sides, is_confirmation)
       rows.enforce(trial)
     end
     if row.interesting and head and past.reported then
-      mark_if_known(trial, head, past)
+      mark_if_known(trial, head, past, reported or nil)
     end
     trials[index] = trial
   end

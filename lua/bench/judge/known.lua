@@ -1,6 +1,7 @@
 -- Regressions that are no news: those that were accepted, and those that an earlier run reported.
 local result = require "bench.core.result"
 local rows = require "bench.judge.row"
+local tables = require "bench.util.tables"
 
 local known = {}
 
@@ -45,17 +46,43 @@ function known.apply_acceptances(trial, acceptances, base, head)
   end
 end
 
----@param trial bench.Trial
----@param reported bench.Row what an earlier run found against the same base
+---What an earlier run told of a row, against the same base.
+---@class bench.Reported
+---@field row bench.Row
+---@field head bench.Result without its cases
+
+---A case keeps its base while any of its rows is undecided. One that was decided and told must still show
+---what later commits did to it, so its base's values are moved to the level that was told. Where that
+---level has an interval, it is the point in there that makes the least of the change.
+---@param trial bench.Trial weighed
+---@param base bench.CaseResult
+---@param reported bench.Row
+---@return bench.CaseResult? base nil if the changes are no ratios
+function known.base_since(trial, base, reported)
+  local told, row = reported.from_base or tables.flatten(reported.change, reported.interval), trial.row
+  if not (told[1] and row.change and row.base > 0) then
+    return nil
+  end
+  local factor = 1 + math.min(math.max(row.change, told[2] or told[1]), told[3] or told[1])
+  local metric = tables.merge(trial.base, {
+    values = tables.map(trial.base.values, function(value)
+      return value * factor
+    end),
+    summary = trial.base.summary and trial.base.summary * factor,
+  })
+  return tables.merge(base, { metrics = tables.merge(base.metrics, { [row.metric] = metric }) })
+end
+
+---@param row bench.Row that has not moved since
+---@param reported bench.Row
 ---@return boolean
-function known.is_repeat(trial, reported)
-  local row = trial.row
-  if reported.verdict ~= row.verdict or result.breaches_limit(reported) ~= result.breaches_limit(row) then
+function known.is_repeat(row, reported)
+  if result.breaches_limit(row) and not result.breaches_limit(reported) then
     return false
   elseif not (row.change and reported.change) then
     return row.head == reported.head
   end
-  return row.verdict == "improved" or is_no_worse(trial, log_ratio(reported.change))
+  return reported.from_base ~= nil or reported.verdict == row.verdict
 end
 
 return known

@@ -17,7 +17,7 @@ local rows = {}
 ---@field values fun(case: bench.CaseResult, metric: string): number[] before the base, oldest first
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]
 ---@field tries? fun(case: bench.CaseResult): bench.Try[] against the same base, which decided nothing
----@field reported? fun(case: bench.CaseResult, metric: string): bench.Row? against the same base; only for unattended runs
+---@field reported? fun(case: bench.CaseResult, metric: string): bench.Reported? against the same base; only for unattended runs
 ---@field was_breached? fun(case: bench.CaseResult, metric: string): boolean at the last head; likewise
 
 ---@class bench.Trial one metric of a case on both sides, and what to judge it by

@@ -1,6 +1,7 @@
 -- What the judge is told of earlier runs.
 local confirmations = require "bench.judge.confirmation"
 local result = require "bench.core.result"
+local results = require "bench.store.results"
 local retries = require "bench.run.retries"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
@@ -57,15 +58,17 @@ local function past_of(workspace, base, head)
     end
     return list
   end
+  local by_case = {}
   function past.reported(case, metric)
+    by_case[case.name] = by_case[case.name] or base and verdicts.against(store, head, case.name, result.point(base))
     local last
-    for _, verdict in tables.each(base and verdicts.against(store, head, case.name, result.point(base))) do
+    for _, verdict in tables.each(by_case[case.name]) do
       local row = verdict.row
       if row.metric == metric and not row.known and not verdict.undecided and leads_to(workspace, verdict, head) then
-        last = row.interesting and row or nil
+        last = row.interesting and verdict or row.verdict ~= "unchanged" and last or nil
       end
     end
-    return last
+    return last and { row = last.row, head = results.header(store, last.result) }
   end
   function past.was_breached(case, metric)
     local last = verdicts.last(store, head, case.name, metric)

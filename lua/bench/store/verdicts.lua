@@ -81,6 +81,16 @@ local function lost_cases(store, head, base)
   return tables.pluck(found, "name")
 end
 
+---No test gives a verdict on fewer than three pairs. A recipe that asks for so few wants none, and more
+---tries would only hold its exact metrics back.
+---@param store bench.Store
+---@param head table its outline
+---@return table<string, any> cases
+local function too_short(store, head)
+  local statement = "SELECT name FROM cases WHERE result = ? AND json_extract(details, '$.runs') < 3"
+  return tables.index(store:query(statement, head.key), "name")
+end
+
 ---Call it when a comparison is stored. One of two cases or variants, or of a pull request, leaves nothing here.
 ---@param store bench.Store
 ---@param comparison bench.Comparison
@@ -100,7 +110,7 @@ function verdicts.add(store, comparison)
       head.key,
       row.case,
       row.metric,
-      base and base.id,
+      row.since and store:query(OUTLINE, row.since)[1] and row.since or base and base.id,
       base_point,
       is_undecided or false,
       result.breaches_limit(row),
@@ -108,8 +118,10 @@ function verdicts.add(store, comparison)
     )
   end
   local followed, is_compared = followed_rows(store, head, base_point), tables.index(comparison.rows, "case")
+  local is_short = tables.pluck(comparison.rows, "undecided")[1] and too_short(store, head) or {}
   for _, row in ipairs(comparison.rows) do
-    local is_undecided = base and (row.undecided or row.suspected == "regressed")
+    local is_hopeless = row.method == "paired" and is_short[row.case]
+    local is_undecided = base and (row.undecided and not is_hopeless or row.suspected == "regressed")
     local is_followed = followed[row.case .. "\0" .. (row.metric or "")]
       or (followed[row.case .. "\0"] or head.triage) and row.watched
     if row.metric and (row.interesting or is_undecided or is_followed or result.breaches_limit(row)) then

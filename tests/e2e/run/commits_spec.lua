@@ -114,7 +114,9 @@ describe("the commits", function()
     support.kill(repo, "KILL")
     job:wait()
     repo:write { [".git/hurry"] = "" }
-    assert.same({ shas[2], shas[3] }, commits(repo:json(0, command)))
+    local report = repo:json(0, command)
+    assert.same(shas, commits(report)) -- the first was measured, and never reported
+    assert.same({ found = 3, measured = 2, skipped = 1, failed = 0 }, report.summary)
   end)
 end)
 
