@@ -42,6 +42,7 @@ local function blame_environment(all, counts)
         return move.row.unit
       end))
     do
+      ---@cast same bench.Move[]
       local count = counts[trends.scope_name(same[1].head) .. "\0" .. same[1].row.unit]
       is_nearly_all = is_nearly_all or #same >= math.max(FEWEST, NEARLY_ALL * count)
     end
@@ -75,6 +76,7 @@ local function read_series(store, query, rules, options)
     local own = { now = not trend.settings.ignore and moves.of(trend, line, rules) or {} }
     counts[name .. "\0" .. trend.unit] = (counts[name .. "\0" .. trend.unit] or 0) + (trend.watched and 1 or 0)
     for _, move in ipairs(own.now) do
+      ---@cast move bench.SeriesMove
       move.line = line
     end
     if own.now[1] and next(options.untold or {}) then

@@ -95,7 +95,7 @@ local function of_step(trend, step, kind, new_move)
     interesting = true,
     reason = reason,
   })
-  local move = new_move(kind, row, kind == "creep" and line[first].result or step.base, step.result)
+  local move = new_move(kind, row, kind == "creep" and line[first].result or assert(step.base), step.result)
   move.places = kind == "step"
       and first < last
       and first > 1

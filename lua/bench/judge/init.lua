@@ -192,7 +192,7 @@ local function judge_metrics(base, head, context, sides, is_confirmation)
   for index, trial in ipairs(trials) do
     trial.drift = trial.row.method == "apart" and context.drift or nil
     rows.weigh(trial, rows.alpha(trial, noisy_rows))
-    if past.tries and not is_confirmation and trial.row.undecided and trial.row.method == "paired" then
+    if head and past.tries and not is_confirmation and trial.row.undecided and trial.row.method == "paired" then
       list = list or tables.extend(past.tries(head), { { base = base, head = head, is_same_commit = true } })
       trial = list[2] and with_earlier_tries(trial, list, context) or trial
     end
@@ -202,7 +202,7 @@ local function judge_metrics(base, head, context, sides, is_confirmation)
     end
     local row = trial.row
     if row.interesting and row.verdict == "regressed" and head and sides and past.acceptances then
-      local from = row.since and reported and reported.head or sides.base
+      local from = row.since and reported and reported.head or sides.base --[[@as bench.Result]]
       known.apply_acceptances(trial, past.acceptances(head, row.metric), from, sides.head)
     end
     trial.has_moved = row.interesting and row.verdict == "regressed"

@@ -63,7 +63,7 @@ function known.base_since(trial, base, reported)
   if not (told[1] and row.change and row.base > 0) then
     return nil
   end
-  local factor = 1 + math.min(math.max(row.change, told[2] or told[1]), told[3] or told[1])
+  local factor = 1 + math.min(math.max(row.change or 0, told[2] or told[1]), told[3] or told[1])
   local metric = tables.merge(trial.base, {
     values = tables.map(trial.base.values, function(value)
       return value * factor

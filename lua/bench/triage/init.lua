@@ -240,7 +240,8 @@ function triage.run(workspace, cases, news, report)
     end
     searches.save(workspace.store, settings.project, search)
     if not search.is_done then
-      return report:say "triage has used its budget; the next run goes on with it"
+      report:say "triage has used its budget; the next run goes on with it"
+      break
     end
     search = next_search(self, news:findings())
   end

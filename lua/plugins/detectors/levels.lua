@@ -195,33 +195,39 @@ local function spread_of(chances, at, reach)
   return shift
 end
 
----@param search bench.Search
----@param chances number[] they are used up
----@return bench.Shift[] shifts in order
-local function likely_steps(search, chances)
-  local found, margin = {}, search.margin
+---@param chances number[]
+---@param margin integer
+---@return integer? at the likeliest place of a step that is likely enough
+local function likeliest(chances, margin)
   for _, enough in ipairs { { NEAR, 0.65 }, { FAR, 0.95 } } do
-    local reach, best = enough[1], 0
-    while best do
-      local most = 0
-      best = nil
-      for at = margin + 1, #chances - margin + 1 do
-        local chance = chances[at] > 0.01 and chance_near(chances, at, reach) or 0
-        local merit = chance >= enough[2] and math.min(chance_near(chances, at, NEAR), 1) + chances[at] or 0
-        best, most = merit > most and at or best, math.max(merit, most)
-      end
-      if best then
-        -- A sure step has no chance left beside it, so what is there belongs to another.
-        local own = chances[best] > 0.9 and margin - 1 or chance_near(chances, best, NEAR) > 0.9 and NEAR or FAR
-        found[best] = spread_of(chances, best, own)
-        for index = math.max(best - math.max(own, margin - 1), 1), math.min(best + math.max(own, margin - 1), #chances) do
-          chances[index] = 0
-        end
-      end
+    local best, most = nil, 0
+    for at = margin + 1, #chances - margin + 1 do
+      local is_likely = chances[at] > 0.01 and chance_near(chances, at, enough[1]) >= enough[2]
+      local merit = is_likely and math.min(chance_near(chances, at, NEAR), 1) + chances[at] or 0
+      best, most = merit > most and at or best, math.max(merit, most)
+    end
+    if best then
+      return best
     end
   end
-  return tables.map(tables.keys(found), function(at)
-    return found[at]
+end
+
+---@param chances number[] they are used up
+---@param margin integer
+---@return bench.Shift[] shifts in order
+local function likely_steps(chances, margin)
+  local found, at = {}, likeliest(chances, margin)
+  while at do
+    -- A sure step has no chance left beside it, so what is there belongs to another.
+    local own = math.max(chances[at] > 0.9 and 0 or chance_near(chances, at, NEAR) > 0.9 and NEAR or FAR, margin - 1)
+    found[at] = spread_of(chances, at, own)
+    for index = math.max(at - own, 1), math.min(at + own, #chances) do
+      chances[index] = 0
+    end
+    at = likeliest(chances, margin)
+  end
+  return tables.map(tables.keys(found), function(index)
+    return found[index]
   end)
 end
 
@@ -234,7 +240,7 @@ local function faint_steps(search)
   local is_long = #search.values >= ENOUGH
   local chances = (#edges > 2 or is_long and is_worth_a_look) and step_chances(search, edges)
   if chances and is_long then
-    return likely_steps(search, chances)
+    return likely_steps(chances, search.margin)
   end
   return tables.map(tables.slice(edges, 2, #edges - 1), function(at)
     return spread_of(chances or { [at] = 1 }, at, NEAR)
