@@ -48,6 +48,12 @@ add_executable(bench-spawn ${spawn_sources})
 target_link_libraries(bench-spawn PRIVATE m)
 set_target_properties(bench-spawn PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/bench)
 
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
+file(GLOB sample_sources CONFIGURE_DEPENDS host/sample/*.c)
+add_executable(bench-sample ${sample_sources})
+target_link_libraries(bench-sample PRIVATE PkgConfig::libdw)
+set_target_properties(bench-sample PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/bench)
+
 # No peak_rss reads lower than the spawner's own, which static linking halves.
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static)
@@ -62,7 +68,7 @@ foreach(folder lua markers recipes web)
   install(DIRECTORY ${folder} DESTINATION share/bench PATTERN __pycache__ EXCLUDE PATTERN .bench EXCLUDE)
 endforeach()
 install(TARGETS bench DESTINATION bin)
-install(TARGETS bench-spawn DESTINATION libexec/bench)
+install(TARGETS bench-spawn bench-sample DESTINATION libexec/bench)
 
 # The man page and the completions are made from the commands' own definitions.
 file(GLOB commands CONFIGURE_DEPENDS lua/bench/cli/*.lua)
@@ -87,7 +93,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds the commit that made a project slow
 set(CPACK_PACKAGE_DESCRIPTION "Builds commits, measures them side by side, keeps the results, and stays silent about noise.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld, strace")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, lld, strace")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "git, ca-certificates, lua-cjson, lua-argparse, lua-yaml, libjs-dygraphs")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS valgrind)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "heaptrack, valgrind")
 include(CPack)

@@ -38,4 +38,12 @@ bench.workload {
 
 bench.rule { metric = { "wall_time", "code_size" }, threshold = "5%" }
 
-bench.plan { new = true, variants = { "default", "small" }, jobs = 2, budget = 10, duet = "auto", triage = true }
+bench.plan {
+  new = true,
+  variants = { "default", "small" },
+  jobs = 2,
+  budget = 10,
+  duet = "auto",
+  triage = true,
+  explain = true,
+}

@@ -23,6 +23,7 @@ bench.plan {
   pull_request = true, -- the target is CI's, or the default branch; merge_base names another
   budget = 10,
   duet = "auto",
+  explain = true, -- the comment says where a regression arose
   -- Away from CI, the report only goes to standard output.
   publish = { os.getenv "GITHUB_REPOSITORY" and "github" or os.getenv "CI_PROJECT_ID" and "gitlab" or nil },
 }

@@ -52,4 +52,5 @@ bench.plan {
   budget = 10, -- seconds for each case
   duet = "auto", -- both at once on one core, where a trial run shows that this is safe
   triage = true, -- bisect a regression down to its commit, for up to an hour in each run
+  explain = true, -- and profile both sides, to say where it arose
 }

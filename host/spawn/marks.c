@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static int requests[2] = {-1, -1}, replies[2] = {-1, -1};
@@ -18,6 +19,18 @@ static struct counts total, at_start;
 static double membership_at_start, memory_due_ns;
 static int depth, regions, unpaired;
 static bool enabled, used;
+static const char *times_path;
+
+/* By the clock that profilers can stamp their samples with. */
+static void note_time(void) {
+    struct timespec now;
+    int file = times_path ? open(times_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
+    if (file >= 0) {
+        clock_gettime(CLOCK_REALTIME, &now);
+        dprintf(file, "%lld.%09ld\n", (long long)now.tv_sec, now.tv_nsec);
+        close(file);
+    }
+}
 
 static void empty(int fd) {
     char stale[256];
@@ -36,6 +49,7 @@ bool marks_begin(struct request *request) {
     memory_due_ns = 0;
     used = false;
     enabled = request->marks;
+    times_path = request->regions;
     if (!enabled)
         return true;
     if (replies[0] < 0) {
@@ -76,6 +90,7 @@ static void start_region(void) {
         return;
     memory_region_begin();
     membership_at_start = read_all(&at_start);
+    note_time();
     at_start.of[WALL_NS] = now_ns();
 }
 
@@ -94,6 +109,7 @@ static void stop_region(double own_length_ns) {
     }
     if (--depth > 0)
         return;
+    note_time();
     if (read_all(&at_stop) != membership_at_start)
         forget_switches();
     double length = now - at_start.of[WALL_NS];

@@ -18,6 +18,8 @@ static void set_option(struct request *request, const char *key, const char *val
         request->device = value;
     else if (!strcmp(key, "trace"))
         request->trace = value;
+    else if (!strcmp(key, "regions"))
+        request->regions = value;
     else if (!strcmp(key, "sync") && request->sync_count < MAX_SYNC)
         request->sync[request->sync_count++] = value;
     else if (!strcmp(key, "event") && request->event_count < MAX_EVENTS)

@@ -31,6 +31,7 @@ local text = require "bench.util.text"
 ---@field comment bench.comment
 ---@field digest bench.digest
 ---@field findings bench.findings
+---@field explanations bench.explanations
 ---@field forge bench.forge
 ---@field issue bench.issue
 ---@field pytest_benchmark fun(workload: table)
@@ -81,6 +82,12 @@ function bench.format(format)
   plugins.add("format", format)
 end
 
+---Adds a way to profile a run, or to read a profile, for explanations.
+---@param profiler bench.Profiler
+function bench.profiler(profiler)
+  plugins.add("profiler", profiler)
+end
+
 ---Adds a publisher that a plan can list.
 ---@param publisher bench.Publisher
 function bench.publisher(publisher)
@@ -125,6 +132,7 @@ local MODULES = {
   comment = "bench.publish.comment",
   digest = "bench.report.digest",
   findings = "bench.report.findings",
+  explanations = "bench.report.explanations",
   forge = "bench.publish.forge",
   issue = "bench.publish.issue",
 }

@@ -37,6 +37,7 @@ process.bench = system.prefix .. "/bin/bench"
 ---@field cpu? integer the only CPU that the command may use
 ---@field counters? boolean also count I/O, the tree's memory and the machine
 ---@field marks? boolean count only what the command marks, if it marks anything
+---@field regions? string a file for the times at which marked regions start and stop
 ---@field events? string[] perf events, each "TYPE:CONFIG"
 ---@field device? string a block device's stat file
 ---@field sync? string[] folders whose file systems are flushed as part of the run
@@ -139,7 +140,7 @@ function process.prepare(command, options)
   for key in ("timeout grace output_limit cpu device trace_interval"):gmatch "%S+" do
     tables.append(fields, options[key] and field(key, options[key]))
   end
-  for key in ("cwd stdin stdout stderr trace"):gmatch "%S+" do
+  for key in ("cwd stdin stdout stderr trace regions"):gmatch "%S+" do
     local path = options[key]
     if type(path) == "string" then -- the spawner has a current folder of its own
       fields[#fields + 1] = field(key, path:find "^/" and path or host_fs.realpath "." .. "/" .. path)

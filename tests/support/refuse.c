@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
                  {"signalfd", SYS_signalfd4},
                  {"pipe2", SYS_pipe2},
                  {"syncfs", SYS_syncfs},
+                 {"perf_event_open", SYS_perf_event_open},
                  {"readdir", SYS_getdents64}};
     for (size_t i = 0; argc > 2 && i < sizeof calls / sizeof calls[0]; i++) {
         struct sock_filter filter[] = {

@@ -3,6 +3,7 @@ local Telling = require "bench.run.telling"
 local check = require "bench.core.check"
 local cli = require "bench.cli"
 local errors = require "bench.util.errors"
+local explaining = require "bench.triage.explaining"
 local fields = require "bench.recipe.fields"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
@@ -60,6 +61,11 @@ function run.define(parser)
     "How long triage may take in this run; an hour by default.",
     check.seconds
   )
+  parser:mutex(
+    parser:flag("--explain", "Profile each regression, and say where it arose."),
+    parser:flag("--no-explain", "Do not, whatever the plan says.")
+  )
+  flags.option(parser, "--profiler", "NAME", "The profiler for that; by default one that suits the metric.")
   parser:flag("--force", "Measure what is measured already.")
   parser:flag("--dry-run", "Only list the work.")
   flags.option(parser, "-j --jobs", "N", "Build this many commits, and run untimed cases, at once.", check.whole(1))
@@ -82,7 +88,12 @@ end
 ---@param report bench.Report
 ---@param telling bench.Telling
 local function run_recipe(recipe, cases, options, report, telling)
-  runs.recipe(run_settings.of(recipe, options), cases, report, { telling = telling, triage = triage.run })
+  runs.recipe(
+    run_settings.of(recipe, options),
+    cases,
+    report,
+    { telling = telling, triage = triage.run, explain = explaining.run }
+  )
   if recipe.plan.output_dir and not options.output_dir and not options.dry_run then
     output_dirs.write(fs.absolute(recipe.plan.output_dir, recipe.dir), report)
   end

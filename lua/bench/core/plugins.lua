@@ -32,6 +32,16 @@ local KINDS = {
       numbered = check.name,
     },
   },
+  profiler = {
+    fields = {
+      profile = callback,
+      suits = callback,
+      order = check.whole(0),
+      exact = boolean,
+      detect = callback,
+      read = callback,
+    },
+  },
   publisher = {
     needs = "send",
     fields = {

@@ -218,10 +218,42 @@
 ---@field source? string
 ---@field stands_for? string peak_rss stands for peak_memory where that is absent
 
+---One function, allocation site, symbol or system call in which a row's difference arose.
+---@class bench.Cause
+---@field name string
+---@field file? string
+---@field line? integer
+---@field base number
+---@field head number
+---@field difference number
+---@field interval? bench.Interval of the difference
+---@field changed? boolean the commits' diff touches it
+---@field caller? string through which it got most of the difference
+---@field caller_changed? boolean
+---@field inclusive? boolean the figures are with all that it calls, where no single one stands out
+---@field inclusive_difference? number otherwise, its difference with all that it calls
+---@field was? string[] functions that it was renamed from, split into or inlined with; the figures hold them all
+
+---@class bench.Explanation
+---@field case string
+---@field metric string
+---@field method string the profiler's name
+---@field unit string of the causes
+---@field causes bench.Cause[] the largest first
+---@field base? number the whole profile
+---@field head? number
+---@field unexplained? number what is spread too thinly to name
+---@field pairs? integer
+---@field layouts? boolean each pair had newly linked programs
+---@field notes? string[]
+---@field problem? string why no profile could be made
+---@field artifacts? string[] paths within the store: the flame graph, and both sides' folded stacks
+
 ---@class bench.Comparison
 ---@field base? string a result's id
 ---@field head string
 ---@field rows bench.Row[]
+---@field explanations? bench.Explanation[]
 ---@field geometric_mean? number of the changes in time
 ---@field notes? string[]
 
@@ -234,6 +266,7 @@
 ---@field kind "compared"|"step"|"creep"|"recent" what showed it
 ---@field result string the id of the first result that has it
 ---@field range string[] the good point and the bad one, of its own series
+---@field explanation? bench.Explanation
 ---@field related? string the other metrics of its case that moved with it
 
 ---@class bench.FindingCommit

@@ -224,7 +224,7 @@ function site.write(store, folder, options, recipe)
     local content = site.result(store, listing.id) --[[@as string]]
     keep("result-" .. site.result_name(listing.id), content)
     if content:find('"artifacts":', 1, true) then
-      artifacts.copy(json.decode(content).result, store.dir, folder)
+      artifacts.copy(json.decode(content).result.cases, store.dir, folder)
     end
   end
   keep("results", site.results(store, options))

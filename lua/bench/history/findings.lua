@@ -8,6 +8,7 @@ local identity = require "bench.history.identity"
 local log = require "bench.util.log"
 local moves = require "bench.history.moves"
 local remembered = require "bench.store.findings"
+local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local trends = require "bench.history.trends"
 
@@ -117,6 +118,11 @@ function findings.of(store, query, rules, options)
     end
   end
   local drafts = grouping.drafts(all)
+  for _, draft in ipairs(drafts) do
+    for _, row in tables.each(draft.finding.state == "open" and draft.finding.rows) do
+      row.explanation = row.kind == "compared" and results.explanation(store, row.result, row) or nil
+    end
+  end
   identity.assign(drafts, remembered.list(store, query.project))
   return tables.pluck(drafts, "finding")
 end

@@ -34,11 +34,17 @@ function child.main(order)
     errors.usage("%s no longer declares %s", given.recipe, given.context.name)
   end
   local context = cases.context(case, given.context)
+  -- A profiler's script begins to sample when it is run, and ends when what it returns is called.
+  local profiler = os.getenv "BENCH_LUA_PROFILER"
+  local end_profile = profiler and dofile(profiler)
   collectgarbage()
   mark "start"
   local began = process.now()
   errors.call(case.workload.run, context)
   mark(("stop %.0f"):format((process.now() - began) * 1e9))
+  if end_profile then
+    end_profile()
+  end
 end
 
 return child

@@ -20,6 +20,7 @@ local rounds = {}
 ---@field done? integer the rounds that the runners have had already
 ---@field trace? boolean
 ---@field go_on fun(done: integer, elapsed: number): boolean whether to run another round
+---@field each? fun(runner: bench.Runner) in place of a measured run
 ---@field afterwards? fun() called while the runners are still set up
 
 local MAX_PADDING = 4096
@@ -137,7 +138,7 @@ local function run_all(runners, schedule)
       run_together(order, settings)
     else
       for _, runner in ipairs(order) do
-        runner:run(settings)
+        (schedule.each or runner.run)(runner, settings)
       end
     end
   end

@@ -457,6 +457,41 @@ function Runner:run_under(tool)
   return self:exited_well(outcome) and fs.exists(output) and output or nil
 end
 
+---The command of a run that a profiler makes. It carries its own options, so that process.run can take it.
+---@return table? command nil after a failure
+---@return string? folder an empty one, for what the profiler writes
+function Runner:ready_to_profile()
+  local folder, command = self.folder .. "/profile", self.command
+  errors.must(fs.clear(folder))
+  fs.remove(self.place.env.BENCH_METRICS)
+  if not self:get_ready() then
+    return nil
+  end
+  local words = tables.flatten(type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
+  local options = self.options
+  return tables.merge(
+    words,
+    { cwd = options.cwd, env = options.env, inherit = false, stdin = options.stdin, timeout = options.timeout }
+  ),
+    folder
+end
+
+---@param words string[] a profiler's, with the command among them
+---@param more bench.ProcessOptions
+---@return boolean ok
+---@return string? problem
+function Runner:run_profiled(words, more)
+  local options = tables.merge(self.options, { events = {}, counters = false }, more)
+  local outcome =
+    process.run(tables.slice(words, 1), tables.merge(options, { env = tables.merge(self.options.env, more.env) }))
+  -- A harness fails when one benchmark does.
+  local is_ok = self:exited_well(outcome) or outcome.code == 1 and self.case.workload.format ~= nil
+  local said = not is_ok and fs.tail(self.place.log, 4096):match "([^\n]+)%s*$"
+  local problem = not is_ok and (outcome.problem or "exit status 0") .. (said and ": " .. text.shorten(said, 200) or "")
+  self:fail(step.run("after_each", self.case.workload.after_each, self.place))
+  return is_ok, problem and text.redact(problem) or nil
+end
+
 ---@return table<string, bench.Metric>? metrics of one run under valgrind; nil after a failure
 function Runner:simulate()
   local folder = self.folder .. "/valgrind"

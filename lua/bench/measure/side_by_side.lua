@@ -81,7 +81,7 @@ end
 ---@param side bench.Side
 ---@param head bench.Build which prepares datasets for all
 ---@return bench.Runner
-local function new_runner(conditions, side, head)
+function side_by_side.runner(conditions, side, head)
   local dataset, failure, status
   if side.case.dataset then
     dataset, failure, status = datasets.obtain(side.case, head, conditions.store_dir)
@@ -135,7 +135,7 @@ local function count_in_variant(conditions, sides, runners, variant)
     local build = side.in_variant and side.in_variant(variant)
     local other = build
       and not build.failure
-      and new_runner(conditions, { case = side.case, role = side.role, build = build }, sides[#sides].build)
+      and side_by_side.runner(conditions, { case = side.case, role = side.role, build = build }, sides[#sides].build)
     if other then
       rounds.run({ other }, {
         warmup = 0,
@@ -268,7 +268,7 @@ function side_by_side.run(conditions, sides)
       { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil }
     )
   local runners = tables.map(sides, function(side)
-    local runner = side.finished or new_runner(conditions, side, last.build)
+    local runner = side.finished or side_by_side.runner(conditions, side, last.build)
     runner.result.pairing, runner.result.layouts = pairing or nil, conditions.layouts
     return runner
   end)

@@ -23,6 +23,7 @@ local function digest_of(finding)
       row.variant,
       row.environment,
       row.state,
+      row.explanation ~= nil,
       ("%.2g"):format(row.change or row.difference or 0),
     }
   end)

@@ -10,6 +10,7 @@ local units = require "bench.util.units"
 ---@field path string
 ---@field name string its path within the tree; "" for a file by itself
 ---@field text string UTF-8, with "\n" line ends, and no colour codes or log's timestamps
+---@field bytes? string unpacked, but not decoded; only of a profile
 ---@field json? any with its nulls left out of objects; in lists they are bench.json.null
 ---@field json_problem? string why it is not JSON, if it starts like JSON
 ---@field options table what the command line says of reading
@@ -88,7 +89,9 @@ function Input.open(path, options)
   if problem then
     errors.usage("%s: %s", path, is_too_large and "unpacks to more than the limit of " .. limit or problem)
   end
-  return Input.from_text(path, bytes --[[@as string]], options)
+  local input = Input.from_text(path, bytes --[[@as string]], options)
+  input.bytes = options and options.keeps_bytes and bytes or nil
+  return input
 end
 
 local PIECE, LARGE = 1 << 20, 8 << 20

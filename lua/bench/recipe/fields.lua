@@ -134,6 +134,7 @@ fields.workload = tables.merge(effort, {
   discover = command,
   events = check.list(check.one_of(table.unpack(tables.keys(counters.EVENTS)))),
   artifacts = names,
+  profiler = check.name,
   simulate = check.boolean,
   timing = check.boolean,
 })
@@ -241,6 +242,9 @@ fields.plan = tables.merge(effort, {
   across = check.name,
   variants = names,
   environment = check.name,
+  explain = check.boolean,
+  explain_budget = check.seconds,
+  profiler = check.name,
   triage = check.boolean,
   triage_budget = check.seconds,
   keep_logs = check.whole(0),

@@ -104,8 +104,8 @@ bench.workload {
 %s
 -- Compare with the last commit that was measured; uncommitted changes, with HEAD.
 -- Where a trial run shows that it is safe, the two share one core, which cancels most noise.
--- A regression over several commits is then bisected, for up to an hour in each run.
-bench.plan { base = "previous", duet = "auto", triage = true }
+-- A regression over several commits is then bisected, for up to an hour in each run, and profiled.
+bench.plan { base = "previous", duet = "auto", triage = true, explain = true }
 ]]
 
 ---@param dir string where the recipe will be

@@ -84,6 +84,7 @@
 ---@field events? string[]
 ---@field artifacts? string|string[] files to keep; the name may be a glob
 ---@field simulate? boolean
+---@field profiler? string
 ---@field timing? boolean
 ---@field verbatim? boolean its commands have no placeholders; only `bench time` sets this
 ---@field where? bench.Where
@@ -141,6 +142,9 @@
 ---@field across? string
 ---@field variants? string[]
 ---@field environment? string
+---@field explain? boolean say why each regression happened
+---@field explain_budget? number|string seconds after which a run begins no further explanation
+---@field profiler? string
 ---@field triage? boolean narrow each regression down to its commit
 ---@field triage_budget? number|string seconds for that in each run
 ---@field keep_logs? integer days

@@ -69,6 +69,7 @@ function document.fields(report)
     results = tables.map(report.results, document.result),
     comparisons = tables.map(report.comparisons, document.comparison),
     findings = report.findings and tables.map(report.findings, document.finding),
+    explanations = report:explanations()[1] and report:explanations(),
     undecidable = report.undecidable[1] and report.undecidable,
     messages = report.messages[1] and report.messages,
     summary = report.summary,

@@ -1,4 +1,5 @@
 -- Findings in words: in full for a mail or an issue, and in a line or two for a list.
+local explanations = require "bench.report.explanations"
 local markdown = require "bench.report.markdown"
 local result = require "bench.core.result"
 local summary = require "bench.report.summary"
@@ -10,7 +11,7 @@ local units = require "bench.util.units"
 ---@class bench.findings
 local findings = {}
 
-local MOST_ROWS, MOST_COMMITS = 8, 20 -- without -v
+local MOST_ROWS, MOST_EXPLAINED, MOST_COMMITS = 8, 3, 20 -- without -v
 local MOST_IN_MARKDOWN = 50
 
 ---@param point string
@@ -109,6 +110,11 @@ function findings.text(finding, style)
     end)
     tables.append(lines, #shown < #rows and ("  and %d more (-v lists them)"):format(#rows - #shown))
   end
+  explanations.add_section(
+    lines,
+    tables.pluck(tables.slice(finding.rows, 1, not style.verbose and MOST_EXPLAINED or nil), "explanation"),
+    style
+  )
   local commits = finding.state == "open" and finding.commits or {}
   tables.extend(lines, commits[1] and { "", "It is among these commits" })
   for _, commit in ipairs(style.verbose and commits or tables.slice(commits, 1, MOST_COMMITS)) do
@@ -163,6 +169,11 @@ function findings.markdown(finding, most)
   local header = { "case", "metric", "base", "head", "change", "interval", "verdict", "why" }
   tables.append(blocks, cells[1] and markdown.table(header, "llrrrrll", cells))
   tables.append(blocks, #finding.rows > most and ("And %s.\n"):format(text.count(#finding.rows - most, "more row")))
+  for _, explanation in
+    ipairs(tables.pluck(tables.slice(finding.rows, 1, math.min(most, MOST_EXPLAINED)), "explanation"))
+  do
+    blocks[#blocks + 1] = explanations.markdown(explanation)
+  end
   local commits = finding.state == "open" and finding.commits or {}
   local items = tables.map(tables.slice(commits, 1, most), function(commit)
     return "- " .. signed_in_markdown(commit, commit.commit) .. "\n"

@@ -1,6 +1,7 @@
 -- A report: results with their comparisons, ready to be written in any format.
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
+local json = require "bench.json"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
@@ -65,6 +66,22 @@ end
 function Report:news()
   return tables.filter(self.findings or {}, function(finding)
     return finding.news
+  end)
+end
+
+---@return bench.Explanation[] explanations of its comparisons, and of its findings' rows
+function Report:explanations()
+  local all, seen = {}, {}
+  for _, finding in tables.each(self.findings) do
+    tables.extend(all, tables.pluck(finding.rows, "explanation"))
+  end
+  for _, comparison in ipairs(self.comparisons) do
+    tables.extend(all, comparison.explanations)
+  end
+  return tables.filter(all, function(explanation)
+    local content = json.encode(explanation)
+    seen[content] = (seen[content] or 0) + 1
+    return seen[content] == 1
   end)
 end
 

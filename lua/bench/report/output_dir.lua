@@ -34,7 +34,7 @@ function output_dirs.write_commits(output_dir, report, store_dir)
         errors.must(fs.copy(log, ("%s/logs/%s"):format(folder, log == head.build_log and "build.log" or fs.name(log))))
       end
     end
-    artifacts.copy(head, store_dir, folder)
+    artifacts.copy(tables.flatten(head.cases, own:explanations()), store_dir, folder)
   end
 end
 
@@ -43,8 +43,8 @@ end
 ---@param output_dir string the whole, or one commit's
 ---@param store_dir string
 function output_dirs.take_artifacts(subject, output_dir, store_dir)
-  artifacts.copy(subject, output_dir, store_dir)
-  artifacts.copy(subject, output_dir .. "/" .. folder_of(subject), store_dir)
+  artifacts.copy(subject.cases, output_dir, store_dir)
+  artifacts.copy(subject.cases, output_dir .. "/" .. folder_of(subject), store_dir)
 end
 
 return output_dirs

@@ -28,6 +28,7 @@ local summary = {}
 ---@field rest bench.Row[] watched, but nothing to tell
 ---@field failures { name: string, failure: bench.Failure }[]
 ---@field notes string[]
+---@field explanations bench.Explanation[]
 ---@field geometric_mean? number
 
 ---@param case bench.CaseResult
@@ -134,12 +135,15 @@ local function new_part(head, comparisons, by_id)
   local comparison, base = joined(comparisons, by_id)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
-  for list in ("regressed improved suspected added removed ties rest failures notes by_case formats"):gmatch "%S+" do
+  for list in
+    ("regressed improved suspected added removed ties rest failures notes explanations by_case formats"):gmatch "%S+"
+  do
     part[list] = {}
   end
   local subjects = { head }
   for _, one in ipairs(comparisons) do
     tables.append(subjects, one.base ~= head.id and by_id[one.base])
+    tables.extend(part.explanations, one.explanations)
   end
   for _, subject in ipairs(subjects) do
     tables.append(part.failures, subject.failure and { name = result.title(subject), failure = subject.failure })

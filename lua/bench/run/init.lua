@@ -132,6 +132,7 @@ end
 ---@class bench.RunHooks
 ---@field telling bench.Telling
 ---@field triage fun(workspace: bench.Workspace, cases: bench.Case[], news: bench.News, report: bench.Report)
+---@field explain fun(workspace: bench.Workspace, cases: bench.Case[], findings: bench.Finding[], report: bench.Report)
 
 ---@param settings bench.Settings
 ---@param cases bench.Case[] those that were picked
@@ -166,6 +167,13 @@ function run.recipe(settings, cases, report, hooks)
         and not (mistake or is_dirty or settings.across)
       then
         hooks.triage(workspace, cases, news, report)
+      end
+      if settings.explain_budget and workspace.source and not (mistake or settings.dry_run or settings.slurm) then
+        hooks.explain(workspace, cases, keeps_history and not is_dirty and news:findings() or {}, report)
+        news:forget()
+        if settings.output_dir and report:explanations()[1] then
+          output_dirs.write_commits(settings.output_dir, report, workspace.dir)
+        end
       end
       return mistake or earlier_mistake
     end)

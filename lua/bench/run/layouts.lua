@@ -69,6 +69,14 @@ local function relinkable(sides)
   return changed
 end
 
+---@param sides bench.Side[]
+---@param is_same_code? boolean
+---@return bench.Side[]? sides whose layout can be varied
+---@return string? problem
+function layouts.variable(sides, is_same_code)
+  return (is_same_code and copied or relinkable)(sides)
+end
+
 ---Measures in a new layout for each round; or else in the builds as the project makes them.
 ---@param conditions bench.Conditions
 ---@param sides bench.Side[]
@@ -76,7 +84,7 @@ end
 ---@return bench.Session session
 ---@return string? problem why the layout was not varied
 function layouts.run(conditions, sides, is_same_code)
-  local changed, problem = (is_same_code and copied or relinkable)(sides)
+  local changed, problem = layouts.variable(sides, is_same_code)
   if changed then
     local session = side_by_side.run(tables.merge(conditions, { layouts = true }), changed)
     local failure = side_by_side.failure_of(session)

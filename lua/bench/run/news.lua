@@ -65,6 +65,11 @@ function News:findings(ids)
   return self.last.found
 end
 
+---Call it when a stored comparison has changed.
+function News:forget()
+  self.last = nil
+end
+
 ---@private
 ---@param finding bench.Finding
 ---@return bench.Finding finding whose compared rows say what moved with them

@@ -14,7 +14,7 @@ local text = require "bench.util.text"
 
 local run_settings = {}
 
-local TRIAGE_BUDGET = 3600
+local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 
 ---Which commits to measure, where that is not just one head.
 ---@class bench.CommitChoice
@@ -50,6 +50,7 @@ local TRIAGE_BUDGET = 3600
 ---@field in_history boolean
 ---@field is_explicit boolean someone asked for this very comparison, so a regression in it is always news
 ---@field triage_budget? number seconds, if regressions are to be narrowed down to their commits
+---@field explain_budget? number seconds, if regressions are to be explained
 ---@field force? boolean
 ---@field measures_again? boolean also what is measured already
 ---@field dry_run? boolean
@@ -217,6 +218,10 @@ function run_settings.of(recipe, options, fixed)
     triage_budget = (options.triage or plan.triage and not options.base)
         and not options.no_triage
         and (options.triage_budget or plan.triage_budget or TRIAGE_BUDGET)
+      or nil,
+    explain_budget = (options.explain or plan.explain)
+        and not options.no_explain
+        and (plan.explain_budget or EXPLAIN_BUDGET)
       or nil,
     force = options.force,
     measures_again = measures_again(options),

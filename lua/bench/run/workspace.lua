@@ -24,6 +24,7 @@ local tables = require "bench.util.tables"
 ---@field store bench.Store absent only from a `bench time` that keeps nothing
 ---@field source bench.Source absent for a recipe without a repository
 ---@field kept_fingerprints table<string, string> by definition, where the store had to be asked
+---@field working_tree? bench.Revision with its changes, once that has been built
 ---@field private builds_in_use table<string, boolean>
 ---@field private heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field private loaded table<string, bench.Result> stored results, by id
@@ -102,6 +103,7 @@ function Workspace:build(revision, variant, overlay_from, relinkable)
   local order =
     { recipe = recipe, source = self.source, variant = variant, revision = revision, overlay_from = overlay_from }
   order.relinkable = relinkable
+  self.working_tree = revision.changes and revision or self.working_tree
   return builds.obtain(order, self.builds_in_use)
 end
 

@@ -15,12 +15,12 @@ function artifacts.find(folder, path)
   return parent and parent.type == "folder" and file and file.type == "file" and folder .. "/" .. path or nil
 end
 
----@param subject bench.Result
+---@param owners { artifacts?: string[] }[] cases, or explanations
 ---@param from string
 ---@param to string
-function artifacts.copy(subject, from, to)
-  for _, case in ipairs(subject.cases) do
-    for _, path in ipairs(case.artifacts or {}) do
+function artifacts.copy(owners, from, to)
+  for _, owner in ipairs(owners) do
+    for _, path in ipairs(owner.artifacts or {}) do
       if artifacts.find(from, path) and not fs.exists(to .. "/" .. path) then
         errors.must(fs.copy(from .. "/" .. path, to .. "/" .. path))
       end

@@ -205,6 +205,25 @@ function results.comparisons(store, id)
   end)
 end
 
+---@param store bench.Store
+---@param comparison bench.Comparison that is stored, and has gained explanations
+function results.update_comparison(store, comparison)
+  local statement = [[UPDATE comparisons SET details = ? WHERE head = (SELECT key FROM results WHERE id = ?)
+    AND json_extract(details, '$.base') IS ? AND json_extract(details, '$.rows[0].case') IS ?]]
+  store:query(statement, json.encode(comparison), comparison.head, comparison.base, comparison.rows[1].case)
+end
+
+---@param store bench.Store
+---@param id string of the head
+---@param row bench.Row
+---@return bench.Explanation?
+function results.explanation(store, id, row)
+  local statement = [[SELECT value FROM comparisons, json_each(details, '$.explanations')
+    WHERE head = (SELECT r.key FROM results r WHERE r.id = ?) AND instr(details, '"explanations"')
+      AND (json_extract(value, '$.case'), json_extract(value, '$.metric')) = (?, ?)]]
+  return (json.decode(store:value(statement, id, row.case, row.metric) or ""))
+end
+
 ---@class bench.ScopeFields what a query is narrowed to
 ---@field project? string
 ---@field variant? string

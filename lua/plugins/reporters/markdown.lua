@@ -5,7 +5,7 @@ local digest, findings = bench.digest, bench.findings
 local markdown, result, summary = bench.markdown, bench.result, bench.summary
 local tables, text, units = bench.tables, bench.text, bench.units
 
-local SHOWN = 20 -- rows above the fold
+local SHOWN, EXPLAINED = 20, 5 -- rows above the fold, and those with their causes
 -- GitHub refuses a comment of more than 65,536 characters. This leaves room for a marker.
 local COMMENT_LIMIT = 65400
 
@@ -149,6 +149,11 @@ local function render_part(part, room)
   end
   local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)
   tables.append(blocks, #news > 0 and rows_table(part, tables.slice(news, 1, SHOWN)))
+  for _, explanation in
+    ipairs(bench.explanations.of(part.explanations, tables.slice(part.regressed, 1, math.min(room.news, EXPLAINED))))
+  do
+    blocks[#blocks + 1] = bench.explanations.markdown(explanation)
+  end
   tables.extend(blocks, tables.map(failures, failure_block))
   for _, note in ipairs(tables.extend(tables.slice(part.notes, 1, room.news), { summary.tally(part) })) do
     tables.append(blocks, note ~= "" and markdown.line(note))

@@ -16,6 +16,7 @@ local function render_part(part, style)
     return row.reason, summary.related(part, row)
   end
   terminal.add_section(lines, "Regressed", "red", part.regressed, style, explain)
+  bench.explanations.add_section(lines, bench.explanations.of(part.explanations, part.regressed), style)
   terminal.add_failures(lines, part.failures, style)
   terminal.add_section(lines, "Suspected", "yellow", part.suspected, style, function(row)
     return row.reason

@@ -1,0 +1,120 @@
+-- Chooses the regressions of a run that get an explanation, and stores each with its comparison.
+local case_list = require "bench.recipe.cases"
+local errors = require "bench.util.errors"
+local explain_row = require "bench.triage.explain_row"
+local judge = require "bench.judge"
+local process = require "bench.process"
+local results = require "bench.store.results"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local explaining = {}
+
+---@param comparison bench.Comparison
+---@param row bench.Row
+---@return boolean
+local function is_explained(comparison, row)
+  return tables.filter(comparison.explanations or {}, function(one)
+    return one.case == row.case and one.metric == row.metric
+  end)[1] ~= nil
+end
+
+---Whatever goes wrong becomes the explanation's problem, and touches no verdict.
+---@param workspace bench.Workspace
+---@param comparison bench.Comparison that is stored; it gains the explanation
+---@param row bench.Row
+---@return bench.Explanation? explanation nil if no profiler suits the row
+function explaining.add(workspace, comparison, row)
+  local earlier = comparison.explanations
+  ---@param explanation? bench.Explanation
+  ---@return bench.Explanation?
+  local function keep(explanation)
+    comparison.explanations = explanation and tables.flatten(earlier, { explanation }) or earlier
+    results.update_comparison(workspace.store, comparison)
+    return explanation
+  end
+  ---@param problem string
+  ---@return bench.Explanation
+  local function failed(problem)
+    return { case = row.case, metric = row.metric, method = "none", unit = row.unit, causes = {}, problem = problem }
+  end
+  -- Should a profiler get bench killed, the next run must not begin with the same.
+  keep(failed "profiling was cut short")
+  local others = tables.filter(comparison.rows, function(other)
+    return other.case == row.case and other.metric
+  end)
+  local question = { row = row, others = tables.index(others, "metric") }
+  question.base, question.head = workspace:stored(row.since or comparison.base), workspace:stored(comparison.head)
+  local ok, answer = errors.catch(explain_row, workspace, question)
+  if not ok and answer.status > 128 then
+    keep(nil)
+    error(answer)
+  end
+  return keep(not ok and failed(answer.message) or answer)
+end
+
+---@param row bench.Row
+---@return boolean
+local function has_regressed(row)
+  return row.interesting and row.verdict == "regressed" and row.base ~= nil and row.difference ~= nil
+end
+
+---Where triage has narrowed a regression down, the narrower comparison is the one to explain.
+---@param workspace bench.Workspace
+---@param report bench.Report
+---@param findings bench.Finding[]
+---@return { comparison: bench.Comparison, row: bench.Row }[] wanted the worst first
+local function wanted_of(workspace, report, findings)
+  local wanted, narrowed, own = {}, {}, {}
+  for _, comparison in ipairs(report.comparisons) do
+    own[comparison.head] = tables.extend(own[comparison.head] or {}, { comparison })
+  end
+  local heads = tables.merge(own)
+  for _, finding in ipairs(findings) do
+    for _, row in tables.each(finding.state == "open" and not finding.settled and finding.rows) do
+      local is_here = row.environment == workspace.settings.environment and row.kind == "compared"
+      if is_here and results.header(workspace.store, row.result).triage then
+        for _, id in ipairs(finding.results) do
+          narrowed[table.concat({ id, row.case, row.metric }, "\0")] = id ~= row.result
+        end
+      end
+      heads[row.result] = heads[row.result] or is_here and results.comparisons(workspace.store, row.result) or nil
+    end
+  end
+  for id, comparisons in tables.sorted(heads) do
+    for _, comparison in ipairs(comparisons) do
+      for _, row in tables.each(comparison.base and tables.filter(comparison.rows, has_regressed)) do
+        local is_narrowed = narrowed[table.concat({ id, row.case, row.metric }, "\0")]
+          and not workspace.settings.is_explicit
+        tables.append(
+          wanted,
+          not is_narrowed and not is_explained(comparison, row) and { comparison = comparison, row = row }
+        )
+      end
+    end
+  end
+  table.sort(wanted, function(a, b)
+    return judge.is_worse(a.row, b.row)
+  end)
+  return wanted
+end
+
+---@param workspace bench.Workspace
+---@param cases bench.Case[] those that were picked
+---@param findings bench.Finding[]
+---@param report bench.Report
+function explaining.run(workspace, cases, findings, report)
+  local deadline = process.now() + workspace.settings.explain_budget
+  local wanted = tables.filter(wanted_of(workspace, report, findings), function(one)
+    return case_list.holding(cases, one.row.case)
+  end)
+  for index, one in ipairs(wanted) do
+    if index > 1 and process.now() > deadline then
+      report:say("explain_budget has ended, with %s left to explain", text.count(#wanted - index + 1, "regression"))
+      break
+    end
+    explaining.add(workspace, one.comparison, one.row)
+  end
+end
+
+return explaining

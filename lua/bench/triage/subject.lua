@@ -1,0 +1,102 @@
+-- What kind of profile can explain a row.
+local case_list = require "bench.recipe.cases"
+local fs = require "bench.fs"
+local native = require "bench.build.native"
+local process = require "bench.process"
+local step = require "bench.recipe.step"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local subject = {}
+
+---@param row bench.Row
+---@param others table<string, bench.Row> those of its case, by metric
+---@return string? wants nil if no profile bears on it
+local function wants(row, others)
+  local metric = row.metric or ""
+  if row.source == "valgrind" or metric == "instructions" or metric == "cycles" then
+    return "instructions"
+  elseif not row.reported and (metric:find "read" or metric:find "write") then
+    return "io"
+  elseif
+    row.unit == "B" and (metric:find "memory" or metric:find "rss" or metric:find "alloc" or metric:find "heap")
+    or metric:find "page_faults"
+  then
+    return "memory"
+  elseif row.unit == "B" or metric:find "size" then
+    return "size"
+  elseif metric == "wall_time" and not row.reported and not row.duet then
+    local cpu, wall = (others.cpu_time or {}).difference, row.difference
+    local is_waiting = cpu
+      and wall
+      and (others.cpu_time.base < row.base / 2 or row.verdict ~= "inconclusive" and row.verdict ~= "unchanged")
+    return is_waiting and cpu / wall < 0.33 and "wait" or "cpu"
+  end
+  return metric == "system_time" and "wait" or (row.unit == "s" or row.unit:find "/s$") and "cpu" or "counts"
+end
+
+---@param program string
+---@return string? language
+local function language_of(program)
+  local name = fs.name(program)
+  local first_line = (fs.read(program, 200) or ""):match "^#![^\n]*" or ""
+  return (name:find "^python[%d.]*$" or first_line:find "python") and "python"
+    or (name:find "^lua[%d.]*$" or first_line:find "%f[%w]lua") and "lua"
+    or nil
+end
+
+---@param side bench.Side the head's
+---@return string? language of an interpreter that its command names. One that the project builds is native code
+---@return boolean is_direct its command is the project's own native program
+local function kind_of_command(side)
+  local workload, build = side.case.workload, side.build
+  if workload.run then
+    return "lua", false
+  end
+  local command = workload.command
+  local values = tables.merge(side.case.values, side.case.params, { build = build.dir, recipe_dir = build.recipe_dir })
+  if type(command) == "function" then
+    command = select(2, pcall(command, case_list.context(side.case, values)))
+  end
+  local words = type(command) == "table" and tables.map(command, tostring)
+    or text.words((tostring(command):gsub("[;&|()'\"]", " ")))
+  local search_path = step.environment(values, build.env).PATH
+  for index, word in ipairs(words) do
+    word = word:gsub("{([%w_]+)}", function(name)
+      return values[name] and tostring(values[name])
+    end)
+    local program = word:find "/" and fs.absolute(word, build.dir) or process.which(word, search_path)
+    local status = program and fs.stat(program)
+    -- A virtual environment in the build links to an interpreter elsewhere.
+    if program and status and status.type == "file" and status.mode & 0x49 ~= 0 then
+      local is_own = program:find(build.dir .. "/", 1, true) == 1 and native.is_program(program)
+      local is_borrowed = fs.exists(fs.parent(fs.parent(program)) .. "/pyvenv.cfg")
+      if is_own and not is_borrowed then
+        return nil, index == 1 and type(command) == "table"
+      elseif language_of(program) then
+        return language_of(program), false
+      end
+    end
+  end
+  return nil, false
+end
+
+---@param row bench.Row
+---@param others table<string, bench.Row> those of its case, by metric
+---@param side bench.Side the head's
+---@return bench.ProfiledCase
+function subject.of(row, others, side)
+  local language, is_direct = kind_of_command(side)
+  return {
+    name = row.case,
+    metric = row.metric,
+    unit = row.unit,
+    wants = wants(row, others),
+    language = language,
+    is_direct = is_direct,
+    format = side.case.workload.format,
+    seconds = (others.cpu_time or {}).head or 0.1,
+  } --[[@as bench.ProfiledCase]]
+end
+
+return subject
