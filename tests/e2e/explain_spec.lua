@@ -338,6 +338,22 @@ describe("explain = true", function()
     assert.same({ "mine", { "parse" } }, { found.method, tables.pluck(found.causes, "name") })
   end)
 
+  it("takes the example's profiler from a file", function()
+    local repo = changed(
+      { ["w.sh"] = [[echo '{"load": 0.5, "query;parse": «0.25|1»}' > "${TRACE_FILE:-/dev/null}"]] },
+      'command = "sh w.sh"'
+    )
+    local flags = {
+      "explain",
+      "bench.lua",
+      "-r4",
+      "--metric=wall_time",
+      "--load",
+      support.root .. "/examples/plugins/own_trace.lua",
+    }
+    assert.same({ "parse", 0.75, "query" }, first(repo:json(0, flags).explanations[1], "name difference caller"))
+  end)
+
   it("changes no verdict and loses no report when a profiler fails, or kills bench", function()
     local failing = 'bench.profiler { name = "mine", profile = function() %s end }'
     for body, said in pairs {

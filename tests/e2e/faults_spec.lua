@@ -149,6 +149,22 @@ describe("a store", function()
     assert.equal(302, #repo:json(0, "export").results)
   end)
 
+  it("of format version 2 opens whole, with its findings and what it owes", function()
+    local repo = support.folder()
+    local database <close> = assert(db.open(repo.path .. "/results.db"))
+    assert(database:exec(fs.read(support.root .. "/tests/fixtures/store-2.sql")))
+    local expected = json.decode(fs.read(support.root .. "/tests/fixtures/store-2.json"))
+    assert.same(expected.export, repo:json(0, "export --store ."))
+    assert.same(
+      expected.findings,
+      tables.map(repo:json(0, "findings --all --store .").findings, function(finding)
+        return { finding.id, finding.state, finding.commit }
+      end)
+    )
+    repo:recipe 'bench.project { name = "p" } bench.workload { name = "other", command = "true", timing = false }'
+    contains(repo:bench(1, "-q bench.lua --store ."), "+100%")
+  end)
+
   it("of format version 1 opens whole", function()
     local folder = support.folder()
     local database <close> = assert(db.open(folder.path .. "/results.db"))

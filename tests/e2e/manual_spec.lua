@@ -17,6 +17,7 @@ describe("the manual", function()
     )
     contains(printed, "Regressed\n  count  peak_")
     contains(printed, '"Keep every line"\nchanged')
+    assert.truthy(printed:find "\n  %+[%d.]+ MiB [^\n]*changed", printed)
   end)
 
   it("names every field, format and flag, and has no broken link", function()

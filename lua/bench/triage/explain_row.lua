@@ -49,8 +49,6 @@ local function side_of(workspace, question, role)
   local function obtain(relinkable)
     return workspace:build(revision, variant, role == "base" and last or nil, relinkable)
   end
-  local confirmation = tables.index(question.head.cases, "name")[name].confirmation or {}
-  name = role == "base" and confirmation.base_case or name
   local build, case =
     obtain(), case_list.holding(recipe.cases, name) or errors.usage("the recipe no longer has %s", name)
   if build.failure then

@@ -83,7 +83,9 @@ local function wanted_of(workspace, report, findings)
   end
   for id, comparisons in tables.sorted(heads) do
     for _, comparison in ipairs(comparisons) do
-      for _, row in tables.each(comparison.base and tables.filter(comparison.rows, has_regressed)) do
+      for _, row in
+        tables.each(comparison.base and comparison.base ~= id and tables.filter(comparison.rows, has_regressed))
+      do
         local is_narrowed = narrowed[table.concat({ id, row.case, row.metric }, "\0")]
           and not workspace.settings.is_explicit
         tables.append(
