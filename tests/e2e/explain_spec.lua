@@ -406,6 +406,8 @@ describe("bench explain OLD NEW", function()
       { "render", true, 800 },
       first(of_files(support.folder { old = spread(100), new = spread(120) }), "name inclusive difference")
     )
+    local renamed = spread(100):gsub("render", "draw")
+    assert.same({}, of_files(support.folder { old = spread(100), new = renamed }).causes)
   end)
 
   it("keeps names as text in the terminal, in Markdown and in the flame graph", function()

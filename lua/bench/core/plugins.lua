@@ -105,6 +105,17 @@ function plugins.list(kind, ability)
 end
 
 ---@param kind string
+---@param ability string
+---@return any[] plugins by their field `order`, the lowest first
+function plugins.in_order(kind, ability)
+  local list = plugins.list(kind, ability)
+  table.sort(list, function(a, b)
+    return (a.order or 0) < (b.order or 0) or (a.order or 0) == (b.order or 0) and a.name < b.name
+  end)
+  return list
+end
+
+---@param kind string
 ---@param ability? string
 ---@return string[] names in order
 function plugins.names(kind, ability)

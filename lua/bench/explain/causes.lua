@@ -142,6 +142,11 @@ local function inclusive_cause(pairs_, leaders, named, total)
     return named[leaders[stack[#stack]] or stack[#stack]] and {} or members(stack, leaders)
   end)
   local found, best = differences(pairs_, rest, ALPHA / 4), nil
+  -- A caller that was renamed takes all its callees from the old name to the new one.
+  local is_renamed = tables.index(found, "base")[0] and tables.index(found, "head")[0]
+  found = tables.filter(found, function(one)
+    return not is_renamed or one.base > 0 and one.head > 0
+  end)
   for _, one in ipairs(found) do
     local holds_most = one.difference / found[1].difference >= 0.7 and one.base < 0.9 * total and not named[one.number]
     best = holds_most and (not best or one.base + one.head < best.base + best.head) and one or best

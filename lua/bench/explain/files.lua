@@ -17,10 +17,7 @@ local LEAST = 0.005 -- of the base
 ---@return bench.ProfileFacts facts
 ---@return string method
 local function read(path, name)
-  local input, readers = Input.open(path, { keeps_bytes = true }), plugins.list("profiler", "read")
-  table.sort(readers, function(a, b)
-    return (a.order or 0) < (b.order or 0) or (a.order or 0) == (b.order or 0) and a.name < b.name
-  end)
+  local input, readers = Input.open(path, { keeps_bytes = true }), plugins.in_order("profiler", "read")
   local profiler, problem = plugins.find("profiler", name or "", "read")
   for _, other in tables.each(not name and readers) do
     profiler = profiler or other.detect and errors.call(other.detect, input) and other

@@ -10,8 +10,8 @@ local explain = {}
 
 ---@class bench.Profiler
 ---@field name string
----@field profile? fun(command: string[], case: bench.ProfiledCase): bench.Stacks?, bench.ProfileFacts|string|nil or nil and the problem
----@field suits? fun(case: bench.ProfiledCase): any without it, it suits every case
+---@field profile? fun(command: bench.ProfiledCommand, case: bench.ProfiledCase): bench.Stacks?, bench.ProfileFacts|string|nil or nil and the problem
+---@field suits? fun(case: bench.ProfileSubject): any without it, it suits every case
 ---@field order? integer those that suit are tried from the lowest; 0 by default
 ---@field exact? boolean one profile of each side says all
 ---@field detect? fun(input: bench.Input): any

@@ -65,7 +65,7 @@ local function definitions(lines, name, known)
   for number, line in ipairs(name and lines or {}) do
     tables.append(
       starts,
-      #line < 1000 and line:find(name, 1, true) and defines(line, "%f[%w_]" .. name .. "%f[^%w_]") and number
+      #line < 1000 and line:find(name or "", 1, true) and defines(line, "%f[%w_]" .. name .. "%f[^%w_]") and number
     )
   end
   local around = tables.filter(known and starts or {}, function(start)
@@ -90,8 +90,8 @@ local function hunks_of(base, head)
     head,
   }
   local hunks = {}
-  for first, count in (process.run(command).stdout or ""):gmatch "\n@@ %-%S+ %+(%d+),?(%d*)" do
-    first, count = tonumber(first), tonumber(count) or 1
+  for from, length in (process.run(command).stdout or ""):gmatch "\n@@ %-%S+ %+(%d+),?(%d*)" do
+    local first, count = tonumber(from), tonumber(length) or 1
     hunks[#hunks + 1] = count == 0 and { first + 0.5, first + 0.5 } or { first, first + count - 1 }
   end
   return hunks

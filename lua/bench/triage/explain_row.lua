@@ -67,7 +67,7 @@ local function side_of(workspace, question, role)
 end
 
 ---@param settings bench.Settings
----@param case bench.ProfiledCase
+---@param case bench.ProfileSubject
 ---@param workload bench.Workload
 ---@return bench.Profiler[] profilers in the order of trying
 local function profilers_for(settings, case, workload)
@@ -76,13 +76,9 @@ local function profilers_for(settings, case, workload)
     local profiler, problem = plugins.find("profiler", name, "profile")
     return { profiler or errors.usage("%s", problem) }
   end
-  local suited = tables.filter(plugins.list("profiler", "profile"), function(profiler)
+  return tables.filter(plugins.in_order("profiler", "profile"), function(profiler)
     return not profiler.suits or errors.call(profiler.suits, case)
   end)
-  table.sort(suited, function(a, b)
-    return (a.order or 0) < (b.order or 0) or (a.order or 0) == (b.order or 0) and a.name < b.name
-  end)
-  return suited
 end
 
 ---@param row? bench.Row
@@ -126,11 +122,11 @@ local function as_shares(question, profiled, is_touched, is_exact)
     end)[1]
   end)
   local is_plausible = anchored and anchored ~= 0 and math.abs(anchored - change) <= doubt + anchored_doubt
-  if is_plausible and anchored_doubt < doubt and math.abs(anchored) > anchored_doubt then
+  if anchored and is_plausible and anchored_doubt < doubt and math.abs(anchored) > anchored_doubt then
     change, doubt = anchored, anchored_doubt
   end
   local is_rate = whole.unit:find "/s$" and whole.base > 0
-  local total = is_rate and 1 / whole.base or whole.base
+  local total = is_rate and 1 / whole.base or whole.base --[[@as number]]
   local pairs_ = {
     base = causes.as_shares_of(profiled.base, total),
     head = causes.as_shares_of(profiled.head, total * (1 + change)),
@@ -176,7 +172,7 @@ end
 ---@param question bench.Question
 ---@param profiler bench.Profiler
 ---@param sides bench.Side[]
----@param case bench.ProfiledCase
+---@param case bench.ProfileSubject
 ---@return bench.Profiled profiled in varied layouts, as a confirmation would be
 local function profile(workspace, question, profiler, sides, case)
   local metrics = { base = {}, head = {} }

@@ -44,7 +44,7 @@ function explaining.add(workspace, comparison, row)
     return other.case == row.case and other.metric
   end)
   local question = { row = row, others = tables.index(others, "metric") }
-  question.base, question.head = workspace:stored(row.since or comparison.base), workspace:stored(comparison.head)
+  question.base, question.head = workspace:stored(row.since or comparison.base or ""), workspace:stored(comparison.head)
   local ok, answer = errors.catch(explain_row, workspace, question)
   if not ok and answer.status > 128 then
     keep(nil)

@@ -1,4 +1,5 @@
 -- Profiles both sides of a case in pairs, with one profiler.
+local Progress = require "bench.measure.progress"
 local Runner = require "bench.measure.runner"
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
@@ -18,8 +19,8 @@ local profiling = {}
 local BUDGET, FEWEST_PAIRS, MOST_PAIRS = 11, 4, 60 -- seconds
 local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 
----What a profiler is told. The fields from `side` on are only there for its `profile`.
----@class bench.ProfiledCase
+---What a profiler's `suits` is told.
+---@class bench.ProfileSubject
 ---@field name string
 ---@field metric string
 ---@field unit string
@@ -28,12 +29,20 @@ local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 ---@field format? string that its harness writes
 ---@field is_direct boolean its command is the project's own native program
 ---@field seconds number of CPU time in a run
+
+---What its `profile` is told.
+---@class bench.ProfiledCase: bench.ProfileSubject
 ---@field side "base"|"head"
 ---@field build string its folder
 ---@field metrics table<string, number> as they were measured on this side
 ---@field folder string an empty one
----@field run fun(words: string[], env?: table<string, string>): boolean, string? runs a command as the workload is run
----@field is_marked fun(time: number): boolean whether the run counts that moment, in seconds since 1970
+---@field run fun(words: string[], env?: table<string, string|false>): boolean, string? runs a command as the workload is run
+---@field is_marked fun(time?: number): boolean whether the run counts that moment, in seconds since 1970
+
+---A list of words, with the options that run it as the workload is run.
+---@class bench.ProfiledCommand: bench.ProcessOptions
+---@field [integer] string
+---@field env table<string, string>
 
 ---@param path string
 ---@return fun(time: number): boolean
@@ -103,7 +112,7 @@ end
 
 ---@param settings bench.Settings
 ---@param profiler bench.Profiler
----@param case bench.ProfiledCase
+---@param case bench.ProfileSubject
 ---@return fun(done: integer, elapsed: number): boolean go_on
 local function limits_of(settings, profiler, case)
   local flags = settings.flags
@@ -117,11 +126,11 @@ end
 ---@param workspace bench.Workspace
 ---@param profiler bench.Profiler
 ---@param sides bench.Side[] the base's and the head's
----@param case bench.ProfiledCase
+---@param case bench.ProfileSubject
 ---@param options { metrics: table<string, table<string, number>>, layouts?: boolean }
 ---@return bench.Profiled
 function profiling.run(workspace, profiler, sides, case, options)
-  local conditions = { settings = workspace.settings, store_dir = workspace.dir } --[[@as bench.Conditions]]
+  local conditions = { settings = workspace.settings, store_dir = workspace.dir, progress = Progress.new(1) }
   local runners = tables.map(sides, function(side)
     local runner = side_by_side.runner(conditions, side, sides[2].build)
     runner.keeps_no_artifacts, runner.result.layouts = true, options.layouts

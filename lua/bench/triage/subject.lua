@@ -11,7 +11,7 @@ local subject = {}
 
 ---@param row bench.Row
 ---@param others table<string, bench.Row> those of its case, by metric
----@return string? wants nil if no profile bears on it
+---@return string wants
 local function wants(row, others)
   local metric = row.metric or ""
   if row.source == "valgrind" or metric == "instructions" or metric == "cycles" then
@@ -84,7 +84,7 @@ end
 ---@param row bench.Row
 ---@param others table<string, bench.Row> those of its case, by metric
 ---@param side bench.Side the head's
----@return bench.ProfiledCase
+---@return bench.ProfileSubject
 function subject.of(row, others, side)
   local language, is_direct = kind_of_command(side)
   return {
@@ -96,7 +96,7 @@ function subject.of(row, others, side)
     is_direct = is_direct,
     format = side.case.workload.format,
     seconds = (others.cpu_time or {}).head or 0.1,
-  } --[[@as bench.ProfiledCase]]
+  }
 end
 
 return subject

@@ -28,20 +28,20 @@ bench.profiler {
     })
     local ok, problem =
       case.run(tables.flatten(program, "-o", folder .. "/heap", command), { DISPLAY = false, WAYLAND_DISPLAY = false })
-    local recorded = tables.filter(fs.list(folder), function(name)
+    local recorded = tables.filter(fs.list(folder) or {}, function(name)
       return name:find "^heap%."
     end)[1]
     if not (ok and recorded) then
       return nil, problem or "it wrote no file"
     end
     local printer = text.words "heaptrack_print -p0 -a0 -T0 --flamegraph-cost-type peak -F stacks -f"
-    ok, problem = bench.process.output(tables.flatten(printer, recorded), { cwd = folder })
+    local printed, print_problem = bench.process.output(tables.flatten(printer, recorded), { cwd = folder })
     local stacks = {}
     for stack, bytes in (fs.read(folder .. "/stacks") or ""):gmatch "([^\n]*); (%d+)\n" do
       -- It names a file without its folder, and no line.
       stack = stack:gsub(" %(([^();]+%.%a+)%)%f[;%z]", " (%1:0)"):gsub("0x%x+", "[unknown]")
       stacks[stack] = (stacks[stack] or 0) + tonumber(bytes)
     end
-    return ok and stacks or nil, problem or { unit = "B", least = 64 << 10 }
+    return printed and stacks or nil, print_problem or { unit = "B", least = 64 << 10 }
   end,
 }

@@ -10,7 +10,8 @@ local function add_peak(content, stacks)
   -- It marks a peak only when memory is freed, so every snapshot has a tree.
   local tree, most = "", -1
   for bytes, own in (content .. "\n#"):gmatch "\nmem_heap_B=(%d+)\n(.-)\n#" do
-    tree, most = tonumber(bytes) > most and own or tree, math.max(tonumber(bytes), most)
+    local heap = math.tointeger(bytes) or 0
+    tree, most = heap > most and own or tree, math.max(heap, most)
   end
   local outwards = {}
   for indent, callers, bytes, about in tree:gmatch "( *)n(%d+): (%d+) ([^\n]*)" do

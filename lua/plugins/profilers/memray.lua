@@ -52,7 +52,7 @@ bench.profiler {
     local path = case.folder .. (command.env.PYTHONPATH and ":" .. command.env.PYTHONPATH or "")
     local ok, problem = case.run(command, { PYTHONPATH = path })
     local stacks = {}
-    for _, name in ipairs(fs.list(case.folder)) do
+    for _, name in ipairs(fs.list(case.folder) or {}) do
       for bytes, stack in
         (name:find "^stacks%-" and fs.read(case.folder .. "/" .. name) or ""):gmatch "(%d+) ([^\n]+)\n"
       do

@@ -16,7 +16,7 @@ bench.profiler {
     local output, period = case.folder .. "/samples", math.max(case.seconds / SAMPLES, SHORTEST_PERIOD)
     local ok, problem = case.run(bench.tables.flatten(SAMPLER, output, ("%.0f"):format(period * 1e9), command))
     if not ok then
-      local is_refused = problem:find "bench%-sample: perf_event_open"
+      local is_refused = problem and problem:find "bench%-sample: perf_event_open"
       return nil,
         is_refused and "perf_event_open is not allowed here; kernel.perf_event_paranoid = 2 allows it" or problem
     end

@@ -87,9 +87,9 @@ bench.profiler {
       BENCH_PROFILE_INTERVAL = ("%f"):format(math.max(case.seconds / 2000, 100e-6)),
     })
     local stacks, is_sampled = {}, false
-    for _, name in ipairs(fs.list(case.folder)) do
+    for _, name in ipairs(fs.list(case.folder) or {}) do
       local samples = name:find "^samples%-" and fs.read(case.folder .. "/" .. name)
-      is_sampled = is_sampled or samples
+      is_sampled = is_sampled or samples and true or false
       for time, spent, stack in (samples or ""):gmatch "(%S+) (%S+) ([^\n]*)\n" do
         if case.is_marked(tonumber(time)) and not stack:find(case.folder, 1, true) then
           stacks[stack] = (stacks[stack] or 0) + tonumber(spent)
