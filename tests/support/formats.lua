@@ -44,7 +44,7 @@ return {
   {
     name = "hyperfine",
     text = [[{"results": [{"command": "a", "mean": 4, "times": [1, 2, 9], "exit_codes": [0, 0, 0]},
-      {"command": "b", "mean": 1, "times": [1], "exit_codes": [2]}]}]],
+      {"command": "b", "mean": 1, "times": [1, 1], "exit_codes": [0, 2]}]}]],
     holds = { a = { wall_time = 2 }, b = "failed" },
   },
   {

@@ -103,6 +103,8 @@
 ---@field overlay? string a digest of the overlaid paths that it ran with
 ---@field pairing? bench.Pairing
 ---@field exit_codes? integer[] of each run, where more than 0 is accepted
+---@field exit_code? integer that all of an imported command's runs had, unless it is 0
+---@field iterations? integer that the harness was asked for in each run
 ---@field duet? boolean
 ---@field auto_duet? boolean a trial run chose the duet, and wall_time holds the CPU time
 ---@field layouts? boolean each run had newly linked programs

@@ -232,6 +232,9 @@ function judge.case(base, head, context, sides)
     return {}
   elseif head and base and result.has_failed(base) and head.pairing and (base.runs or 0) > 0 then
     return { whole_case(head, "failed", "the base failed: " .. failure_of(base)) }
+  elseif head and base and base.status == "ok" and head.exit_code ~= base.exit_code and not head.runs then
+    local reason = ("its exit status changed from %d to %d"):format(base.exit_code or 0, head.exit_code or 0)
+    return { whole_case(head, "failed", reason) }
   elseif base and not head and not next(base.metrics) then
     return { whole_case(base, "removed", "the head does not have it") }
   elseif base and base.status ~= "ok" then

@@ -7,6 +7,9 @@ local text = require "bench.util.text"
 ---@field target? string
 ---@field failure? string
 ---@field seconds? number
+---@field value? number in place of that, where it measures something else
+---@field unit? string of the value
+---@field more? table<string, table> further metrics: each a reading, with its value first
 ---@field error? number
 ---@field megabytes_per_second? number
 
@@ -24,9 +27,49 @@ function CargoLog.new()
   return setmetatable({ benchmarks = {}, unannounced = {} }, CargoLog)
 end
 
+---Cargo keeps a target's program in deps/, or with its new layout in a folder of the package's.
+---@param line string
+---@return string? target that the line starts
+local function target_of(line)
+  return line:find "^%s*Running " and line:match "[/\\]([%w_]+)%-%x+[.%a]*%)?%s*$" or nil
+end
+
+---@param content string
+---@return { name: string, output: string }[] targets
+function CargoLog.targets(content)
+  local targets, from = {}, 1
+  for first, line, after in ("\n" .. content):gmatch "()\n( *Running [^\n]*)()" do
+    if target_of(line) then
+      (targets[#targets] or {}).output = content:sub(from, first - 1)
+      targets[#targets + 1], from = { name = target_of(line) }, after
+    end
+  end
+  (targets[#targets] or {}).output = content:sub(from)
+  return targets
+end
+
+---@param benchmark bench.CargoBenchmark
+---@return boolean
+local function has_result(benchmark)
+  return (benchmark.seconds or benchmark.value) ~= nil
+end
+
+---@param out bench.Collection
+---@param case string
+---@param benchmark bench.CargoBenchmark
+local function add_metrics(out, case, benchmark)
+  local unit = benchmark.seconds and "s" or benchmark.unit or ""
+  local name = unit == "s" and "wall_time" or unit:match "^%a+$" and unit ~= "B" and unit:lower() or "value"
+  out:add(case, name, benchmark.seconds or benchmark.value, { unit = unit, error = benchmark.error })
+  out:add(case, "bandwidth", benchmark.megabytes_per_second or {}, { unit = "MB/s", explains = true })
+  for other, reading in tables.sorted(benchmark.more or {}) do
+    out:add(case, other, reading[1], reading)
+  end
+end
+
 ---@param line string
 function CargoLog:follow(line)
-  local target = line:match "^%s*Running .*deps[/\\]([%w_]+)%-%x+"
+  local target = target_of(line)
   if target then
     self.target, self.running = target, nil
   elseif line:find("panicked at", 1, true) then
@@ -59,7 +102,7 @@ end
 ---@param out bench.Collection
 function CargoLog:add_to(out)
   local benchmarks = tables.filter(self.benchmarks, function(benchmark)
-    local has_result_elsewhere = not (benchmark.seconds or benchmark.failure)
+    local has_result_elsewhere = not (has_result(benchmark) or benchmark.failure)
       and (self.unannounced[benchmark.name] or 0) > 0
     if has_result_elsewhere then
       self.unannounced[benchmark.name] = self.unannounced[benchmark.name] - 1
@@ -73,15 +116,13 @@ function CargoLog:add_to(out)
   for _, benchmark in ipairs(benchmarks) do
     local prefix = is_shared[benchmark.name] and benchmark.target and benchmark.target .. "/" or ""
     local case = out:unique(prefix .. benchmark.name)
-    if benchmark.seconds then
-      out:add(case, "wall_time", benchmark.seconds, { unit = "s", error = benchmark.error })
-      local reading = { unit = "MB/s", better = "higher", explains = true }
-      out:add(case, "bandwidth", benchmark.megabytes_per_second or {}, reading)
+    if has_result(benchmark) then
+      add_metrics(out, case, benchmark)
     else
       out:fail(case, benchmark.failure or "it did not finish")
     end
   end
-  if self.panic and #tables.pluck(benchmarks, "seconds") == #benchmarks then
+  if self.panic and #tables.filter(benchmarks, has_result) == #benchmarks then
     out:warn("benchmarks may be missing: %s", self.panic)
   end
 end

@@ -24,6 +24,13 @@ function Collection.new(input)
   return setmetatable({ input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {} }, Collection)
 end
 
+---@param seconds any
+---@return string?
+local function date_of(seconds)
+  return units.is_finite(seconds) and seconds >= 0 and seconds < 253402300800 and dates.format(math.floor(seconds))
+    or nil
+end
+
 ---Starts a result, for a file that names a commit or holds several.
 ---@param about? { commit?: string, date?: integer, subject?: string, author?: string, project?: string, variant?: string, environment?: string, cpu?: string, system?: string, toolchain?: string }
 ---@return table result
@@ -34,8 +41,7 @@ function Collection:result(about)
     local value = about and about[name]
     fields[name] = type(value) == "string" and value ~= "" and value or nil
   end
-  local date = about and units.is_finite(about.date) and about.date >= 0 and about.date < 253402300800 and about.date
-  fields.date = date and dates.format(math.floor(date)) or nil
+  fields.date = about and date_of(about.date)
   if about and fields.commit and fields.date and type(about.subject) == "string" then
     local subject = about.subject:match "^[^\n]*"
     fields.commit_info = {
@@ -47,17 +53,26 @@ function Collection:result(about)
       parents = {},
     }
   end
-  local known = {}
-  for name in ("cpu system toolchain"):gmatch "%S+" do
-    known[name] = about and type(about[name]) == "string" and about[name] ~= "" and about[name] or nil
-  end
-  fields.conditions = next(known)
-    and {
-      machine = (known.cpu or known.system) and { cpu = known.cpu, distribution = known.system },
-      toolchain = known.toolchain and { version = known.toolchain },
-    }
   self.results[#self.results + 1], self.cases[fields], self.current = fields, {}, fields
+  self:conditions(about or {})
   return fields
+end
+
+---Says where and when the current result was measured. This is no part of its id.
+---@param about { cpu?: any, cores?: any, system?: any, toolchain?: any, date?: integer }
+function Collection:conditions(about)
+  local known, current = {}, self.current or self:result()
+  for name in ("cpu system toolchain"):gmatch "%S+" do
+    known[name] = type(about[name]) == "string" and about[name] ~= "" and about[name] or nil
+  end
+  local cores = math.type(about.cores) == "integer" and about.cores > 0 and about.cores < 1 << 20 and about.cores or nil
+  local machine = { cpu = known.cpu, cores = cores, distribution = known.system }
+  local conditions = {
+    machine = next(machine) and machine,
+    toolchain = known.toolchain and { version = known.toolchain },
+    date = not current.date and date_of(about.date) or nil,
+  }
+  current.conditions = next(conditions) and conditions
 end
 
 ---Says that the results so far are finished. An import of a large file stores them, and forgets them.
@@ -110,9 +125,21 @@ function Collection.with_params(name, params)
   return #parts > 0 and ("%s[%s]"):format(name, table.concat(parts, ",")) or name
 end
 
+---@param unit string a base unit
+---@return boolean
+local function is_rate(unit)
+  unit = unit:lower()
+  for pattern in ("[^s]/s$ %as/s$ per.sec %f[%a]i?ops$ %f[%a][fqrt]ps%f[%A] hz$ flops$"):gmatch "%S+" do
+    if unit:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@class bench.Reading
 ---@field unit? string as the file spells it
----@field better? "lower"|"higher"|false lower by default; false for neither
+---@field better? "lower"|"higher"|false by default higher for a rate, and else lower; false for neither
 ---@field summary? number the tool's own figure for the values
 ---@field error? number the standard error of a lone value
 ---@field exact? boolean
@@ -130,7 +157,7 @@ function Collection:add(case_name, name, values, reading)
   if type(name) ~= "string" or type(reading.unit or "") ~= "string" then
     self.input:fail(case_name, "a metric's name and unit must be text")
   end
-  local unit, convert = units.base(reading.unit or "")
+  local unit, convert = units.base(text.clean_cell(reading.unit or ""))
   local metric = case.metrics[name] or { unit = unit, values = {}, reported = true }
   if metric.unit ~= unit then
     self.input:fail(case_name, '%s is given both in "%s" and in "%s"', name, metric.unit, unit)
@@ -146,7 +173,7 @@ function Collection:add(case_name, name, values, reading)
     value = convert(value)
     tables.append(list, value - value == 0 and value)
   end
-  metric.better = reading.better == nil and "lower" or reading.better or nil
+  metric.better = reading.better == nil and (is_rate(unit) and "higher" or "lower") or reading.better or nil
   metric.exact, metric.explains = reading.exact or nil, reading.explains or nil
   metric.events = reading.events
   for _, field in ipairs { "summary", "error" } do
@@ -187,7 +214,7 @@ end
 ---@param name string
 ---@return "lower"|"higher"|nil
 function Collection.direction(unit, name)
-  local base, words = units.base(unit):lower(), (name .. " " .. unit):lower()
+  local base, words = units.base(text.clean_cell(unit)):lower(), (name .. " " .. unit):lower()
   if words:find "bigger is better" or words:find "higher is better" then
     return "higher"
   elseif
@@ -198,6 +225,8 @@ function Collection.direction(unit, name)
     or base:find "/op$"
   then
     return "lower"
+  elseif is_rate(base) then
+    return "higher"
   end
   for word in ("/s$ per.sec throughput bandwidth hit.rat %f[%a]i?ops%f[%A] %f[%a][fqrt]ps%f[%A] hz$ score"):gmatch "%S+" do
     if base:find(word) or words:find(word) then

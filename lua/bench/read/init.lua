@@ -1,10 +1,12 @@
 -- Reads a file, or a tree of files, into results.
 local Collection = require "bench.read.collection"
 local Input = require "bench.read.input"
+local blame = require "bench.read.blame"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local log = require "bench.util.log"
+local mixed = require "bench.read.mixed"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
@@ -20,6 +22,9 @@ local reader = {}
 ---@field streams? boolean it reads input:pieces() and calls out:flush(), so import takes files of any size
 ---@field per_folder? fun(input: bench.Input): any whether a folder's files add up to one reading
 ---@field sections? table[] for Markdown, each a title, a pattern of metrics, and how many of the largest to show
+---@field log? boolean it is read from among other output, beside the other formats that are
+---@field console? string[] a pattern of the tool's output that cannot be read, and what to do instead
+---@field companion? fun(input: bench.Input): any whether the tool keeps such a file beside its results
 ---@field json? boolean it reads only JSON, so anything else is refused before `read`
 ---@field related? fun(row: bench.Row, others: bench.Row[]): string[] words on what moved with a row
 ---@field numbered? string what the numbers in a case's `numbering` stand for
@@ -43,12 +48,7 @@ function reader.format_of(input, name)
     local format, problem = plugins.find("format", name, "read")
     return format or errors.usage("%s", problem)
   end
-  for _, format in ipairs(plugins.list("format", "detect")) do
-    local ok, detected = pcall(format.detect, input)
-    if ok and detected and format.read then
-      return format
-    end
-  end
+  return mixed.first_format(input)
 end
 
 ---@param collection bench.Collection
@@ -77,7 +77,11 @@ function reader.read_input(input, format, sink)
     input:fail(nil, "not valid as %s: %s", format.name, input.json_problem or "it is not JSON")
   end
   local ok, raised = errors.try(format.read, input, collection)
-  if not ok and raised.is_unexpected then
+  if not ok and raised.is_unexpected and errors.is_shipped(format.read) then
+    local place, cause = blame(input, format)
+    log.detail("%s", raised.message)
+    input:fail(place, "not valid as %s: %s", format.name, cause)
+  elseif not ok and raised.is_unexpected then
     local also = input.json_problem and (" (as JSON: %s)"):format(input.json_problem) or ""
     input:fail(nil, "not valid as %s: %s%s", format.name, raised.message, also)
   elseif not ok then
@@ -85,6 +89,42 @@ function reader.read_input(input, format, sink)
   end
   finish(collection, format)
   return collection
+end
+
+---Reads all that a log holds, which may be in several formats.
+---@param input bench.Input
+---@param format? bench.Format the one that it was recognised or declared as
+---@param is_only? boolean no other format is wanted
+---@return bench.Collection? collection nil if nothing in it is known
+---@return string[] unread warnings, which the collection has too
+function reader.read_all(input, format, is_only)
+  local parts, unread = mixed.parts(input)
+  if is_only and format then
+    parts = tables.filter(parts, function(part)
+      local warning = ("%s: its output of %s is not read, since --from names another"):format(
+        input.path,
+        part.format.name
+      )
+      tables.append(unread, part.format ~= format and warning)
+      return part.format == format
+    end)
+  end
+  local collection
+  if parts[2] and (not format or tables.index(parts, "format")[format]) then
+    collection = Collection.new(input)
+    mixed.join(
+      collection,
+      tables.map(parts, function(part)
+        return { collection = reader.read_input(part.input, part.format), job = part.job }
+      end)
+    )
+  elseif parts[1] and (not format or parts[1].format == format) then
+    collection = reader.read_input(parts[1].input, parts[1].format)
+  elseif format then
+    collection = reader.read_input(input, format)
+  end
+  tables.extend(collection and collection.warnings or {}, unread)
+  return collection, unread
 end
 
 ---@param input bench.Input
@@ -109,10 +149,9 @@ end
 
 ---@param found bench.Found
 ---@param input bench.Input
----@param format bench.Format
+---@param collection bench.Collection what was read from it
 ---@return { name: string, result: table }[]
-local function read_one(found, input, format)
-  local collection = reader.read_input(input, format)
+local function readings_of(found, input, collection)
   tables.extend(found.warnings, collection.warnings)
   for key, list in pairs(collection.extras) do
     found.extras[key] = tables.extend(found.extras[key] or {}, list)
@@ -132,6 +171,14 @@ end
 ---@return boolean
 local function is_output_dir(folder)
   return fs.exists(folder .. "/report.md") and (fs.read(folder .. "/report.json", 64) or ""):find '^{%s*"schema"' ~= nil
+end
+
+---@param input bench.Input
+---@return boolean
+local function is_companion(input)
+  return tables.filter(plugins.list("format", "companion"), function(format)
+    return errors.call(format.companion, input)
+  end)[1] ~= nil
 end
 
 ---@param found bench.Found
@@ -172,19 +219,22 @@ local function read_tree(found, options)
         input.name = name:match "^(.*)/" or ""
         folders[input.name] = folders[input.name] or { format = format }
         table.insert(folders[input.name], input)
-      elseif format then
-        tables.extend(readings, read_one(found, input, format))
+        return
+      end
+      local collection = (format or not options.from) and reader.read_all(input, format, options.from ~= nil)
+      if collection then
+        tables.extend(readings, readings_of(found, input, collection))
       elseif why_unreadable(input) then
         errors.usage("%s", why_unreadable(input))
       else
-        table.insert(found.strays, name)
+        tables.append(found.strays, not is_companion(input) and name)
       end
     end)
   end)
   for name, inputs in tables.sorted(folders) do
     attempt(name, function()
       inputs[1].others = tables.slice(inputs, 1)
-      tables.extend(readings, read_one(found, inputs[1], inputs.format))
+      tables.extend(readings, readings_of(found, inputs[1], reader.read_input(inputs[1], inputs.format)))
     end)
   end
   return readings
@@ -255,7 +305,9 @@ function reader.read(path, options, default_name)
     local known = table.concat(plugins.names("format", "read"), ", ")
     local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
       or "%s: the file is empty"
-    readings = read_one(found, input, format or errors.usage("%s", why_unreadable(input) or unknown:format(path)))
+    local collection, unread = reader.read_all(input, format or nil, options.from ~= nil)
+    collection = collection or errors.usage("%s", why_unreadable(input) or unread[1] or unknown:format(path))
+    readings = readings_of(found, input, collection)
   end
   found.results = tables.filter(combine(readings, default_name or reader.unpacked_name(fs.name(path))), function(one)
     return one.id or #one.cases > 0
@@ -326,7 +378,7 @@ function reader.complete(one, given, defaults)
   -- The conditions are no part of the id, which must stay what it is in stores that have the file already.
   local conditions = fields.conditions
   fields.conditions = nil
-  fields = tables.merge(fields, { id = text.sha256(json.encode(fields)):sub(1, 32) }, conditions)
+  fields = tables.merge(conditions, fields, { id = text.sha256(json.encode(fields)):sub(1, 32) })
   result.settle(result.new(fields))
   return fields
 end

@@ -1,4 +1,5 @@
 -- One file as a format sees it: unpacked, decoded, and parsed as JSON if it is that.
+local ci_log = require "bench.read.ci_log"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local host = require "bench.host.text"
@@ -9,10 +10,13 @@ local units = require "bench.util.units"
 ---@class bench.Input
 ---@field path string
 ---@field name string its path within the tree; "" for a file by itself
----@field text string UTF-8, with "\n" line ends, and no colour codes or log's timestamps
+---@field text string UTF-8, with "\n" line ends, and no colour codes or CI service's prefixes
 ---@field bytes? string unpacked, but not decoded; only of a profile
 ---@field json? any with its nulls left out of objects; in lists they are bench.json.null
 ---@field json_problem? string why it is not JSON, if it starts like JSON
+---@field is_only_json? boolean nothing stands around the JSON
+---@field jobs bench.CiJob[] where it is the log of a whole workflow
+---@field place? integer|string the line or the benchmark that is being read
 ---@field options table what the command line says of reading
 ---@field is_cut? boolean `text` is only the start of a large file
 ---@field others? bench.Input[] for a format that reads per folder, all of the folder's files
@@ -25,11 +29,13 @@ Input.MAX_BYTES = 256 << 20 -- also when unpacked
 ---@param content string
 ---@return any value
 ---@return string? problem
+---@return boolean is_all of the content
 local function find_json(content)
   local value, problem, has_null
   if content:find "^%s*[[{]" then
     value, problem, has_null = json.decode(content)
   end
+  local is_all = value ~= nil
   local first = not value and content:find '\n[[{]%s*[\n"{]'
   if not value and (first or problem) then
     local from = content:find '^%s*[[{]%s*["{]' and 1 or first
@@ -44,16 +50,20 @@ local function find_json(content)
   if type(value) == "table" and has_null ~= false then
     json.without_nulls(value)
   end
-  return type(value) == "table" and value or nil, not value and problem or nil
+  return type(value) == "table" and value or nil, not value and problem or nil, is_all
 end
 
-local STAMP = "%[?%d%d%d%d%-%d%d%-%d%dT[%d:.]+Z%]?"
-
----A log from GitHub Actions or Jenkins has the time before every line.
----@param content string
----@return string
-local function without_stamps(content)
-  return content:find("^" .. STAMP .. " ") and (("\n" .. content):gsub("\n" .. STAMP .. " ?", "\n")):sub(2) or content
+---@param bytes string
+---@return string text
+---@return bench.CiJob[] jobs
+local function clean(bytes)
+  local content = text.decode(bytes)
+  -- Buildkite's times are escape sequences.
+  content = content:find("\27", 1, true) and text.without_colour((content:gsub("\27_bk;[^\7\n]*\7", ""))) or content
+  if content:find '^%s*%[?%s*{%s*"' and content:find "[]}]%s*$" then
+    return content, {}
+  end
+  return ci_log.strip(content)
 end
 
 ---@param path string
@@ -61,13 +71,17 @@ end
 ---@param options? table
 ---@return bench.Input
 function Input.from_text(path, content, options)
-  content = text.decode(content)
-  content = without_stamps(content:find("\27", 1, true) and text.without_colour(content) or content)
-  local value, problem = find_json(content)
-  return setmetatable(
-    { path = path, name = "", text = content, json = value, json_problem = problem, options = options or {} },
-    Input
-  )
+  local cleaned, jobs = clean(content)
+  return Input.part({ path = path, name = "", options = options or {}, jobs = jobs }, cleaned)
+end
+
+---@param whole table an input
+---@param content string some of its text
+---@return bench.Input
+function Input.part(whole, content)
+  local input = { path = whole.path, name = whole.name, options = whole.options, jobs = whole.jobs, text = content }
+  input.json, input.json_problem, input.is_only_json = find_json(content)
+  return setmetatable(input, Input)
 end
 
 ---@param path string
@@ -133,7 +147,7 @@ function Input:pieces()
     end
     file:seek("cur", ending - 1 - #parts[#parts])
     parts[#parts] = parts[#parts]:sub(1, ending - 1)
-    return text.without_colour(text.decode(table.concat(parts)))
+    return (clean(table.concat(parts)))
   end
 end
 
@@ -146,6 +160,7 @@ function Input:lines()
   return function()
     local line = next_line()
     number = number + 1
+    self.place = line and number
     return line and number, line and line:sub(1, LONGEST_LINE)
   end
 end

@@ -73,6 +73,12 @@ function errors.shown_path(path)
 end
 
 ---@param callback function
+---@return boolean
+function errors.is_shipped(callback)
+  return debug.getinfo(callback, "S").source:sub(2, #INSTALLED + 1) == INSTALLED
+end
+
+---@param callback function
 ---@return string place where it is written, as "file:line"
 function errors.place_of(callback)
   local about = debug.getinfo(callback, "S")

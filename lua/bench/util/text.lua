@@ -44,7 +44,7 @@ function text.split(value, separator)
     if not found then
       return parts
     end
-    at = found + 1
+    at = found + math.max(#separator, 1)
   end
 end
 

@@ -58,12 +58,13 @@ local function add_benchmark(out, name, entry, about)
     local value = type(entry.result) == "table" and entry.result[index] or entry.result
     local samples = type(entry.samples) == "table" and entry.samples[index]
     if value == nil or value == json.null then
-      out:fail(case, "asv has no result for it")
+      out:fail(case, about.failed or "asv has no result for it")
     elseif value ~= value then
       out:skip(case, "asv skipped it")
     else
       out:add(case, metric, type(samples) == "table" and samples or value, reading)
     end
+    out:case(case).iterations = math.type(about.iterations) == "integer" and about.iterations or nil
     out:case(case).params = next(params) and params or nil
     out:case(case).fingerprint = type(entry.version) == "string" and entry.version or nil
   end
@@ -74,6 +75,10 @@ bench.format {
   json = true,
   detect = function(input)
     return input:get "commit_hash" and input:get "results"
+  end,
+  companion = function(input)
+    local name = fs.name(input.path)
+    return input:get "version" and (name == "benchmarks.json" or name == "machine.json")
   end,
   read = function(input, out)
     local file, folder = json.decode(input.text) or input.json, fs.parent(fs.absolute(input.path))
@@ -92,9 +97,12 @@ bench.format {
       system = input:get("params", "os"),
       toolchain = input:get("params", "python"),
     }
-    local benchmarks = neighbour(fs.parent(folder) .. "/benchmarks.json")
+    -- bench's own runner of asv's benchmarks describes them in the same file.
+    local benchmarks = input:get "benchmarks" or neighbour(fs.parent(folder) .. "/benchmarks.json")
+    input.place = "results"
     for name, given in tables.sorted(file.results) do
       local entry = { result = given }
+      input.place = name
       if file.result_columns and type(given) == "table" then
         for index, column in ipairs(file.result_columns) do
           entry[column] = given[index]

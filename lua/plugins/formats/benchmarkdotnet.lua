@@ -19,11 +19,22 @@ bench.format {
   detect = function(input)
     return input:get "HostEnvironmentInfo" and input:get "Benchmarks"
   end,
+  console = { "|%s*Method%s*|[^\n]*Mean%s*|", "give it --exporters json" },
   read = function(input, out)
+    local year, month, day, hour, minute, second =
+      tostring(input:get "Title"):match "%-(%d%d%d%d)(%d%d)(%d%d)%-(%d%d)(%d%d)(%d%d)$"
+    out:conditions {
+      date = year and bench.dates.parse(("%s-%s-%sT%s:%s:%sZ"):format(year, month, day, hour, minute, second)),
+      cpu = input:get("HostEnvironmentInfo", "ProcessorName"),
+      cores = input:get("HostEnvironmentInfo", "LogicalCoreCount"),
+      system = input:get("HostEnvironmentInfo", "OsVersion"),
+    }
     for _, same in ipairs(tables.group(input.json.Benchmarks, name_of)) do
       for _, entry in ipairs(same) do
         -- One method can run as several jobs, such as on two runtimes.
         local job = #same > 1 and (entry.DisplayInfo or ""):match "^.-: (.-)%s*%f[%[%z]" or nil
+        -- A job with no name of its own gets a new id in each run.
+        job = job and (job:match "^Job%-%u%u%u%u%u%u%((.*)%)$" or job:gsub("^Job%-%u%u%u%u%u%u$", "Job"))
         local name, figures = out:unique(out.with_params(name_of(entry), { job = job })), entry.Statistics
         if not figures then
           out:fail(name, "BenchmarkDotNet has no statistics for it")

@@ -15,9 +15,11 @@ bench.format {
       local key, rest = line:match "^(%l+): (.*)$"
       if key == "events" then
         events, parts[#parts + 1] = text.words(rest), {}
-      elseif (key == "summary" or key == "totals") and parts[1] and not next(parts[#parts]) then
+      elseif (key == "summary" or key == "totals") and parts[1] then
+        -- The summary can be 0, with the counts only in the totals.
         for index, count in ipairs(text.words(rest)) do
-          parts[#parts][events[index]] = tonumber(count)
+          local part, event = parts[#parts], events[index]
+          part[event] = part[event] ~= 0 and part[event] or tonumber(count)
         end
       end
     end

@@ -130,6 +130,7 @@ end
 
 bench.format {
   name = "catch2",
+  log = true,
   detect = function(input)
     return not input.json and input.text:find "benchmark name +samples +iterations"
   end,

@@ -7,10 +7,12 @@ bench.format {
   detect = function(input)
     return input:get "fio version"
   end,
+  console = { "Run status group %d+ %(all jobs%)", "give it --output-format=json" },
   read = function(input, out)
+    out:conditions { date = input:get "timestamp" }
     for _, job in ipairs(input.json.jobs or input.json.client_stats) do
       local name = out:unique(job.jobname)
-      for direction in ("read write trim"):gmatch "%S+" do
+      for direction in ("read write trim mixed"):gmatch "%S+" do
         local side = job[direction]
         if side and (side.io_bytes or 0) > 0 then
           out:add(name, direction .. "_bandwidth", side.bw_bytes or side.bw * 1024, { unit = "B/s", better = "higher" })

@@ -1,7 +1,7 @@
 -- github-action-benchmark: its custom JSON, and the history that it keeps in data.js.
 local bench = require "bench"
 
-local dates, json, tables = bench.dates, bench.json, bench.tables
+local dates, json, tables, text = bench.dates, bench.json, bench.tables, bench.text
 
 local BIGGER_IS_BETTER = { customBiggerIsBetter = true, benchmarkjs = true, pytest = true }
 local SCRIPT = "^%s*window%.BENCHMARK_DATA%s*=%s*()"
@@ -13,14 +13,16 @@ local SCRIPT = "^%s*window%.BENCHMARK_DATA%s*=%s*()"
 ---@param better? "lower"|"higher"
 local function add_entries(out, entries, prefix, better)
   for _, entry in ipairs(entries) do
-    local unit = (entry.unit or ""):match("^[^\t]*"):gsub("^(%a+)[Bb]ytes$", function(size)
+    local unit = text.trim(entry.unit or ""):match("^[^\t]*"):gsub("^(%a+)[Bb]ytes$", function(size)
       return ({ kilo = "kB", mega = "MB", giga = "GB" })[size:lower()]
     end)
     local direction = better or out.direction(unit, entry.name)
     if not direction then
       out:warn('"%s" does not say which way is better; lower is assumed, unless a rule sets `better`', entry.name)
     end
-    out:add(out:unique(prefix .. entry.name), "value", entry.value, { unit = unit, better = direction })
+    -- The action takes a number in quotes too.
+    local value = type(entry.value) == "string" and not entry.value:find "[xX]" and tonumber(entry.value) or entry.value
+    out:add(out:unique(prefix .. entry.name), "value", value, { unit = unit, better = direction })
   end
 end
 
@@ -28,7 +30,7 @@ bench.format {
   name = "github-action-benchmark",
   detect = function(input)
     return input.text:find(SCRIPT)
-      or input:get(1, "name") and input:get(1, "value")
+      or input:get(1, "name") and (input:get(1, "value") or input:get(1, "unit"))
       or input:get "lastUpdate" and input:get "entries"
   end,
   read = function(input, out)
@@ -44,7 +46,9 @@ bench.format {
     end
     for suite, runs in tables.sorted(data.entries or {}) do
       local prefix = #tables.keys(data.entries) > 1 and suite .. "/" or ""
-      for _, run in ipairs(runs) do
+      input.place = suite
+      for index, run in ipairs(runs) do
+        input.place = ("%s[%d]"):format(suite, index - 1)
         local commit = run.commit
         local date = dates.parse(tostring(commit.timestamp)) or run.date / 1000
         out:result {

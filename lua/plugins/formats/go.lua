@@ -45,7 +45,7 @@ local function scan(input)
   for number, line in lines_of(input) do
     local name, values = line:match(RESULT)
     local verdict, failed = line:match "%-%-%- (%u+): (Benchmark%S*)"
-    local key, value = line:match "^(%l[^%s%u:]*):%s+(.-)%s*$"
+    local key, value = (line .. " "):match "^(%l[^%s%u:]*):%s+(.-)%s*$"
     local late = waiting and not name and line:match "^%s*%d+%s+([%d.]+ [nse]+c?/op.*)$"
     local package = line:match "^FAIL%s+(%S+)%s+%[%a+ failed%]" or line:match "^FAIL%s+(%S+)%s+[%d.]+s%s*$"
     if package then -- it did not build, or a test or a panic kept its benchmarks from running
@@ -67,7 +67,8 @@ local function scan(input)
         exact = line:find "assume=exact" and true,
       })
     elseif key and not waiting and not key:find "%.go$" then
-      config = tables.merge(config, { [key] = value })
+      config = tables.merge(config)
+      config[key] = value ~= "" and value or nil
     end
   end
   return entries, declared
@@ -112,10 +113,11 @@ end
 ---@return table reading with the metric's name first
 local function reading_of(unit, declared, out)
   local measure = unit:match "%-([^-]+)$" or unit
-  return tables.merge(
-    STANDARD[unit] or { unit, unit = measure, better = out.direction(measure, "") or false },
-    declared
-  )
+  return tables.merge(STANDARD[unit] or {
+    unit,
+    unit = measure,
+    better = out.direction(measure, "") or out.direction(unit, "") == "higher" and "higher" or false,
+  }, declared)
 end
 
 ---@param name string
@@ -134,6 +136,7 @@ end
 
 bench.format {
   name = "go",
+  log = true,
   detect = function(input)
     local content = not input.json and input.text or ""
     return content:find "%f[%w]Benchmark%S*%s+%d+%s+[%d.eE+-]+%s+%S"
@@ -143,6 +146,7 @@ bench.format {
   read = function(input, out)
     local entries, declared = scan(input)
     name_all(entries, out)
+    out:conditions { cpu = entries[1] and entries[1].config.cpu }
     for _, entry in ipairs(entries) do
       for index = 1, entry.words and #entry.words or 0, 2 do
         local word, unit = entry.words[index], entry.words[index + 1]
@@ -159,14 +163,15 @@ bench.format {
     end
   end,
   write = function(subject)
-    local header, lines = {}, {}
+    local header, lines, current = {}, {}, nil
     for _, case in ipairs(subject.cases) do
       local package, own = case.name:match "^(%S-)%.(Benchmark.*)$"
       local name = (own or case.name:find "^Benchmark" and case.name or "Benchmark" .. case.name:gsub(
         "^%l",
         string.upper
       )):gsub("%s", "_")
-      tables.append(lines, package and "pkg: " .. package)
+      tables.append(lines, (package or current) and text.trim("pkg: " .. (package or "")))
+      current = package
       tables.append(
         lines,
         case.status ~= "ok" and ("--- %s: %s"):format(case.status == "skipped" and "SKIP" or "FAIL", name)

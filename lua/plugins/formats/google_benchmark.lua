@@ -1,11 +1,25 @@
--- Google Benchmark's JSON. Repetitions are samples; aggregates and complexity rows are left out.
+-- Google Benchmark's JSON, CSV and console table. Repetitions are samples; aggregates and complexity rows
+-- are left out.
 local bench = require "bench"
 
-local tables, text = bench.tables, bench.text
+local dates, spreadsheet, tables, text = bench.dates, bench.spreadsheet, bench.tables, bench.text
 
 -- Any other number in a row is one of the user's counters.
 local BOOKKEEPING =
   text.words "family_index per_family_instance_index repetitions repetition_index threads iterations real_time cpu_time"
+
+local COUNTERS = {
+  bytes_per_second = { unit = "B/s", explains = true },
+  items_per_second = { unit = "items/s", explains = true },
+  -- These come from a memory manager. The last two grow with the iterations.
+  allocs_per_iter = {},
+  max_bytes_used = { unit = "B" },
+  total_allocated_bytes = { better = false, explains = true },
+  net_heap_growth = { better = false, explains = true },
+}
+local CSV_COLUMNS = { "name", "iterations", "real_time", "cpu_time", "time_unit" }
+local CONSOLE_HEADER = "Benchmark +Time%S* +CPU%S* +Iterations"
+local POWERS = { k = 1, K = 1, M = 2, G = 3, T = 4, m = -1, u = -2, n = -3, p = -4, [""] = 0 }
 
 ---@param row table
 ---@return string name
@@ -30,21 +44,80 @@ local function add_row(out, name, row)
   out:add(name, "cpu_time", row.cpu_time or {}, { unit = unit, explains = true })
   for key, value in pairs(row) do
     if type(value) == "number" and not tables.contains(BOOKKEEPING, key) then
-      local rate = key == "bytes_per_second" and "B/s" or key == "items_per_second" and "items/s" or nil
-      out:add(name, key, value, { unit = rate, better = rate and "higher" or false, explains = rate ~= nil })
+      out:add(name, key, value, COUNTERS[key] or row.rates and row.rates[key] or { better = false })
     end
   end
 end
 
+---@param row table gains the counter
+---@param key string
+---@param spelt string such as "1.5Gi/s"
+local function add_counter(row, key, spelt)
+  local digits, letter, binary, rest = spelt:match "^(-?[%d.]+[eE]?[+-]?%d*)([kKMGTmunp]?)(i?)(.*)$"
+  local base = (binary == "i" or key == "bytes_per_second") and 1024 or 1000
+  row[key] = digits and tonumber(digits) and tonumber(digits) * base ^ POWERS[letter] / (rest == "%" and 100 or 1)
+  row.rates[key] = rest == "/s" and { unit = "count/s", explains = true } or nil
+end
+
+---@param input bench.Input
+---@return table[] rows as in the JSON
+local function console_rows(input)
+  local rows, columns = {}, nil
+  for _, line in input:lines() do
+    local name, real, unit, cpu, rest = (columns and line or ""):match "^(%S.-) +([%d.e+]+) (%a?s) +([%d.e+]+) %a?s +%d+(.*)$"
+    local failed, outcome, message = (columns and line or ""):match "^(%S.-) +(%u[%u ]+): '(.*)'"
+    if line:find(CONSOLE_HEADER) then
+      columns = text.words((line:match("Iterations(.*)$"):gsub("UserCounters%.*", "")))
+    elseif name then
+      local row = { name = name, real_time = tonumber(real), cpu_time = tonumber(cpu), time_unit = unit, rates = {} }
+      for index, word in ipairs(text.words(rest)) do
+        local key, spelt = word:match "^(.+)=(.*)$"
+        if key or columns[index] then
+          add_counter(row, key or columns[index], spelt or word)
+        end
+      end
+      rows[#rows + 1] = row
+    elseif outcome == "ERROR OCCURRED" or outcome == "SKIPPED" then
+      local is_error = outcome ~= "SKIPPED"
+      rows[#rows + 1] = { name = failed, error_occurred = is_error, skipped = not is_error, error_message = message }
+    end
+  end
+  return rows
+end
+
+---@param input bench.Input
+---@return table[] rows as in the JSON
+local function csv_rows(input)
+  local rows = {}
+  spreadsheet.each_row(input, spreadsheet.header(input.text, CSV_COLUMNS), function(cells)
+    local row = { name = cells.name, time_unit = cells.time_unit, error_message = cells.error_message }
+    for key, cell in pairs(cells) do
+      row[key] = row[key] or key ~= "line" and key ~= "label" and tonumber(cell) or nil
+    end
+    row.error_occurred = (cells.error_occurred or ""):lower() == "true"
+    row.skipped = not row.error_occurred and not row.real_time and cells.error_message ~= nil
+    input.place = cells.line
+    tables.append(rows, (row.real_time or cells.error_message or row.error_occurred) and row)
+  end)
+  return rows
+end
+
 bench.format {
   name = "google-benchmark",
-  json = true,
+  log = true,
   detect = function(input)
     return input:get "context" and input:get "benchmarks"
+      or not input.json and (input.text:find(CONSOLE_HEADER) or spreadsheet.header(input.text, CSV_COLUMNS))
   end,
   read = function(input, out)
+    local rows = input.json and input.json.benchmarks
+      or input.text:find(CONSOLE_HEADER) and console_rows(input)
+      or spreadsheet.header(input.text, CSV_COLUMNS) and csv_rows(input)
+      or input:fail(nil, "not valid as google-benchmark: %s", input.json_problem or "it has no table of benchmarks")
+    local date = dates.parse(tostring(input:get("context", "date")))
+    out:conditions { date = date, cores = input:get("context", "num_cpus") }
     local plain, medians = {}, {}
-    for _, row in ipairs(input.json.benchmarks) do
+    for _, row in ipairs(rows) do
       local name, aggregate = identify(row)
       -- Two benchmarks can be registered under one name.
       local key = ("%s\0%s\0%s"):format(name, tostring(row.family_index), tostring(row.per_family_instance_index))

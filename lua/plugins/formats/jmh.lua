@@ -12,6 +12,7 @@ end
 bench.format {
   name = "jmh",
   json = true,
+  console = { "Benchmark[^\n]* Mode +Cnt +Score", "give it -rf json" },
   detect = function(input)
     return input:get(1, "primaryMetric")
   end,

@@ -5,6 +5,7 @@ local units = bench.units
 
 bench.format {
   name = "libtest",
+  log = true,
   detect = function(input)
     return not input.json and input.text:find "%f[%w]bench: +[%d,.]+ %S+/iter"
   end,
@@ -16,15 +17,21 @@ bench.format {
       local value, unit = (rest or line):match "%f[%w]bench: +(%S+) (%S+)/iter"
       cargo:follow(line)
       if value and waiting then
-        local seconds, base = units.parse(value:gsub(",", "") .. " " .. unit)
-        if base ~= "s" then
-          input:fail(number, '"%s %s" is not a time', value, unit)
+        local amount, base = units.parse(value:gsub(",", "") .. " " .. unit)
+        if not amount then
+          input:fail(number, '"%s" is not a number', value)
         end
         local megabytes_per_second = tonumber(line:match "= (%d+) MB/s" or "")
         -- libtest states the width of its samples' range, and Criterion their standard deviation.
         local stated = units.parse((line:match "%(%+/%- +([%d,.]+)%)" or "0"):gsub(",", "") .. " " .. unit)
         local error = stated and stated > 0 and stated / 2 or nil
-        cargo:finish { name = waiting, seconds = seconds, error = error, megabytes_per_second = megabytes_per_second }
+        cargo:finish {
+          name = waiting,
+          value = amount,
+          unit = base,
+          error = error,
+          megabytes_per_second = megabytes_per_second,
+        }
       elseif waiting and (rest or line):find "^FAILED" then
         cargo:finish { name = waiting, failure = "it failed" }
       elseif rest and rest:find("panicked at", 1, true) then

@@ -96,6 +96,7 @@ end
 
 bench.format {
   name = "perf-stat",
+  log = true,
   detect = function(input)
     for number, line in input:lines() do
       if input.json or number > 200 or parse(line) then

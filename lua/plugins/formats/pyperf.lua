@@ -8,19 +8,23 @@ local KINDS = { second = { "wall_time", "s" }, byte = { "peak_memory", "B" }, in
 bench.format {
   name = "pyperf",
   json = true,
+  console = { ": Mean %+%- std dev: ", "give it --output" },
   detect = function(input)
     return input:get("benchmarks", 1, "runs")
   end,
   read = function(input, out)
     local common = input.json.metadata or {}
     out:result { commit = common.commit_id, date = dates.parse(tostring(common.commit_date or common.date)) }
+    local first = input:get("benchmarks", 1, "runs", 1, "metadata", "date")
+    local date = dates.parse((tostring(first):gsub("%.%d+$", "")))
+    out:conditions { cpu = common.cpu_model_name, cores = common.cpu_count, system = common.platform, date = date }
     for _, benchmark in ipairs(input.json.benchmarks) do
       -- What runs or benchmarks share is kept one level up.
       local about, values = tables.merge(common, benchmark.metadata, (benchmark.runs[1] or {}).metadata), {}
       for _, run in ipairs(benchmark.runs) do
         tables.extend(values, run.values or run.samples)
       end
-      local kind = KINDS[about.unit or "second"] or input:fail(about.name, 'the unit "%s" is unknown', about.unit)
+      local kind = KINDS[about.unit or "second"] or { "value", about.unit }
       if #values > 0 then
         local name = out:unique(about.name)
         out:add(name, kind[1], values, { unit = kind[2] })

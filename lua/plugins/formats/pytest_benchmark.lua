@@ -6,6 +6,7 @@ local dates, tables = bench.dates, bench.tables
 bench.format {
   name = "pytest-benchmark",
   json = true,
+  console = { "Name %(time in %a+%)", "give it --benchmark-json" },
   detect = function(input)
     return input:get("benchmarks", 1, "stats") or input:get "machine_info" and input:get "benchmarks"
   end,
@@ -13,12 +14,21 @@ bench.format {
     local commit = not input:get("commit_info", "dirty") and input:get("commit_info", "id")
     local date = input:get("commit_info", "time") or input:get "datetime"
     out:result { commit = commit and commit:find "^%x+$" and commit or nil, date = dates.parse(tostring(date)) }
+    out:conditions {
+      cpu = input:get("machine_info", "cpu", "brand_raw") or input:get("machine_info", "cpu", "brand"),
+      cores = input:get("machine_info", "cpu", "count"),
+      system = input:get("machine_info", "system"),
+    }
     for _, benchmark in ipairs(input.json.benchmarks) do
-      local name, figures = out:unique(benchmark.fullname or benchmark.name), benchmark.stats
+      local name = out:unique(benchmark.fullname or benchmark.name)
+      -- pytest-benchmark leaves out a test that fails or is skipped. bench's own runner of its tests does not.
+      local figures = (benchmark.failed or benchmark.skipped) and {} or benchmark.stats
       local rounds = tables.filter(figures.data or {}, function(value)
         return type(value) == "number"
       end)
-      if #rounds > 0 and #rounds == (figures.rounds or #rounds) then
+      if benchmark.failed or benchmark.skipped then
+        (benchmark.failed and out.fail or out.skip)(out, name, benchmark.failed or benchmark.skipped)
+      elseif #rounds > 0 and #rounds == (figures.rounds or #rounds) then
         out:add(name, "wall_time", rounds, { unit = "s" })
       else -- saved without its data, or with only some
         local error = figures.stddev and figures.rounds and figures.stddev / math.sqrt(figures.rounds)
