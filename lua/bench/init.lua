@@ -37,6 +37,11 @@ local text = require "bench.util.text"
 ---@field pytest_benchmark fun(workload: table)
 ---@field google_benchmark fun(workload: table)
 ---@field go_benchmarks fun(workload: table)
+---@field asv fun(workload: table)
+---@field pyperf fun(workload: table)
+---@field cargo_bench fun(workload: table)
+---@field jmh fun(workload: table)
+---@field vitest fun(workload: table)
 local bench = {
   version = require("bench.host.system").version,
   project = declare.project,

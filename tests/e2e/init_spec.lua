@@ -1,4 +1,5 @@
 local process = require "bench.process"
+local suites = require "support.suites"
 local support = require "support"
 local contains = support.contains
 
@@ -31,31 +32,21 @@ describe("bench init", function()
   end)
 
   it("gives each commit of a Python project its own environment", function()
-    -- A build back end of its own, so that pip needs no network.
-    local backend = [[
-import zipfile
-def build_wheel(folder, config_settings=None, metadata_directory=None):
-    name = "thing-1-py3-none-any.whl"
-    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
-        wheel.write("src/thing.py", "thing.py")
-        wheel.writestr("thing-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: thing\nVersion: 1\n")
-        wheel.writestr("thing-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("thing-1.dist-info/RECORD", "")
-    return name
-]]
     local function module(number)
       return ('import os\nprint("version %d", file=open(os.environ["BENCH_METRICS"], "a"))\n'):format(number)
     end
-    local project =
-      '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n[project]\nname = "thing"\nversion = "1"\n'
-    local repo = support.repo { ["pyproject.toml"] = project, ["backend.py"] = backend, ["src/thing.py"] = module(1) }
-    repo:commit { ["src/thing.py"] = module(2) }
+    local repo = support.repo {
+      ["pyproject.toml"] = suites.PYPROJECT,
+      ["backend.py"] = suites.BACKEND,
+      ["src/lib.py"] = module(1),
+    }
+    repo:commit { ["src/lib.py"] = module(2) }
     repo:bench(0, "init")
     repo:write {
       ["bench.lua"] = repo:read "bench.lua"
-        .. 'bench.workload { name = "plain", command = "python3 -c \'import thing\'" }',
+        .. 'bench.workload { name = "plain", command = "python3 -c \'import lib\'" }',
     }
-    local installed = support.folder { ["thing.py"] = module(99) }
+    local installed = support.folder { ["lib.py"] = module(99) }
     local report = repo:json(0, "bench.lua --runs 1", { env = { PYTHONPATH = installed.path } })
     for _, case in ipairs { "import", "plain" } do
       local row = support.row(report, case, "version")

@@ -199,8 +199,14 @@ local function make(order, build, overlay)
   ---@type string?, bench.Status?
   local problem, status = not ok and "the checkout failed: " .. raised.message or nil, "failed"
   if ok then
-    local values =
-      { build = build.dir, recipe_dir = build.recipe_dir, flags = order.variant.flags, markers = step.MARKERS }
+    local values = {
+      build = build.dir,
+      recipe_dir = build.recipe_dir,
+      flags = order.variant.flags,
+      markers = step.MARKERS,
+      bench_suites = step.SUITES,
+      bench_cache = order.source.store_dir .. "/cache",
+    }
     local env = step.environment(values, build.env)
     problem, status = step.run("the build", order.variant.build, {
       context = tables.merge(build, values),
@@ -241,6 +247,8 @@ function builds.obtain(order, in_use)
   local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
   local build = new_build(order.recipe, order.variant, dir)
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
+  -- Not a placeholder, which would change what git reads in HEAD^{commit}.
+  build.env.BENCH_COMMIT = build.env.BENCH_COMMIT == nil and revision.sha or build.env.BENCH_COMMIT
   build.toolchain = order.variant.build and toolchain.describe(tools)
   if order.relinkable then
     local own = order.variant.layouts

@@ -22,11 +22,12 @@ function init.run(options)
     errors.usage("%s is there already. Name another file, or replace it with --force", path)
   end
   errors.must(fs.mkdir(fs.parent(path)))
-  errors.must(fs.write(path, starter.compose(fs.absolute(fs.parent(path)))))
+  local recipe, suites = starter.compose(fs.absolute(fs.parent(path)))
+  errors.must(fs.write(path, recipe))
   if log.level > 0 then
-    output.write(
-      ("wrote %s. Put in a command that matters to you, then run: bench %s\n"):format(path, text.shell_quote(path))
-    )
+    local advice = suites and (", with the project's %s. Run"):format(table.concat(suites, " and "))
+      or ". Put in a command that matters to you, then run"
+    output.write(("wrote %s%s: bench %s\n"):format(path, advice, text.shell_quote(path)))
   end
 end
 

@@ -1,23 +1,66 @@
+local Workspace = require "bench.run.workspace"
 local document = require "bench.report.document"
 local flags = require "bench.cli.flags"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
+local planning = require "bench.run.planning"
+local run_settings = require "bench.run.settings"
+local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
-local list = { summary = "List a recipe's cases.", example = "bench list recipes/weekly.lua -k 'json*'" }
+local list = {
+  summary = "List a recipe's cases, and its suites' benchmarks.",
+  example = "bench list recipes/weekly.lua -k 'json*'",
+}
 
 ---@param parser table
 function list.define(parser)
   parser:argument("recipe", "A recipe, or a folder of them; bench.lua by default."):args "*"
   flags.cases(parser)
   flags.option(parser, "--tag", "TAG", "Only the cases with this tag. May be repeated."):count "*"
+  parser:flag("--no-build", "Name a suite, and not its benchmarks, which are known only once it is built.")
   flags.set(parser)
   flags.load(parser)
   flags.format(parser, { "text", "json" })
   flags.store(parser)
+end
+
+---@param recipe bench.Recipe
+---@param cases bench.Case[]
+---@param options table
+---@return table<bench.Case, string[]> names of the benchmarks of each suite that could be asked
+local function benchmarks_of(recipe, cases, options)
+  local names, suites =
+    {}, tables.filter(cases, function(case)
+      return case.workload.discover and not case.skip
+    end)
+  if options.no_build or not suites[1] then
+    return names
+  end
+  local settings = run_settings.of(recipe, options)
+  Workspace.within(settings, function(workspace)
+    local build = workspace:build(workspace.source and planning.head(workspace), settings.variants[1])
+    for _, case in ipairs(suites) do
+      local found, failure = nil, build.failure
+      if not failure then
+        found, failure = suite.discover(case, build, workspace.dir)
+      end
+      names[case] = found and tables.pluck(suite.pick(found, settings.globs), "name")
+      if failure then
+        log.alert(
+          "cannot list the benchmarks of %s: %s%s",
+          case.name,
+          failure.message,
+          failure.log and (" (see %s)"):format(failure.log) or ""
+        )
+      end
+    end
+  end)
+  return names
 end
 
 ---@param options table
@@ -29,14 +72,18 @@ function list.run(options)
   local lines, entries = {}, {}
   for _, one in ipairs(picked) do
     tables.append(lines, #picked > 1 and text.one_line(one.recipe.path) .. ":\n")
+    local benchmarks = benchmarks_of(one.recipe, one.cases, options)
     for _, case in ipairs(one.cases) do
       local skipped = case.skip and ("  (skipped: %s)"):format(text.one_line(case.skip)) or ""
-      lines[#lines + 1] = (#picked > 1 and "  " or "") .. case.name .. skipped .. "\n"
+      for _, name in ipairs(benchmarks[case] or { case.name }) do
+        lines[#lines + 1] = (#picked > 1 and "  " or "") .. name .. skipped .. "\n"
+      end
       entries[#entries + 1] = {
         name = case.name,
         params = json.object(case.params),
         tags = case.workload.tags or {},
         skip = case.skip,
+        benchmarks = benchmarks[case],
         recipe = one.recipe.path,
       }
     end

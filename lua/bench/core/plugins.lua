@@ -62,7 +62,17 @@ local KINDS = {
     needs = "render",
     fields = { render = callback, only_for = check.one_of("compare", "time"), unjudged = boolean },
   },
-  suite = { needs = "workload", fields = { workload = callback, options = names, required = names } },
+  suite = {
+    needs = "workload",
+    fields = {
+      workload = callback,
+      options = names,
+      required = names,
+      project = callback,
+      config_file = check.name,
+      starter = callback,
+    },
+  },
 }
 
 ---@type table<string, table[]>

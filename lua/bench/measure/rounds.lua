@@ -4,10 +4,13 @@ local Layout = require "bench.measure.layout"
 local Load = require "bench.measure.load"
 local duets = require "bench.measure.duet"
 local errors = require "bench.util.errors"
+local iterations = require "bench.measure.iterations"
 local lock = require "bench.core.lock"
 local process = require "bench.process"
+local samples = require "bench.measure.sample"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local workers = require "bench.measure.workers"
 
 local rounds = {}
 
@@ -19,11 +22,13 @@ local rounds = {}
 ---@field layouts? boolean link anew for each round
 ---@field done? integer the rounds that the runners have had already
 ---@field trace? boolean
+---@field is_confirmation? boolean no two rounds may share a process
+---@field sample_time? number in place of the workload's
 ---@field go_on fun(done: integer, elapsed: number): boolean whether to run another round
 ---@field each? fun(runner: bench.Runner) in place of a measured run
 ---@field afterwards? fun() called while the runners are still set up
 
-local MAX_PADDING = 4096
+local MAX_PADDING, MOST_TURNS = 4096, 15
 local BUSY = 0.5 -- of the cores
 
 ---@generic T
@@ -68,11 +73,54 @@ local function run_together(runners, settings)
   end
 end
 
+---Workers that serve only one round take several turns in it, which cost little beside their start.
+---@param runners bench.Runner[]
+---@param number integer of the round
+---@param seconds number
+local function run_repeatedly(runners, number, seconds)
+  local taken, began = {}, process.now()
+  for _ = 1, MOST_TURNS do
+    for _, runner in ipairs(rounds.shuffle(working(runners))) do
+      taken[runner] = tables.extend(taken[runner] or {}, { runner:run {} })
+    end
+    if process.now() - began > seconds then
+      break
+    end
+  end
+  for _, runner in ipairs(working(runners)) do
+    runner:add_run(samples.median(taken[runner]), number)
+  end
+end
+
+---@param runners bench.Runner[]
+---@param schedule bench.Schedule
+---@return fun() assign gives each runner its worker for the next round, if the workload has workers
+local function workers_for(runners, schedule)
+  local is_plain = runners[1] and schedule.timed and not (schedule.each or schedule.trace)
+  local has_workers = is_plain and workers.suit(runners[#runners].case.workload)
+  local orders = {}
+  return function()
+    local ready = has_workers and working(runners) or {}
+    local team = ready[1]
+      and workers.for_round(
+        tables.map(ready, function(runner)
+          orders[runner] = orders[runner] or runner:worker_order()
+          return orders[runner]
+        end),
+        schedule.is_confirmation or schedule.layouts
+      )
+    for index, runner in ipairs(ready) do
+      runner.worker = team[index]
+    end
+  end
+end
+
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 local function warm_up(runners, schedule)
   local is_told_to_duet = schedule.duet == true
-  for round = 1, math.max(schedule.warmup, (is_told_to_duet or schedule.layouts) and 1 or 0) do
+  local has_run = iterations.choose(working(runners), schedule.sample_time)
+  for round = has_run and 2 or 1, math.max(schedule.warmup, (is_told_to_duet or schedule.layouts) and 1 or 0) do
     for _, runner in ipairs(rounds.shuffle(working(runners))) do
       local sample = runner:run {}
       if sample and is_told_to_duet and round == 1 and runner == runners[#runners] and not schedule.is_repeat then
@@ -116,6 +164,8 @@ local function run_all(runners, schedule)
     runner:set_up()
   end
   local layouts = tables.map(schedule.layouts and working(runners) or {}, Layout.new)
+  local assign_workers = workers_for(runners, schedule)
+  assign_workers()
   warm_up(runners, schedule)
   local is_duet = choose_duet(runners, schedule)
   local cpus, began, done, load = system.cpus(), process.now(), schedule.done or 0, Load.new()
@@ -124,6 +174,10 @@ local function run_all(runners, schedule)
     local problem = vary(layouts)
     if problem then
       return problem
+    end
+    -- The first round has those that warmed up, unless their code has been linked anew.
+    if done > (schedule.done or 0) or schedule.layouts then
+      assign_workers()
     end
     done = done + 1
     local order = rounds.shuffle(working(runners))
@@ -136,6 +190,8 @@ local function run_all(runners, schedule)
     }
     if is_duet then
       run_together(order, settings)
+    elseif order[1].worker and order[1].worker.is_single_use then
+      run_repeatedly(order, done, order[1].worker.team.starting / 4)
     else
       for _, runner in ipairs(order) do
         (schedule.each or runner.run)(runner, settings)

@@ -24,6 +24,7 @@ local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local trace = require "bench.measure.trace"
+local workers = require "bench.measure.workers"
 
 local DEFAULT_TIMEOUT = 3600
 local PARSE_LIMIT = 64 << 20
@@ -39,6 +40,9 @@ local PARSE_LIMIT = 64 << 20
 ---@field keeps_no_artifacts? boolean
 ---@field result bench.CaseResult
 ---@field own_program? boolean its command names a native program of the build, or one that its setup made
+---@field sample_time? number what the harness is asked for, once that is chosen
+---@field worker? bench.Worker that takes its next run
+---@field private iterations? integer
 ---@field private folder string
 ---@field private scratch_parent? string
 ---@field private place bench.Place
@@ -111,7 +115,7 @@ function Runner:fail(problem, status, log)
       result.new_id():sub(1, 4)
     )
     local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
-    log = log or self.place and self.place.log or ""
+    log = log or self.worker and self.worker:last_words() or self.place and self.place.log or ""
     errors.must(fs.write(kept, fs.tail(log .. ".stdout", step.LOG_LIMIT) .. (fs.read(log) or "")))
     self.result.status, self.result.failure = status or "failed", step.failure(problem, kept)
   end
@@ -129,7 +133,9 @@ function Runner:make_place()
     recipe_dir = build.recipe_dir,
     dataset = self.dataset,
     markers = step.MARKERS,
+    bench_suites = step.SUITES,
     port = workload.service and errors.must(system.free_port()),
+    shared = workload.sample_time and workers.shared_folder(self.store_dir, build),
   })
   local parent = self.folder
   if workload.dir then
@@ -161,6 +167,11 @@ end
 ---@private
 function Runner:prepare_command()
   local workload, place = self.case.workload, self.place
+  local seconds = self.sample_time or workload.sample_time
+  for _, target in tables.each(seconds and { place.values, place.context }) do
+    target.iterations, target.sample_time = self.iterations or 1, seconds
+    target.benchtime = self.iterations and self.iterations .. "x" or text.spell(seconds) .. "s"
+  end
   local template = not workload.run and step.command(workload.command, place.context)
   self.command = template and placeholders.command(template, place.values) or child.command(self.recipe, place.context)
   local first_word = type(template) == "string" and template:match "%S+" or template and template[1] or ""
@@ -185,13 +196,42 @@ function Runner:prepare_command()
   })
 end
 
+---@return boolean
+function Runner:takes_iterations()
+  local command = self.case.workload.command
+  local names = placeholders.names(command)
+  return type(command) == "function" or names.iterations or names.benchtime or false
+end
+
+---@param iterations? integer nil leaves their number to the harness
+---@param sample_time number
+function Runner:ask_for(iterations, sample_time)
+  self.iterations, self.sample_time, self.prepared = iterations, sample_time, {}
+  self:prepare_command()
+end
+
+---@return bench.WorkerOrder
+function Runner:worker_order()
+  local place = self.place
+  local options = step.options(place, { env = tables.merge(place.env, { BENCH_METRICS = false }) })
+  local command = placeholders.command(step.command(self.case.workload.worker, place.context), place.values)
+  options.timeout = nil
+  return {
+    command = command,
+    options = options,
+    key = json.encode { command, options.cwd, options.env },
+    benchmark = place.values.benchmark,
+    store_dir = self.store_dir,
+  }
+end
+
 ---Everything before the first run. A failure is left in the result.
 function Runner:set_up()
   local workload = self.case.workload
   if not self:fail(self:make_place()) then
     return
   end
-  self.is_set_up, self.prepared = true, {}
+  self.is_set_up, self.prepared, self.worker = true, {}, nil
   local env = workload.setup and self.build.notes_links and links.noting(self.build.dir, self.place.env) or nil
   if not self:fail(step.run("setup", workload.setup, tables.merge(self.place, { env = env }))) then
     return
@@ -283,6 +323,7 @@ end
 ---@field cpu? integer the core of a duet
 ---@field trace? boolean
 ---@field padding? string a variable that changes the environment's size
+---@field values? table<string, number> in place of the process's counters
 ---@field number? integer the run's number; a warm-up has none
 
 ---@param settings bench.RoundSettings
@@ -357,7 +398,8 @@ end
 ---@return string? problem
 function Runner:read_benchmarks(sample, run)
   local workload = self.case.workload
-  local benchmarks, problem = suite.read(workload.format, self:output_path(), workload.output or "its output")
+  local shown = workload.output or "its output"
+  local benchmarks, problem = suite.read(workload.format, self:output_path(), shown, self.case.name)
   if not benchmarks then
     return problem
   end
@@ -374,7 +416,7 @@ function Runner:read_benchmarks(sample, run)
     return benchmarks[1].failure.message
   end
   Benchmarks.describe(self.result, benchmarks[1])
-  Benchmarks.observe(sample, benchmarks[1])
+  Benchmarks.observe(sample, benchmarks[1]).iterations = benchmarks[1].iterations
 end
 
 -- With two commands on one core, these measure the other one too.
@@ -386,7 +428,9 @@ local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 ---@return bench.Sample? sample nil after a failure
 function Runner:collect(outcome, settings)
   local context, counts = self.place.context, outcome.counts
-  local values = self.service and self.service:add_usage(counts, self.events) or counters.metrics(counts, self.events)
+  local values = settings.values
+    or self.service and self.service:add_usage(counts, self.events)
+    or counters.metrics(counts, self.events)
   local sample = { values = values, kinds = {} }
   for _, name in tables.each(settings.cpu and NOT_IN_A_DUET) do
     values[name] = nil
@@ -418,6 +462,12 @@ function Runner:collect(outcome, settings)
   return sample
 end
 
+---@param sample bench.Sample
+---@param number integer
+function Runner:add_run(sample, number)
+  self:fail(samples.add_run(self.result, sample, number))
+end
+
 ---Everything after one run.
 ---@param outcome bench.Outcome
 ---@param settings bench.RoundSettings
@@ -428,7 +478,7 @@ function Runner:finish(outcome, settings)
   if not sample or not self:is_ok() then
     return nil
   elseif settings.number then
-    self:fail(samples.add_run(self.result, sample, settings.number))
+    self:add_run(sample, settings.number)
     if self.case.workload.exit_codes then
       self.result.exit_codes = tables.extend(self.result.exit_codes or {}, { outcome.code })
     end
@@ -440,7 +490,20 @@ end
 ---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function Runner:run(settings)
-  return self:get_ready() and self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings) or nil
+  if not self:get_ready() then
+    return nil
+  elseif not self.worker then
+    return self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings)
+  end
+  local values = self.place.values
+  local outcome, measured = self.worker:take_turn({
+    benchmark = values.benchmark,
+    iterations = values.iterations or 1,
+    seconds = values.sample_time,
+    output = self:output_path(),
+  }, self.place.timeout)
+  os.rename(self.worker.folder .. "/metrics", self.place.env.BENCH_METRICS)
+  return self:finish(outcome, tables.merge(settings, { values = measured }))
 end
 
 ---One run under a tool that watches it. The run is not measured, and its failure is not the case's.
@@ -515,7 +578,7 @@ function Runner:close_result()
     measured.metrics = json.object()
     return
   end
-  local absent = tables.merge(measured.absent, counters.absent(measured.metrics))
+  local absent = tables.merge(measured.absent, not self.worker and counters.absent(measured.metrics) or nil)
   for _, name in tables.each(measured.duet and NOT_IN_A_DUET) do
     absent[name] = "in a duet it would measure both sides"
   end

@@ -2,6 +2,7 @@
 local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -11,6 +12,7 @@ local samples = {}
 ---@class bench.Sample
 ---@field values table<string, number>
 ---@field kinds table<string, table> of the metrics that are not bench's own counters
+---@field iterations? integer that the harness would choose for a sample
 
 local MAX_BYTES, MAX_METRICS, MAX_NAME = 16 << 20, 20000, 200
 
@@ -133,6 +135,16 @@ function samples.derive(sample, derivation, context)
   elseif value then
     samples.set(sample, derivation.name, value, tables.merge({ exact = exact, events = events }, derivation))
   end
+end
+
+---@param list bench.Sample[] of one command
+---@return bench.Sample sample with the median of each metric
+function samples.median(list)
+  local middle = { values = {}, kinds = list[1].kinds }
+  for name in pairs(list[1].values) do
+    middle.values[name] = stats.median(tables.pluck(tables.pluck(list, "values"), name))
+  end
+  return middle
 end
 
 ---@param metric bench.Metric

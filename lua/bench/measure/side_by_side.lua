@@ -54,13 +54,13 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field standing? bench.Standing at its end, if sides were compared
 ---@field layout_problem? string
 
----A flag beats the workload, which beats the plan.
+---A flag beats the workload, which beats the plan, which beats a suite's defaults.
 ---@param settings bench.MeasureSettings
 ---@param workload bench.Workload
 ---@return bench.Effort
 function side_by_side.effort(settings, workload)
   local effort = {}
-  for _, source in ipairs { settings.recipe.plan, workload, settings.flags } do
+  for _, source in ipairs { workload.defaults or {}, settings.recipe.plan, workload, settings.flags } do
     if source.budget or source.max_runs or source.min_runs or source.stop then
       effort.runs = nil
     end
@@ -286,6 +286,7 @@ function side_by_side.run(conditions, sides)
     timed = is_timed,
     duet = duet or nil,
     is_repeat = earlier ~= nil,
+    is_confirmation = earlier ~= nil,
     trace = not earlier and effort.trace,
     afterwards = function()
       local breaks_tie = tiebreak.simulate and is_tie(session.standing)

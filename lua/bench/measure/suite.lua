@@ -3,6 +3,7 @@ local Input = require "bench.read.input"
 local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local log = require "bench.util.log"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
 local reader = require "bench.read"
@@ -13,12 +14,17 @@ local text = require "bench.util.text"
 
 local suite = {}
 
+local TIMEOUT = 3600 -- some harnesses name their benchmarks only as they run them
+
+local warned = {}
+
 ---@param format string
 ---@param path string a file, or a folder of files
 ---@param shown string what to call it in a message
+---@param case? string the name under which to warn of output that is not read
 ---@return bench.CaseResult[]? benchmarks
 ---@return string? problem
-function suite.read(format, path, shown)
+function suite.read(format, path, shown, case)
   if not fs.exists(path) then
     return nil, ("the harness wrote nothing to %s"):format(shown)
   end
@@ -30,7 +36,12 @@ function suite.read(format, path, shown)
     end
     local input = Input.open(path)
     input.path = shown
-    return reader.read_input(input, reader.format_of(input, format) --[[@as bench.Format]]).results
+    local collection, unread = reader.read_all(input, reader.format_of(input, format))
+    for _, warning in tables.each(case and not warned[case] and unread) do
+      warned[case] = true
+      log.alert("%s: %s", case, warning)
+    end
+    return collection and collection.results
   end)
   process.check_interrupt()
   local benchmarks = ok and read[1] and read[#read].cases or {}
@@ -46,10 +57,19 @@ end
 ---@return table[]? entries each with a `name`, and perhaps values for placeholders
 ---@return string? problem
 local function list(case, build, log_path)
-  local places = { build = build.dir, recipe_dir = build.recipe_dir, markers = step.MARKERS }
+  local places =
+    { build = build.dir, recipe_dir = build.recipe_dir, markers = step.MARKERS, bench_suites = step.SUITES }
+  local folder = errors.must(fs.temporary_folder())
+  local _ <close> = errors.finally(function()
+    fs.remove(folder)
+  end)
   local values, discover = tables.merge(places, case.params), case.workload.discover
-  local options =
-    { cwd = build.dir, env = step.environment(values, build.env, case.workload.env), inherit = false, timeout = 600 }
+  local options = {
+    cwd = build.dir,
+    env = step.environment(values, build.env, case.workload.env),
+    inherit = false,
+    timeout = TIMEOUT,
+  }
   ---@param command bench.Command
   ---@return string[] lines
   local function run(command)
@@ -62,10 +82,17 @@ local function list(case, build, log_path)
       end
     )
   end
+  ---@param format string
+  ---@param path string
+  ---@return bench.CaseResult[]
+  local function read(format, path)
+    local benchmarks, problem = suite.read(format, path, fs.name(path))
+    return benchmarks or errors.usage("%s", problem)
+  end
   local is_function = type(discover) == "function"
   local ok, listed = errors.try(
     is_function and discover or run --[[@as function]],
-    is_function and cases.context(case, tables.merge(places, { run = run })) or discover
+    is_function and cases.context(case, tables.merge(places, { run = run, read = read, folder = folder })) or discover
   )
   process.check_interrupt()
   local entries = ok
@@ -102,13 +129,17 @@ function suite.discover(case, build, store_dir)
     end))
   do
     local name = same[1].name
-    local values =
-      tables.merge(same[1], { benchmark = name, benchmark_pattern = name:gsub("[%^$.|?*+()%[%]{}\\]", "\\%0") })
-    values.name = nil
-    found[number] = tables.merge(
-      case,
-      { name = text.one_line(case.name .. "/" .. name), suite = case.name, values = values, number = number }
-    )
+    local id = type(same[1].benchmark) == "string" and same[1].benchmark or name
+    local values = tables.merge(same[1], { benchmark = id, benchmark_pattern = text.escape_regex(id) })
+    local own = type(values.workload) == "table" and values.workload or nil
+    values.name, values.workload = nil, not own and values.workload or nil
+    found[number] = tables.merge(case, {
+      name = text.one_line(case.workload.prefix == false and name or case.name .. "/" .. name),
+      workload = own and tables.merge(case.workload, own),
+      suite = case.name,
+      values = values,
+      number = number,
+    })
   end
   return found
 end

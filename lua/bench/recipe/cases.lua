@@ -138,7 +138,8 @@ local function add_dataset(recipe, case, dataset)
 end
 
 -- What changes a case's numbers. Its timeout, tags or number of runs do not.
-local DEFINING = text.words "command run env stdin cwd cache sync dir setup before_each service timing events format"
+local DEFINING =
+  text.words "command run env stdin cwd cache sync dir setup before_each service timing events format sample_time worker"
 
 ---@param recipe bench.Recipe
 ---@param workload bench.Workload
@@ -294,6 +295,9 @@ function cases.holding(list, name)
   return tables.index(list, "name")[name]
     or tables.filter(list, function(case)
       return name:sub(1, #case.name + 1) == case.name .. "/"
+    end)[1]
+    or tables.filter(list, function(case)
+      return case.workload.prefix == false and case.workload.discover and not case.suite
     end)[1]
 end
 

@@ -13,6 +13,7 @@ local declare = {}
 ---@field path string absolute
 ---@field dir string
 ---@field project bench.Project
+---@field suggested? bench.Project by its suites
 ---@field plan bench.Plan
 ---@field datasets table<string, bench.Dataset>
 ---@field workloads bench.Workload[]
@@ -109,9 +110,12 @@ end
 
 ---@class bench.Suite
 ---@field name string
----@field workload fun(given: table): bench.Workload
+---@field workload fun(given: table, recipe_dir: string): bench.Workload
 ---@field options? string[] fields that it takes besides a workload's
 ---@field required? string[]
+---@field project? fun(given: table, recipe_dir: string): bench.Project? for the fields that the recipe's project lacks
+---@field config_file? string a pattern for the names of files that serve as a recipe
+---@field starter? fun(project: bench.StarterProject): bench.StarterSuite? for `bench init`
 
 ---The workload that a suite makes, with the user's own fields laid over it.
 ---@param suite bench.Suite
@@ -125,15 +129,33 @@ function declare.suite(suite, given)
       error(('%s needs a "%s"'):format(suite.name, name), 0)
     end
   end
-  local made = errors.call(suite.workload, given)
+  local recipe = declare.recipe
+    or error(("bench.%s can only be called while a recipe is being loaded"):format(suite.name), 0)
+  local made = errors.call(suite.workload, given, recipe.dir)
   if type(made) ~= "table" then
     plugins.reject("suite", suite, suite.workload, "must return a workload's fields, not %s", check.shown(made))
   end
-  local workload = tables.merge(made, given)
+  -- The worker does what the suite's own command does.
+  local workload = tables.merge(made, given.command and { worker = false } or nil, given)
   for _, name in tables.each(suite.options) do
     workload[name] = nil
   end
   declare.workload(workload)
+  local project = suite.project and errors.call(suite.project, given, recipe.dir)
+  recipe.suggested = project and tables.merge(checked("project", project), recipe.suggested) or recipe.suggested
+end
+
+---Called once the whole recipe is loaded, since its project may stand below its suites.
+---@param recipe bench.Recipe
+function declare.complete_project(recipe)
+  local own, suggested = recipe.project, recipe.suggested
+  if suggested then
+    local source = not own.repo
+      and suggested.repo
+      and { name = suggested.name, repo = suggested.repo, ref = suggested.ref }
+    local builds = (own.repo or source) and not own.build and { build = suggested.build, path = suggested.path }
+    recipe.project = tables.merge({ where = suggested.where }, source or nil, builds or nil, own)
+  end
 end
 
 ---An amount in another unit than its metric's would never apply.

@@ -93,7 +93,7 @@ local function bind_plugins(rules)
   end
 end
 
----@param path string a Lua or YAML file
+---@param path string a Lua or YAML file, or a harness's own configuration
 ---@param options? table<string, string> from --set
 ---@return bench.Recipe
 function recipes.load(path, options)
@@ -103,11 +103,19 @@ function recipes.load(path, options)
   local _ <close> = errors.finally(function()
     declare.recipe = nil
   end)
+  local suite = fs.extension(path) ~= "lua"
+    and tables.filter(plugins.list("suite", "config_file"), function(one)
+      return fs.name(path):find(one.config_file)
+    end)[1]
   if LANGUAGES[fs.extension(path)] == "yaml" then
     errors.call(require("bench.recipe.yaml").declare, recipe.path)
+  elseif suite then
+    errors.call(declare.suite, suite, { config = fs.name(path) })
+    recipe.plan = { triage = true, explain = true }
   else
     errors.call(recipes.compile(recipe.path, setmetatable({}, { __index = _G })))
   end
+  declare.complete_project(recipe)
   bind_plugins(recipe.rules)
   recipe.cases = cases.expand(recipe)
   return recipe

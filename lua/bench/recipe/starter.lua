@@ -1,7 +1,9 @@
 -- Composes a first recipe that suits the project's build system.
 local fs = require "bench.fs"
+local found_suites = require "bench.recipe.found_suites"
 local git = require "bench.git"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local starter = {}
 
@@ -44,6 +46,13 @@ local function python_import(folder)
   return "start-up", '{ "python", "-I", "-c", "pass" }'
 end
 
+local PIP_INSTALL = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet "
+local PYTHON_FIELDS = [[
+  -- Each commit has an environment of its own, so `python` imports that commit and no other copy.
+  path = { ".venv/bin" },
+  env = { PYTHONPATH = false },
+]]
+
 -- A Makefile comes last: beside another build system it is mostly a list of chores.
 ---@type bench.Starter[]
 local SYSTEMS = {
@@ -51,13 +60,9 @@ local SYSTEMS = {
   { files = { "go.mod" }, build = "go build ./... && GOBIN=$PWD/bin go install ./...", workload = build_size },
   {
     files = { "pyproject.toml", "setup.py" },
-    build = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet .",
+    build = PIP_INSTALL .. ".",
     workload = python_import,
-    more = [[
-  -- Each commit has an environment of its own, so `python` imports that commit and no other copy.
-  path = { ".venv/bin" },
-  env = { PYTHONPATH = false },
-]],
+    more = PYTHON_FIELDS,
   },
   {
     files = { "CMakeLists.txt" },
@@ -96,11 +101,6 @@ bench.project {
   name = %q,
 %s}
 
--- Replace this with commands whose speed matters. %s
-bench.workload {
-  name = %q,
-  command = %s,
-%s}
 %s
 -- Compare with the last commit that was measured; uncommitted changes, with HEAD.
 -- Where a trial run shows that it is safe, the two share one core, which cancels most noise.
@@ -108,8 +108,60 @@ bench.workload {
 bench.plan { base = "previous", duet = "auto", triage = true, explain = true }
 ]]
 
+local WORKLOAD = [[
+-- Replace this with commands whose speed matters. %s
+bench.workload {
+  name = %q,
+  command = %s,
+%s}
+%s]]
+
+---The extras that a project's benchmarks are likely to need.
+---@param top string
+---@return string requirement for pip
+local function with_extras(top)
+  local section = (fs.read(top .. "/pyproject.toml") or ""):match "\n%[project%.optional%-dependencies%](.*)$" or ""
+  local extras = {}
+  for name in section:gsub("\n%[.*$", ""):gmatch "\n([%w_-]+)%s*=" do
+    tables.append(extras, (name:find "^bench" or name:find "^test") and name)
+  end
+  return extras[1] and ("'.[%s]'"):format(table.concat(extras, ",")) or "."
+end
+
+---@param top string
+---@param suites bench.StarterSuite[]
+---@return string fields of the project, on how it is built
+---@return string declarations
+local function for_suites(top, suites)
+  local own = tables.filter(suites, function(suite)
+    return suite.builds_itself
+  end)[1]
+  local builds, packages, more, declarations =
+    {}, {}, "", { "-- The project's own benchmarks. `bench list` names them.\n" }
+  for _, suite in ipairs(suites) do
+    local declaration = found_suites.declaration(suite)
+    if own and suite ~= own then
+      declaration = "-- This needs a build of its own, and so another recipe:\n" .. declaration:gsub("[^\n]+", "-- %0")
+    elseif not own then
+      local system = not suite.build and not suite.python_packages and detect { top }
+      tables.append(builds, suite.build or system and system.build)
+      tables.extend(packages, suite.python_packages)
+    end
+    declarations[#declarations + 1] = declaration
+  end
+  local setup = fs.read(top .. "/pyproject.toml") or ""
+  local is_package = setup:find "%[build%-system%]" or setup:find "%[project%]" or fs.exists(top .. "/setup.py")
+  if packages[1] and is_package then
+    builds[#builds + 1], more =
+      ("%s%s %s"):format(PIP_INSTALL, with_extras(top), table.concat(packages, " ")), PYTHON_FIELDS
+  end
+  return (builds[1] and ("  build = %q,\n"):format(table.concat(builds, " && ")) or "") .. more,
+    table.concat(declarations)
+end
+
 ---@param dir string where the recipe will be
 ---@return string recipe
+---@return string[]? suites the names of those that it found
 function starter.compose(dir)
   local top = git.top(dir)
   local repository = top and git.open(top)
@@ -118,22 +170,19 @@ function starter.compose(dir)
       '  -- Once the project has a git commit, bench can build and compare commits:\n  -- repo = ".",\n  -- build = %q,\n'
     local system = detect { dir }
     local rule = '\nbench.rule { case = "example", ignore = true }\n'
-    return TEMPLATE:format(
-      fs.name(dir),
-      project:format(system and system.build or "make"),
-      "They run in this folder.",
-      "example",
-      '{ "ls", "-l" }',
-      "",
-      rule
-    )
+    local workload = WORKLOAD:format("They run in this folder.", "example", '{ "ls", "-l" }', "", rule)
+    return TEMPLATE:format(fs.name(dir), project:format(system and system.build or "make"), workload)
   end
   local system, folder = detect { dir, top }
   local inner = folder:sub(#top + 2)
   local repo = dir == top and "." or dir:sub(#top + 2):gsub("[^/]+", "..")
   local project = ('  repo = %q,\n  -- ref = "main", -- without it, the working tree as it is now\n'):format(repo)
-  if system then
-    local enter = inner ~= "" and ("cd %s && "):format(require("bench.util.text").shell_quote(inner)) or ""
+  local suites = found_suites.of(top, repo == "." and "" or repo .. "/")
+  if suites[1] then
+    local fields, declarations = for_suites(top, suites)
+    return TEMPLATE:format(fs.name(top), project .. fields, declarations), tables.pluck(suites, "name")
+  elseif system then
+    local enter = inner ~= "" and ("cd %s && "):format(text.shell_quote(inner)) or ""
     local more = (system.more or ""):gsub('"%.venv/bin"', function()
       return ("%q"):format((inner ~= "" and inner .. "/" or "") .. ".venv/bin")
     end)
@@ -146,7 +195,8 @@ function starter.compose(dir)
   local hint = untimed ~= ""
       and '\n-- bench.workload { name = "compress", params = { level = { 1, 9 } }, command = "./my-program -{level}" }\n'
     or ""
-  return TEMPLATE:format(fs.name(top), project, "They run in the built copy of a commit.", name, command, untimed, hint)
+  local workload = WORKLOAD:format("They run in the built copy of a commit.", name, command, untimed, hint)
+  return TEMPLATE:format(fs.name(top), project, workload)
 end
 
 return starter

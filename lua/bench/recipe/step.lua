@@ -12,6 +12,7 @@ local text = require "bench.util.text"
 local step = {}
 
 step.MARKERS = system.prefix .. "/share/bench/markers"
+step.SUITES = system.prefix .. "/share/bench/lua/plugins/suites"
 step.LOG_LIMIT = 16 << 20
 
 ---Where and how the commands of one build or case run.
@@ -51,7 +52,7 @@ function step.environment(values, ...)
   for _, name in
     ipairs(
       tables.extend(
-        { "BENCH_MARKS", "BENCH_MARKS_REPLY", "BENCH_METRICS", "BENCH_PADDING", "PWD" },
+        text.words "BENCH_COMMIT BENCH_MARKS BENCH_MARKS_REPLY BENCH_METRICS BENCH_PADDING BENCH_TURNS PWD",
         tables.keys(secrets.names)
       )
     )

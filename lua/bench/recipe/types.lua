@@ -81,6 +81,10 @@
 ---@field format? string what its harness writes
 ---@field output? string where; standard output by default
 ---@field discover? bench.Command|fun(case: bench.Context): (string|table)[]
+---@field prefix? boolean false names the benchmarks without the workload's name in front
+---@field sample_time? number|string how long the harness is asked to measure in one run
+---@field worker? bench.Step|false a process that stays, and takes the runs as turns
+---@field defaults? bench.Effort which the plan beats
 ---@field events? string[]
 ---@field artifacts? string|string[] files to keep; the name may be a glob
 ---@field simulate? boolean

@@ -41,6 +41,13 @@ local function working_tree(workspace)
   return revision
 end
 
+---@param workspace bench.Workspace that has a repository
+---@return bench.Revision revision that the recipe's `ref` names, or else the working tree
+function planning.head(workspace)
+  local ref = workspace.settings.ref
+  return ref and workspace.source:latest(ref) or working_tree(workspace)
+end
+
 ---@param workspace bench.Workspace
 ---@return { revision?: bench.Revision } head
 ---@return string? merge_base
@@ -54,7 +61,7 @@ local function single_head(workspace)
   if request and request.against_target then
     merge_base = pull_request.target(source, merge_base, proposed)
   end
-  return { revision = proposed or settings.ref and source:latest(settings.ref) or working_tree(workspace) }, merge_base
+  return { revision = proposed or planning.head(workspace) }, merge_base
 end
 
 ---Returns a filter for the cases that the history lacks at a task's commit.

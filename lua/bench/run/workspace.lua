@@ -16,6 +16,7 @@ local result = require "bench.core.result"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
 local tables = require "bench.util.tables"
+local workers = require "bench.measure.workers"
 
 ---@class bench.Workspace
 ---@field settings bench.Settings
@@ -82,6 +83,7 @@ function Workspace.within(settings, work)
   local _ <close> = store:lock()
   local workspace = Workspace.new(settings, store.dir, store, open_source(settings, store.dir))
   local _ <close> = errors.finally(function()
+    workers.release()
     if not settings.dry_run then
       workspace:prune_builds()
       expiry.expire(store.dir, settings.recipe.plan)
@@ -109,6 +111,7 @@ end
 
 ---Lets the builds so far be pruned, or be built over.
 function Workspace:release_builds()
+  workers.release()
   self.builds_in_use = {}
 end
 

@@ -17,6 +17,7 @@ local units = require "bench.util.units"
 local profiling = {}
 
 local BUDGET, FEWEST_PAIRS, MOST_PAIRS = 11, 4, 60 -- seconds
+local SAMPLE_TIME = 0.1 -- seconds that a harness is asked to run
 local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 
 ---What a profiler's `suits` is told.
@@ -142,6 +143,7 @@ function profiling.run(workspace, profiler, sides, case, options)
     warmup = profiler.exact and 0 or 1,
     timed = not profiler.exact,
     layouts = options.layouts,
+    sample_time = SAMPLE_TIME,
     each = function(runner)
       if not profiled.problem then
         local stacks, facts =

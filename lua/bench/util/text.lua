@@ -246,4 +246,11 @@ function text.position(content, offset)
   return line, offset - line_start + 1
 end
 
+---POSIX has no escape for a closing bracket or brace, which need none in any dialect.
+---@param value string
+---@return string expression that matches just that text
+function text.escape_regex(value)
+  return (value:gsub("[%^$.|?*+()[{\\]", "\\%0"))
+end
+
 return text

@@ -10,11 +10,12 @@ bench.suite {
     return {
       name = "go",
       format = "go",
+      sample_time = 0.02,
       cwd = "{package}",
       -- Compiled beforehand, so that the memory is the benchmark's and not the linker's.
       setup = { "go", "test", "-c", "-o", "{state}/test", "." },
       command = tables.flatten(
-        { "{state}/test", "-test.run=^$", "-test.bench=^{test}$", "-test.benchtime=100ms", "-test.benchmem" },
+        { "{state}/test", "-test.run=^$", "-test.bench=^{test}$", "-test.benchtime={benchtime}", "-test.benchmem" },
         given.args
       ),
       discover = function(case)
@@ -30,5 +31,8 @@ bench.suite {
         return entries
       end,
     }
+  end,
+  starter = function(project)
+    return project.find("_test%.go$", "\nfunc Benchmark")[1] and { fields = {}, build = "go build ./..." }
   end,
 }

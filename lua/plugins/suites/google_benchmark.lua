@@ -1,25 +1,70 @@
--- A Google Benchmark program's benchmarks, one at a time. Each run is short, since bench repeats it in pairs.
+-- A Google Benchmark program's benchmarks, one at a time, each for one short sample.
 local bench = require "bench"
 
-local tables = bench.tables
+local fs, tables = bench.fs, bench.tables
+
+-- The programs that use the library, without its own tests and the build system's probes.
+local FIND =
+  [[find . \( -name .git -o -name _deps -o -name CMakeFiles -o -name third_party \) -prune -o -type f -perm -u+x \
+  ! -name '*.so*' -exec grep -l -a -E 'N9benchmark|benchmark_list_tests=' {} + | sort]]
+
+---@param program string[]
+---@param min_time string
+---@param args? string[]
+---@return string[]
+local function command_of(program, min_time, args)
+  local flags = {
+    "--benchmark_filter=^{benchmark_pattern}$",
+    "--benchmark_min_time=" .. min_time,
+    "--benchmark_out={scratch}/results.json",
+    "--benchmark_out_format=json",
+  }
+  return tables.flatten(program, flags, args)
+end
+
+---@param case table
+---@param program string[]
+---@param given table
+---@return table[] entries
+local function entries_of(case, program, given)
+  -- Only version 1.8 and later can be told a number of iterations.
+  local help = table.concat(case.run(tables.flatten({ "sh", "-c", '"$@" --help; true', "sh" }, program)))
+  local command = command_of(program, help:find "<integer>x" and "{benchtime}" or "{sample_time}", given.args)
+  local prefix = given.program and "" or fs.name(program[1]) .. "/"
+  return tables.map(case.run(tables.flatten(program, "--benchmark_list_tests=true")), function(name)
+    return { name = prefix .. name, benchmark = name, workload = not given.command and { command = command } or nil }
+  end)
+end
 
 bench.suite {
   name = "google_benchmark",
   options = { "program", "args" },
-  required = { "program" },
   workload = function(given)
-    local program = tables.flatten(given.program)
-    local flags = {
-      "--benchmark_filter=^{benchmark_pattern}$",
-      "--benchmark_min_time=0.1",
-      "--benchmark_out={scratch}/results.json",
-    }
     return {
       name = "benchmark",
       format = "google-benchmark",
       output = "{scratch}/results.json",
-      command = tables.flatten(program, flags, "--benchmark_out_format=json", given.args),
-      discover = tables.flatten(program, "--benchmark_list_tests=true"),
+      sample_time = 0.02,
+      command = command_of(tables.flatten(given.program), "{sample_time}", given.args),
+      discover = function(case)
+        local entries = {}
+        for _, program in ipairs(given.program and { given.program } or case.run(FIND)) do
+          tables.extend(entries, entries_of(case, tables.flatten(program), given))
+        end
+        return entries
+      end,
     }
+  end,
+  starter = function(project)
+    if not project.find("%.[ch][cpx]*$", '#%s*include%s*[<"]benchmark/benchmark%.h')[1] then
+      return nil
+    end
+    -- Most projects build their benchmarks only if asked.
+    local flags = ""
+    for name in (fs.read(project.top .. "/CMakeLists.txt") or ""):gmatch "[Oo][Pp][Tt][Ii][Oo][Nn]%s*%(%s*([%w_]+)" do
+      flags = flags .. (name:upper():find "BENCH" and (" -D%s=ON"):format(name) or "")
+    end
+    local cmake = ("cmake -S . -B build -DCMAKE_BUILD_TYPE=Release%s && cmake --build build -j$(nproc)"):format(flags)
+    return { fields = {}, build = fs.exists(project.top .. "/CMakeLists.txt") and cmake or nil }
   end,
 }

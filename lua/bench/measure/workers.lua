@@ -1,0 +1,219 @@
+-- Keeps a harness's processes running, so that a pair costs two short turns and no start-up.
+--
+-- Each process has its own luck, such as its addresses. So the rounds go through several teams of them,
+-- with one process for each side, and a team is replaced once its start has paid off.
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local json = require "bench.json"
+local process = require "bench.process"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local workers = {}
+
+local MOST_TEAMS, MOST_MEMORY = 8, 2 << 30
+local PAYOFF = 8 -- how many times as long as its start a team works
+local LOAD_TIMEOUT = 600
+local ASK = [[printf '%s\n' "$1" >"$0/requests" && read -r answer <"$0/replies" && echo "$answer"]]
+
+-- These count on a process that starts with each run.
+local NEED_A_PROCESS = text.words "setup before_each service parse stdin events cache sync"
+
+---@class bench.WorkerOrder
+---@field command bench.Command
+---@field options bench.ProcessOptions
+---@field key string of both
+---@field benchmark? string
+---@field store_dir string
+
+---@class bench.Team
+---@field [integer] bench.Worker
+---@field starting number seconds spent on that
+---@field working number
+
+---@class bench.Worker
+---@field folder string
+---@field log string
+---@field team bench.Team
+---@field is_single_use? boolean
+---@field package job bench.Job
+---@field package loaded? string the benchmark that it was last asked to load
+---@field package peak_rss integer
+local Worker = {}
+Worker.__index = Worker
+
+---@type { key?: string, teams: bench.Team[], at: integer, single_use?: bench.Team }
+local pool = { teams = {}, at = 0 }
+local shared_folders = {}
+
+---@param workload bench.Workload
+---@return boolean
+function workers.suit(workload)
+  return workload.worker and not tables.filter(NEED_A_PROCESS, function(field)
+    return workload[field]
+  end)[1] or false
+end
+
+---@param store_dir string
+---@return string
+local function new_folder(store_dir)
+  errors.must(fs.mkdir(store_dir .. "/tmp"))
+  return errors.must(fs.temporary_folder(store_dir .. "/tmp"))
+end
+
+---@param store_dir string
+---@param build bench.Build
+---@return string folder for what the benchmarks of a build prepare together
+function workers.shared_folder(store_dir, build)
+  shared_folders[build.dir] = shared_folders[build.dir] or new_folder(store_dir)
+  return shared_folders[build.dir]
+end
+
+---@param orders bench.WorkerOrder[]
+---@return bench.Team
+local function start_team(orders)
+  local team, seed = { starting = 0, working = 0 }, math.random(1, 1 << 31)
+  for index, order in ipairs(orders) do
+    local folder = new_folder(order.store_dir)
+    errors.must(process.output { "mkfifo", folder .. "/requests", folder .. "/replies" })
+    -- Where the order of Python's sets matters, both sides then have the same luck.
+    local env = tables.merge({ PYTHONHASHSEED = seed }, order.options.env)
+    env.BENCH_TURNS, env.BENCH_METRICS = folder, folder .. "/metrics"
+    local log = folder .. "/log"
+    local job = process.start(order.command, tables.merge(order.options, { env = env, stdout = log, stderr = log }))
+    team[index] = setmetatable({ folder = folder, log = log, team = team, job = job, peak_rss = 0 }, Worker)
+  end
+  return team
+end
+
+---@param team? bench.Team
+local function stop_team(team)
+  for _, worker in tables.each(team) do
+    worker.job:stop()
+    fs.remove(worker.folder)
+  end
+end
+
+---@package
+---@param request table
+---@param timeout number
+---@return bench.Job
+function Worker:ask(request, timeout)
+  return process.start(
+    { "/bin/sh", "-c", ASK, self.folder, json.encode(request) },
+    { timeout = timeout, stderr = false }
+  )
+end
+
+---@package
+---@param asking bench.Job
+---@return bench.Outcome outcome the worker's own, if it has ended
+function Worker:answer(asking)
+  local _ <close> = asking
+  if self.job:wait(0) or process.wait_any { asking, self.job } == 2 then
+    local ended = tables.merge(self.job:wait(0))
+    ended.code, ended.problem = nil, ended.problem or "it ended before its turn was over"
+    return ended
+  end
+  local outcome = asking:wait() --[[@as bench.Outcome]]
+  self.peak_rss = math.tointeger(tonumber(outcome.stdout)) or self.peak_rss
+  if not outcome.ok then
+    self.job:stop()
+  end
+  return outcome
+end
+
+---@param request { benchmark?: string, iterations: integer, seconds?: number, output: string }
+---@param timeout number
+---@return bench.Outcome outcome
+---@return table<string, number> values that the worker has measured besides its output
+function Worker:take_turn(request, timeout)
+  local began = process.now()
+  local outcome = self:answer(self:ask(request, timeout))
+  self.team.working = self.team.working + process.now() - began
+  return outcome, { peak_rss = self.peak_rss > 0 and self.peak_rss or nil }
+end
+
+---Stops the worker, so that its log is whole.
+---@return string log
+function Worker:last_words()
+  self.job:stop()
+  return self.log
+end
+
+---@param teams bench.Team[]
+---@return number bytes
+local function memory_of(teams)
+  local sum = 0
+  for _, worker in ipairs(tables.flatten(table.unpack(teams))) do
+    sum = sum + worker.peak_rss
+  end
+  return sum
+end
+
+---@param team bench.Team
+---@return boolean
+local function is_spent(team)
+  return team.working > PAYOFF * team.starting
+    or tables.filter(team, function(worker)
+      return worker.job:wait(0)
+    end)[1] ~= nil
+end
+
+---@param orders bench.WorkerOrder[]
+---@return bench.Team
+local function next_team(orders)
+  local teams = pool.teams
+  while teams[2] and memory_of(teams) > MOST_MEMORY do
+    stop_team(table.remove(teams))
+  end
+  local may_grow = not teams[1] or #teams < MOST_TEAMS and memory_of(teams) * (1 + 1 / #teams) <= MOST_MEMORY
+  pool.at = (pool.at < #teams or pool.at == #teams and may_grow) and pool.at + 1 or 1
+  if not teams[pool.at] or is_spent(teams[pool.at]) then
+    stop_team(teams[pool.at])
+    teams[pool.at] = start_team(orders)
+  end
+  return teams[pool.at]
+end
+
+local function stop_teams()
+  for _, team in ipairs(tables.flatten(pool.teams, { pool.single_use })) do
+    stop_team(team)
+  end
+  pool = { teams = {}, at = 0 }
+end
+
+---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.
+---@param orders bench.WorkerOrder[] one for each side
+---@param is_single_use? boolean they are to be new, and to serve no other round
+---@return bench.Worker[]
+function workers.for_round(orders, is_single_use)
+  local key, began = table.concat(tables.pluck(orders, "key"), "\n"), process.now()
+  if pool.key ~= key then
+    stop_teams()
+  end
+  stop_team(pool.single_use)
+  pool.key, pool.single_use = key, is_single_use and start_team(orders) or nil
+  local team, loading = pool.single_use or next_team(orders), {}
+  for index, worker in ipairs(team) do
+    local benchmark = orders[index].benchmark or ""
+    loading[worker] = worker.loaded ~= benchmark and worker:ask({ benchmark = benchmark }, LOAD_TIMEOUT) or nil
+    worker.loaded, worker.is_single_use = benchmark, is_single_use
+  end
+  for worker, asking in pairs(loading) do
+    worker:answer(asking) -- a failure shows in its turn
+  end
+  team.starting = team.starting + (next(loading) and process.now() - began or 0)
+  return team
+end
+
+---Ends all workers, and removes what their benchmarks prepared.
+function workers.release()
+  stop_teams()
+  for _, folder in pairs(shared_folders) do
+    fs.remove(folder)
+  end
+  shared_folders = {}
+end
+
+return workers

@@ -1,0 +1,75 @@
+-- Asks each suite whether a project has its benchmarks, for a first recipe.
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local git = require "bench.git"
+local plugins = require "bench.core.plugins"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local found_suites = {}
+
+---@class bench.StarterProject
+---@field top string the repository's folder
+---@field top_from_recipe string such as "../", or ""
+---@field find fun(name: string, content?: string): string[] the tracked files whose path and content match these patterns
+
+---@class bench.StarterSuite
+---@field fields table<string, string|string[]> for the recipe
+---@field build? string in place of the usual command for the project's build system
+---@field python_packages? string[] that the project's environment needs
+---@field builds_itself? boolean its `project` says how
+---@field name? string added by bench
+
+local LARGEST = 1 << 20 -- bytes that are searched in a file
+local OTHERS_CODE = text.words "vendor third_party thirdparty node_modules extern external"
+
+---@param top string
+---@param top_from_recipe string
+---@return bench.StarterSuite[]
+function found_suites.of(top, top_from_recipe)
+  local files = tables.filter(text.split(git.run { "-C", top, "ls-files", "-z" } or "", "\0"), function(path)
+    return not tables.filter(text.split(path, "/"), function(part)
+      return tables.contains(OTHERS_CODE, part)
+    end)[1]
+  end)
+  local project = {
+    top = top,
+    top_from_recipe = top_from_recipe,
+    find = function(name, content)
+      return tables.filter(files, function(path)
+        return path:find(name) and (not content or (fs.read(top .. "/" .. path, LARGEST) or ""):find(content))
+      end)
+    end,
+  }
+  return tables.map(plugins.in_order("suite", "starter"), function(suite)
+    local found = errors.call(suite.starter, project)
+    return found and tables.merge(found, { name = suite.name }) or nil
+  end)
+end
+
+---@param value string|string[]
+---@return string lua
+local function spelt(value)
+  if type(value) == "string" then
+    return ("%q"):format(value)
+  end
+  local items = tables.map(value, spelt)
+  return #items > 3 and ("{\n    %s,\n  }"):format(table.concat(items, ",\n    "))
+    or ("{ %s }"):format(table.concat(items, ", "))
+end
+
+---@param suite bench.StarterSuite
+---@return string lua that declares it
+function found_suites.declaration(suite)
+  local fields = {}
+  for name, value in tables.sorted(suite.fields) do
+    fields[#fields + 1] = ("%s = %s"):format(name, spelt(value))
+  end
+  local joined = table.concat(fields, ", ")
+  return ("bench.%s {%s}\n"):format(
+    suite.name,
+    joined:find "\n" and "\n  " .. joined .. ",\n" or joined ~= "" and " " .. joined .. " " or ""
+  )
+end
+
+return found_suites

@@ -1,0 +1,255 @@
+"""Lists asv's benchmarks, or runs one for a short sample, with asv_runner.
+
+Usage: run_asv.py BUILD BENCHMARK_DIR list OUTPUT
+       run_asv.py BUILD BENCHMARK_DIR SHARED_FOLDER BENCHMARK ITERATIONS SECONDS OUTPUT
+
+BENCHMARK is JSON: a list of its name and its parameters' spellings. The output is in asv's format.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib.machinery
+import itertools
+import json
+import math
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+import bench_turns
+
+
+def keep_clean(root: str) -> None:
+    """The benchmarks are read from the user's own folder, which gets no __pycache__."""
+    loader = importlib.machinery.SourceFileLoader
+    write = loader.set_data
+
+    def write_elsewhere(self: Any, path: str, data: Any, **options: Any) -> None:
+        if not path.startswith(os.path.join(root, "")):
+            write(self, path, data, **options)
+
+    setattr(loader, "set_data", write_elsewhere)  # noqa: B010 - to a type checker, methods are final
+
+
+def document(results: dict[str, Any], benchmarks: dict[str, Any]) -> dict[str, Any]:
+    return {"commit_hash": "", "results": results, "benchmarks": benchmarks}
+
+
+def list_benchmarks(root: str, output: str) -> None:
+    """Each result is its benchmark's place in `listed`, so that bench's reader of asv's files gives the names."""
+    from asv_runner.benchmarks import benchmark_types
+    from asv_runner.discovery import disc_benchmarks, update_sys_path
+
+    update_sys_path(root)
+    knows_sizes = any(kind.name_regex.match("mem_size") for kind in benchmark_types)
+    sources = Path(root).rglob("*.py")
+    if not knows_sizes and any(b"def mem_" in path.read_bytes() for path in sources):
+        sys.exit(
+            "asv_runner would pass over the mem_ benchmarks: this Python needs the package pympler"
+        )
+    results, about = {}, {}
+    listed: list[dict[str, Any]] = []
+    for benchmark in disc_benchmarks(root):
+        first = len(listed)
+        for spellings in itertools.product(*benchmark.params):
+            fields = {
+                name: getattr(benchmark, name)
+                for name in ("type", "timeout", "setup_cache_timeout")
+            }
+            listed.append(
+                {
+                    "id": json.dumps([benchmark.name, *spellings]),
+                    "has_cache": bool(benchmark.setup_cache_key),
+                    **fields,
+                }
+            )
+        results[benchmark.name] = {
+            "result": list(range(first, len(listed))),
+            "params": benchmark.params,
+        }
+        about[benchmark.name] = {"param_names": benchmark.param_names}
+    with open(output, "w", encoding="utf-8") as file:
+        json.dump({**document(results, about), "listed": listed}, file)
+
+
+def in_child(work: Callable[[], object]) -> int:
+    """Returns the child's process id."""
+    sys.stdout.flush()
+    pid = os.fork()
+    if pid == 0:
+        status = 1
+        try:
+            work()
+            status = 0
+        except BaseException:  # noqa: BLE001 - nothing may return into the parent's code
+            traceback.print_exc()
+        finally:
+            sys.stdout.flush()
+            os._exit(status)
+    return pid
+
+
+class Runner:
+    """One benchmark with one choice of its parameters."""
+
+    def __init__(self, root: str, shared: str, identity: str) -> None:
+        from asv_runner.discovery import get_benchmark_from_name
+
+        self.name, *spellings = json.loads(identity)
+        self.benchmark = get_benchmark_from_name(root, self.name)
+        choices = list(itertools.product(*self.benchmark.params))
+        self.is_known = tuple(spellings) in choices
+        if spellings and self.is_known:
+            self.benchmark.set_param_idx(choices.index(tuple(spellings)))
+        key = str(self.benchmark.setup_cache_key).encode()
+        self.folder = os.path.join(
+            shared, "asv-" + hashlib.sha256(key).hexdigest()[:16]
+        )
+        self.about = {"unit": self.benchmark.unit}
+        self.is_ready = self.is_warm = False
+
+    def write_cache(self) -> None:
+        cache = self.benchmark.do_setup_cache()
+        with open("cache.part", "wb") as file:
+            pickle.dump(cache, file)
+        os.rename("cache.part", "cache.pickle")
+
+    def get_ready(self) -> None:
+        os.makedirs(self.folder, exist_ok=True)
+        os.chdir(self.folder)
+        if self.benchmark.setup_cache_key is not None:
+            # In a child, whose memory is not the benchmark's.
+            if (
+                not os.path.exists("cache.pickle")
+                and os.waitpid(in_child(self.write_cache), 0)[1] != 0
+            ):
+                raise RuntimeError("setup_cache failed")
+            with open("cache.pickle", "rb") as file:
+                cache = pickle.load(file)
+            if cache is not None:
+                self.benchmark.insert_param(cache)
+        self.is_ready = True
+
+    def time(self, turn: bench_turns.Turn) -> Any:
+        benchmark = self.benchmark
+        benchmark.min_run_count, benchmark.repeat = 1, 1
+        benchmark._redo_setup_next = False  # setup has just run
+        if (
+            not self.is_warm
+            and benchmark.type == "time"
+            and hasattr(benchmark, "timer")
+        ):
+            # asv's own choice counts the setup's time too, which keeps an operation with a slow setup to one call.
+            if turn.iterations > 1:
+                benchmark.number = turn.iterations
+            if benchmark.warmup_time < 0 and sys.implementation.name == "cpython":
+                benchmark.warmup_time = 0
+            benchmark.sample_time = (
+                min(benchmark.sample_time, turn.seconds)
+                if benchmark.sample_time == 0.01
+                else benchmark.sample_time
+            )
+            self.about["iterations"] = benchmark.do_run()["number"]
+        elif not self.is_warm:
+            self.about["iterations"] = max(benchmark.number, 1)
+        self.is_warm = True
+        benchmark.number, benchmark.warmup_time, benchmark.repeat = (
+            turn.iterations,
+            0,
+            (1, 1000, turn.seconds / 2),
+        )
+        with bench_turns.marked():
+            samples = sorted(benchmark.do_run()["samples"])
+        return samples[len(samples) // 2]
+
+    def measure(self, turn: bench_turns.Turn) -> Any:
+        from asv_runner.benchmarks.mark import SkipNotImplemented
+
+        if not self.is_known:
+            raise LookupError("this commit does not have these parameters")
+        if not self.is_ready:
+            self.get_ready()
+        is_skipped = self.benchmark.do_setup()
+        try:
+            with contextlib.suppress(SkipNotImplemented):
+                if not is_skipped:
+                    return (
+                        self.time(turn)
+                        if hasattr(self.benchmark, "repeat")
+                        else float(self.benchmark.do_run())
+                    )
+            return math.nan
+        finally:
+            self.benchmark.do_teardown()
+
+    def take(self, turn: bench_turns.Turn) -> int:
+        try:
+            value = self.measure(turn)
+        except Exception as error:  # noqa: BLE001 - it is the benchmark's failure
+            traceback.print_exc()
+            value, self.about["failed"] = None, f"{type(error).__name__}: {error}"
+        turn.write(document({self.name: value}, {self.name: self.about}))
+        return bench_turns.peak_rss()
+
+
+class Turns:
+    """As in asv, each benchmark has a process of its own, which a worker forks after the imports."""
+
+    def __init__(self, root: str, shared: str) -> None:
+        self.root, self.shared = root, shared
+        self.runner: Runner
+        self.child: Any = None
+
+    def fork(self) -> None:
+        self.child, own_end = Pipe()
+
+        def serve() -> None:
+            self.child.close()
+            with contextlib.suppress(EOFError):
+                while True:
+                    own_end.send(self.runner.take(own_end.recv()))
+
+        self.pid = in_child(serve)
+        own_end.close()
+
+    def take(self, turn: bench_turns.Turn) -> int:
+        if not turn.iterations:
+            if self.child:
+                self.child.close()
+                os.waitpid(self.pid, 0)
+            self.runner, self.child = (
+                Runner(self.root, self.shared, turn.benchmark),
+                None,
+            )
+            return 0
+        if not bench_turns.WORKER:
+            return self.runner.take(turn)
+        if not self.child:
+            self.fork()
+        self.child.send(turn)
+        try:
+            return int(self.child.recv())
+        except EOFError:
+            sys.exit(
+                f"the benchmark's process ended, with the wait status {os.waitpid(self.pid, 0)[1]}"
+            )
+
+
+def main(build: str, root: str, shared: str) -> None:
+    bench_turns.import_from(build)
+    keep_clean(root)
+    if shared == "list":
+        list_benchmarks(root, sys.argv[4])
+    else:
+        bench_turns.serve(Turns(root, shared).take)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:4])
