@@ -175,8 +175,8 @@ static int spawner_receive(lua_State *L) {
     return 1;
 }
 
-/* ready(spawners, seconds?): the index of a spawner that has a report. Nothing when the time is
- * up or the host was interrupted. */
+/* ready(list, seconds?): the index of a spawner that has a report, or of an open file that can be
+ * read. Nothing when the time is up or the host was interrupted. */
 static int ready(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     double seconds = fmin(fmax(luaL_optnumber(L, 2, 1e9), 0), 1e9);
@@ -184,7 +184,9 @@ static int ready(lua_State *L) {
     struct pollfd *watched = lua_newuserdatauv(L, count * sizeof *watched, 0);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 1, (lua_Integer)i + 1);
-        watched[i] = (struct pollfd){check_spawner(L, -1)->socket, POLLIN, 0};
+        const luaL_Stream *file = luaL_testudata(L, -1, LUA_FILEHANDLE);
+        int fd = file && file->closef ? fileno(file->f) : check_spawner(L, -1)->socket;
+        watched[i] = (struct pollfd){fd, POLLIN, 0};
         lua_pop(L, 1);
     }
     /* Blocked around the check, so that a signal cannot slip in between it and the sleep. */

@@ -285,6 +285,19 @@ function Job:wait(seconds)
   return self.outcome
 end
 
+---Waits for a line that the command writes to a named pipe.
+---@param pipe file*
+---@param seconds number
+---@return string? line nil if the command ends first, or the time is up
+function Job:read_line(pipe, seconds)
+  local deadline = process.now() + seconds
+  while not self:wait(0) and process.now() < deadline do
+    if host.ready({ pipe, self.spawner }, deadline - process.now()) == 1 then
+      return pipe:read "l"
+    end
+  end
+end
+
 ---What the command has used so far, with its peak memory since the last call.
 ---@return table? counts nil once it has ended
 function Job:usage()

@@ -14,7 +14,7 @@ local MOST = 50
 ---@field head bench.Profile[]
 ---@field functions bench.Function[]
 ---@field is_exact? boolean one pair says all
----@field doubt? number how far the head's whole may be off, as a share; it adds to each function's interval
+---@field doubt? number[] how far lower and higher the head's whole may be, as a share; it adds to each function's interval
 ---@field least number the smallest difference that is worth a line
 
 ---The change of the whole. With an anchor, it is what follows if the anchor's stacks have not changed.
@@ -106,9 +106,11 @@ local function differences(pairs_, weights, alpha)
   local critical = count > 1 and candidates[1] and stats.t_critical(alpha / #candidates, count - 1) or 0
   local found = tables.map(candidates, function(one)
     local difference, scatter = one.head - one.base, count > 1 and stats.deviation(one.values) / math.sqrt(count) or 0
-    local half = math.sqrt((critical * scatter) ^ 2 + ((pairs_.doubt or 0) * math.min(one.base, one.head)) ^ 2)
-    local interval = (count > 1 or pairs_.is_exact) and { difference - half, difference + half } or nil
-    return math.abs(difference) > half
+    local below, above = table.unpack(tables.map(pairs_.doubt or { 0, 0 }, function(doubt)
+      return math.sqrt((critical * scatter) ^ 2 + (doubt * math.min(one.base, one.head)) ^ 2)
+    end))
+    local interval = (count > 1 or pairs_.is_exact) and { difference - below, difference + above } or nil
+    return (difference > below or difference < -above)
         and math.abs(difference) >= pairs_.least
         and { number = one.number, base = one.base, head = one.head, difference = difference, interval = interval }
       or nil

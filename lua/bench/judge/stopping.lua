@@ -1,6 +1,7 @@
 -- When to stop running a case.
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
+local tables = require "bench.util.tables"
 
 local stopping = {}
 
@@ -16,6 +17,7 @@ local RUNS_ALONE = 10
 ---@field most integer
 ---@field budget number seconds
 ---@field is_default_budget? boolean nobody chose it, so cases may share it
+---@field precision? number a change that is ruled out is enough to stop, if none shows
 ---@field stop? fun(progress: bench.StopProgress): boolean?
 
 ---What a plan's `stop` sees after each pair.
@@ -39,6 +41,7 @@ function stopping.limits(effort, fast)
     budget = (effort.budget or effort.stop and math.huge or BUDGET) / share,
     is_default_budget = not (effort.budget or effort.runs or effort.stop or fast),
     stop = effort.stop,
+    precision = effort.precision --[[@as number?]],
   }
 end
 
@@ -56,6 +59,19 @@ function stopping.more_than(first, elapsed, times)
     most = times * math.max(first.most, first.runs or 0, RUNS_ALONE * 2),
     budget = times * math.max(budget, elapsed),
   }
+end
+
+---@param standing? bench.Standing
+---@param precision? number
+---@return bench.Standing? standing which counts as decided once every open row is known that precisely
+function stopping.within(standing, precision)
+  for _, row in ipairs(standing and precision and standing.undecided or {}) do
+    local low, high = table.unpack(row.interval or { -1, 1 })
+    if math.max(-low, high, 3 * math.abs(row.change or 1)) > precision then
+      return standing
+    end
+  end
+  return standing and precision and tables.merge(standing, { decided = true }) or standing
 end
 
 ---@param stop function

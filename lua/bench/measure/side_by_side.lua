@@ -23,7 +23,7 @@ local side_by_side = {}
 ---@field variant? bench.Variant
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
-local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop confirm"
+local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop confirm precision"
 
 ---@class bench.MeasureSettings
 ---@field recipe bench.Recipe
@@ -203,7 +203,10 @@ local function take_turns(session, limits, schedule, to_run)
   local pairing = runners[#runners].result.pairing
   local function standing()
     return pairing
-        and (conditions.standing and conditions.standing(runners, pairing.most) or standing_of(conditions, runners))
+        and (conditions.standing and conditions.standing(runners, pairing.most) or stopping.within(
+          standing_of(conditions, runners),
+          limits.precision
+        ))
       or nil
   end
   local function go_on(done, elapsed)

@@ -8,13 +8,13 @@ local json = require "bench.json"
 local process = require "bench.process"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local units = require "bench.util.units"
 
 local workers = {}
 
 local MOST_TEAMS, MOST_MEMORY = 8, 2 << 30
 local PAYOFF = 8 -- how many times as long as its start a team works
 local LOAD_TIMEOUT = 600
-local ASK = [[printf '%s\n' "$1" >"$0/requests" && read -r answer <"$0/replies" && echo "$answer"]]
 
 -- These count on a process that starts with each run.
 local NEED_A_PROCESS = text.words "setup before_each service parse stdin events cache sync"
@@ -37,7 +37,10 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field team bench.Team
 ---@field is_single_use? boolean
 ---@field package job bench.Job
+---@field package requests file*
+---@field package replies file*
 ---@field package loaded? string the benchmark that it was last asked to load
+---@field package failure? table
 ---@field package peak_rss integer
 local Worker = {}
 Worker.__index = Worker
@@ -81,7 +84,11 @@ local function start_team(orders)
     env.BENCH_TURNS, env.BENCH_METRICS = folder, folder .. "/metrics"
     local log = folder .. "/log"
     local job = process.start(order.command, tables.merge(order.options, { env = env, stdout = log, stderr = log }))
-    team[index] = setmetatable({ folder = folder, log = log, team = team, job = job, peak_rss = 0 }, Worker)
+    local worker = setmetatable({ folder = folder, log = log, team = team, job = job, peak_rss = 0 }, Worker)
+    -- Opened both ways, a named pipe neither waits for the other end nor ends with it.
+    worker.requests = errors.must(io.open(folder .. "/requests", "r+"))
+    worker.replies = errors.must(io.open(folder .. "/replies", "r+"))
+    team[index] = worker
   end
   return team
 end
@@ -90,37 +97,32 @@ end
 local function stop_team(team)
   for _, worker in tables.each(team) do
     worker.job:stop()
+    worker.requests:close()
+    worker.replies:close()
     fs.remove(worker.folder)
   end
 end
 
 ---@package
 ---@param request table
----@param timeout number
----@return bench.Job
-function Worker:ask(request, timeout)
-  return process.start(
-    { "/bin/sh", "-c", ASK, self.folder, json.encode(request) },
-    { timeout = timeout, stderr = false }
-  )
+function Worker:ask(request)
+  self.requests:write(json.encode(request), "\n"):flush()
 end
 
 ---@package
----@param asking bench.Job
----@return bench.Outcome outcome the worker's own, if it has ended
-function Worker:answer(asking)
-  local _ <close> = asking
-  if self.job:wait(0) or process.wait_any { asking, self.job } == 2 then
-    local ended = tables.merge(self.job:wait(0))
-    ended.code, ended.problem = nil, ended.problem or "it ended before its turn was over"
-    return ended
-  end
-  local outcome = asking:wait() --[[@as bench.Outcome]]
-  self.peak_rss = math.tointeger(tonumber(outcome.stdout)) or self.peak_rss
-  if not outcome.ok then
+---@param timeout number
+---@return bench.Outcome outcome as if of a process
+function Worker:answer(timeout)
+  local line = self.job:read_line(self.replies, timeout)
+  self.peak_rss = math.tointeger(tonumber(line or "")) or self.peak_rss
+  local ended = not line and self.job:wait(0)
+  if ended then
+    self.failure = self.failure or { problem = ended.problem or "it ended before its turn was over" }
+  elseif not line then
+    self.failure = { outcome = "timeout", problem = "timed out after " .. units.format(timeout, "s") }
     self.job:stop()
   end
-  return outcome
+  return self.failure or { code = 0, unpaired_marks = 0 }
 end
 
 ---@param request { benchmark?: string, iterations: integer, seconds?: number, output: string }
@@ -129,7 +131,8 @@ end
 ---@return table<string, number> values that the worker has measured besides its output
 function Worker:take_turn(request, timeout)
   local began = process.now()
-  local outcome = self:answer(self:ask(request, timeout))
+  self:ask(request)
+  local outcome = self:answer(timeout)
   self.team.working = self.team.working + process.now() - began
   return outcome, { peak_rss = self.peak_rss > 0 and self.peak_rss or nil }
 end
@@ -197,11 +200,14 @@ function workers.for_round(orders, is_single_use)
   local team, loading = pool.single_use or next_team(orders), {}
   for index, worker in ipairs(team) do
     local benchmark = orders[index].benchmark or ""
-    loading[worker] = worker.loaded ~= benchmark and worker:ask({ benchmark = benchmark }, LOAD_TIMEOUT) or nil
+    if worker.loaded ~= benchmark then
+      worker:ask { benchmark = benchmark }
+      table.insert(loading, worker)
+    end
     worker.loaded, worker.is_single_use = benchmark, is_single_use
   end
-  for worker, asking in pairs(loading) do
-    worker:answer(asking) -- a failure shows in its turn
+  for _, worker in ipairs(loading) do
+    worker:answer(LOAD_TIMEOUT) -- a failure shows in its turn
   end
   team.starting = team.starting + (next(loading) and process.now() - began or 0)
   return team

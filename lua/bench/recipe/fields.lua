@@ -89,6 +89,23 @@ fields.dataset = {
   key = scalar,
 }
 
+---@param expected string
+---@param accepts fun(number: number): boolean
+---@return bench.Type type of a percentage, kept as a number
+local function share(expected, accepts)
+  return function(value)
+    local number, unit = units.parse(value)
+    return number and (unit or "ratio") == "ratio" and accepts(number) and number or nil, expected
+  end
+end
+
+local confidence = share('from "50%" to below "100%"', function(number)
+  return number >= 0.5 and number < 1
+end)
+local margin = share('a percentage such as "10%"', function(number)
+  return number >= 0
+end)
+
 local effort = {
   runs = check.whole(1),
   min_runs = check.whole(1),
@@ -98,6 +115,7 @@ local effort = {
   duet = check.either(check.boolean, check.one_of "auto"),
   confirm = check.boolean,
   stop = check.callback,
+  precision = margin,
   trace = check.boolean,
   tiebreak = check.record("tiebreak", { simulate = check.boolean, variant = check.name }),
 }
@@ -161,22 +179,6 @@ local function amount(value)
   return number and { value = number, unit = unit }, 'a number or an amount, such as "512MiB"'
 end
 
----@param expected string
----@param accepts fun(number: number): boolean
----@return bench.Type type of a percentage, kept as a number
-local function share(expected, accepts)
-  return function(value)
-    local number, unit = units.parse(value)
-    return number and (unit or "ratio") == "ratio" and accepts(number) and number or nil, expected
-  end
-end
-
-local confidence = share('from "50%" to below "100%"', function(number)
-  return number >= 0.5 and number < 1
-end)
-local margin = share('a percentage such as "10%"', function(number)
-  return number >= 0
-end)
 local not_negative = check.type("a number, not negative", function(value)
   return units.is_finite(value) and value >= 0
 end)

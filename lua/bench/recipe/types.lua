@@ -45,6 +45,7 @@
 ---@field duet? boolean|"auto"
 ---@field confirm? boolean
 ---@field stop? fun(progress: bench.StopProgress): boolean?
+---@field precision? number|string
 ---@field trace? boolean
 ---@field tiebreak? { simulate?: boolean, variant?: string }
 

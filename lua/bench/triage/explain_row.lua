@@ -84,12 +84,15 @@ end
 ---@param row? bench.Row
 ---@return number? change of the time that it stands for
 ---@return number? doubt half the width of its interval
+---@return number[]? reach of that interval, below and above
 local function change_of(row)
   if not (row and row.change and row.interval and row.interval[1] > -1) then
     return nil
   end
   local sign = row.better == "higher" and -1 or 1
-  return (1 + row.change) ^ sign - 1, math.sqrt((1 + row.interval[2]) / (1 + row.interval[1])) - 1
+  local change, low, high =
+    (1 + row.change) ^ sign - 1, stats.range { (1 + row.interval[1]) ^ sign, (1 + row.interval[2]) ^ sign }
+  return change, math.sqrt(high / low) - 1, { 1 + change - low, high - 1 - change }
 end
 
 ---Profiles without a unit only give shares. The metric says of what.
@@ -102,7 +105,8 @@ end
 local function as_shares(question, profiled, is_touched, is_exact)
   local row, change, doubt = question.row, causes.whole_change(profiled.base, profiled.head)
   local whole = not row.reported and row.unit == "s" and question.others.cpu_time or row
-  local known, known_doubt = change_of(whole)
+  local known, known_doubt, known_reach = change_of(whole)
+  local reach
   -- A harness runs for as long as it likes, so only its own figure says how much slower the work is.
   -- Otherwise the timed runs are believed where they are surer, and the profiles do not contradict them.
   local is_timed_by_harness = row.reported and tables.index(question.head.cases, "name")[row.case].suite
@@ -113,7 +117,7 @@ local function as_shares(question, profiled, is_touched, is_exact)
       is_timed_by_harness or not is_exact and known_doubt < doubt and math.abs(known - change) <= doubt + known_doubt
     )
   then
-    change, doubt = known, known_doubt
+    change, doubt, reach = known, known_doubt, known_reach
   end
   -- The functions that the diff has nothing to do with are a surer clock than a machine that drifts.
   local anchored, anchored_doubt = causes.whole_change(profiled.base, profiled.head, function(stack)
@@ -123,14 +127,14 @@ local function as_shares(question, profiled, is_touched, is_exact)
   end)
   local is_plausible = anchored and anchored ~= 0 and math.abs(anchored - change) <= doubt + anchored_doubt
   if anchored and is_plausible and anchored_doubt < doubt and math.abs(anchored) > anchored_doubt then
-    change, doubt = anchored, anchored_doubt
+    change, doubt, reach = anchored, anchored_doubt, nil
   end
   local is_rate = whole.unit:find "/s$" and whole.base > 0
   local total = is_rate and 1 / whole.base or whole.base --[[@as number]]
   local pairs_ = {
     base = causes.as_shares_of(profiled.base, total),
     head = causes.as_shares_of(profiled.head, total * (1 + change)),
-    doubt = doubt,
+    doubt = reach or { doubt, doubt },
     least = total * LEAST_SHARE,
   }
   return pairs_, is_rate and "s" or whole.unit

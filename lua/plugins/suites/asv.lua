@@ -105,7 +105,8 @@ bench.suite {
       prefix = false,
       format = "asv",
       output = "{scratch}/result.json",
-      sample_time = 0.004,
+      sample_time = 0.001,
+      defaults = { precision = "7%" }, -- asv itself looks for 10%, and its suites are large
       env = tables.merge(env, not python and { PYTHONPATH = false } or nil, config.build_env, config.run_env),
       command = tables.flatten(
         script,

@@ -76,7 +76,6 @@ def serve(take: Callable[[Turn], int]) -> None:
         take(Turn(benchmark))
         take(Turn(benchmark, int(iterations), float(seconds), output))
         return
-    # Opened both ways, a named pipe neither waits for the other end nor ends with it.
     requests, replies = (
         os.open(os.path.join(WORKER, name), os.O_RDWR)
         for name in ("requests", "replies")

@@ -16,7 +16,7 @@ bench.suite {
       name = "pytest",
       format = "pytest-benchmark",
       output = "{scratch}/results.json",
-      sample_time = 0.004,
+      sample_time = 0.002,
       worker = worker,
       command = tables.flatten(
         worker,
