@@ -5,7 +5,7 @@ local tables = require "bench.util.tables"
 local iterations = {}
 
 local LONGEST = 0.5 -- seconds, up to which a sample is stretched
-local MOST = 1000000000
+local MOST, MOST_GROWTH = 1000000000, 100
 
 ---@class bench.TrialRun
 ---@field seconds number that the iterations took on the slowest side
@@ -42,17 +42,20 @@ local function calibrate(runners, sample_time)
   if not first or first.suggested or first.seconds >= LONGEST then
     return first and (first.suggested or 1)
   end
-  local count, last, wanted = 1, first, sample_time
+  local count, last, wanted, spent = 1, first, sample_time, first.seconds
   repeat
-    count = math.min(count * math.ceil(math.max(math.min(wanted / math.max(last.seconds, 1e-9), 1000), 4)), MOST)
+    local growth = math.min(wanted / math.max(last.seconds, 1e-9), LONGEST / math.max(spent, 1e-9), MOST_GROWTH)
+    count = math.min(count * math.ceil(math.max(growth, 4)), MOST)
     last = try(tables.filter(runners, runners[1].is_ok), count, sample_time) or { seconds = LONGEST, overhead = 0 }
+    -- An iteration can also take time that the harness does not count.
+    spent = last.seconds + math.max(last.overhead - first.overhead, 0)
     -- Where a run costs much besides its sample, a longer sample is nearly free.
-    wanted = math.max(sample_time, math.min(last.overhead / 4, LONGEST / 5))
-  until last.seconds >= math.max(3 * first.seconds, wanted / 4) or last.seconds >= LONGEST or count == MOST
+    wanted = math.max(sample_time, math.min(first.overhead / 4, last.overhead / 4, LONGEST / 5))
+  until last.seconds >= math.max(3 * first.seconds, wanted / 4) or spent >= LONGEST or count == MOST
   -- Go's clock may also run while a benchmark prepares. That must be a small part of the sample.
-  local each = math.max(last.seconds - first.seconds, last.seconds / 4) / (count - 1)
+  local each = math.max(last.seconds - first.seconds, last.seconds / 4, 1e-12) / (count - 1)
   wanted = math.max(wanted, first.seconds > 3 * each and math.min(10 * first.seconds, LONGEST) or 0)
-  return math.max(math.floor(math.min(wanted / each, MOST)), 1)
+  return math.max(math.floor(math.min(wanted / each, count * LONGEST / math.max(spent, 1e-9), MOST)), 1)
 end
 
 ---@param runners bench.Runner[] that are set up

@@ -109,8 +109,8 @@ function reader.read_all(input, format, is_only)
       return part.format == format
     end)
   end
-  local collection
-  if parts[2] and (not format or tables.index(parts, "format")[format]) then
+  local collection, is_log = nil, not format or format.log or tables.index(parts, "format")[format]
+  if parts[2] and is_log then
     collection = Collection.new(input)
     mixed.join(
       collection,
@@ -118,7 +118,7 @@ function reader.read_all(input, format, is_only)
         return { collection = reader.read_input(part.input, part.format), job = part.job }
       end)
     )
-  elseif parts[1] and (not format or parts[1].format == format) then
+  elseif parts[1] and is_log then
     collection = reader.read_input(parts[1].input, parts[1].format)
   elseif format then
     collection = reader.read_input(input, format)

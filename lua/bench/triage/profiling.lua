@@ -26,7 +26,7 @@ local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 ---@field metric string
 ---@field unit string
 ---@field wants "cpu"|"wait"|"io"|"memory"|"size"|"instructions"|"counts"
----@field language? "python"|"lua" of an interpreter that the project does not build
+---@field language? "python"|"lua"|"node"|"java" of an interpreter that the project does not build
 ---@field format? string that its harness writes
 ---@field is_direct boolean its command is the project's own native program
 ---@field seconds number of CPU time in a run

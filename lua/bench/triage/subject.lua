@@ -42,6 +42,8 @@ local function language_of(program)
   local first_line = (fs.read(program, 200) or ""):match "^#![^\n]*" or ""
   return (name:find "^python[%d.]*$" or first_line:find "python") and "python"
     or (name:find "^lua[%d.]*$" or first_line:find "%f[%w]lua") and "lua"
+    or (name == "node" or first_line:find "%f[%w]node") and "node"
+    or name == "java" and "java"
     or nil
 end
 

@@ -40,8 +40,9 @@ end
 ---@param program string
 ---@return table[] entries
 local function divan(case, program)
+  -- It keeps all that a sample's iterations return, so their number stays its own choice.
   local flags =
-    { "--bench", "--color=never", "--sample-count=5", "--sample-size={iterations}", "--exact", "{benchmark}" }
+    { "--bench", "--color=never", "--min-time={sample_time}", "--max-time={sample_time}", "--exact", "{benchmark}" }
   -- It has a plain list only for nextest.
   return tables.map(case.run { "env", "NEXTEST=1", program, "--list", "--format", "terse" }, function(line)
     local path = line:match "^(.*): benchmark$"

@@ -1,7 +1,7 @@
 -- Vitest's benchmarks, one at a time. It names them only as it runs them, and each keeps its own length.
 local bench = require "bench"
 
-local fs, tables, text = bench.fs, bench.tables, bench.text
+local fs, json, tables, text = bench.fs, bench.json, bench.tables, bench.text
 
 local INSTALL = {
   { "pnpm-lock.yaml", "pnpm install --frozen-lockfile" },
@@ -9,6 +9,20 @@ local INSTALL = {
   { "package-lock.json", "npm ci" },
   { "package.json", "npm install --no-package-lock" },
 }
+
+---@param case table
+---@param path string of a run's results
+---@return string[] names each the file, and then the titles, with " > " between them
+local function names_in(case, path)
+  local files, names = (json.decode(fs.read(path) or "") or {}).testResults, {}
+  for _, file in tables.each(files) do
+    for _, test in ipairs(file.assertionResults) do
+      local parts = tables.flatten(file.name:sub(#case.build + 2), test.ancestorTitles, test.title)
+      tables.append(names, (test.benchmarks[1] or test.status == "failed") and table.concat(parts, " > "))
+    end
+  end
+  return files and names or tables.pluck(case.read("vitest", path), "name")
+end
 
 bench.suite {
   name = "vitest",
@@ -22,18 +36,17 @@ bench.suite {
       defaults = { budget = 90, warmup = 0 },
       command = tables.flatten(
         vitest,
-        { "--outputJson={scratch}/results.json", "--testNamePattern={title}", "{file}" }
+        { "{output_flags}", "{scratch}/results.json", "--testNamePattern={title}", "{file}" }
       ),
       discover = function(case)
-        local path = case.folder .. "/results.json"
-        local ok, problem = pcall(case.run, tables.flatten(vitest, "--outputJson=" .. path, given.paths))
-        return tables.map((ok or fs.exists(path) or error(problem)) and case.read("vitest", path), function(benchmark)
-          local file, title = benchmark.name:match "^(.-) > (.*)$"
-          return {
-            name = benchmark.name,
-            file = file,
-            title = "^ ?" .. text.escape_regex(title):gsub(" > ", " (> )?") .. "$",
-          }
+        local path, help = case.folder .. "/results.json", table.concat(case.run(tables.flatten(vitest, "--help")))
+        local flags = help:find "outputJson" and { "--outputJson" } or { "--reporter=json", "--outputFile" }
+        -- One benchmark that fails must not hide the others.
+        local ok, problem = pcall(case.run, tables.flatten(vitest, flags, path, given.paths))
+        return tables.map((ok or fs.exists(path) or error(problem)) and names_in(case, path), function(name)
+          local file, title = name:match "^(.-) > (.*)$"
+          local pattern = "^ ?" .. text.escape_regex(title):gsub(" > ", " (> )?") .. "$"
+          return { name = name, file = file, title = pattern, output_flags = flags }
         end)
       end,
     }
