@@ -95,7 +95,9 @@ describe("a damaged file is refused with a message, or is stored, compared and r
         folder:write { input = content }
         local is_read, found =
           errors.catch(reader.read, folder.path .. "/input", { from = round % 2 == 0 and example.name or nil })
-        local ok, raised = is_read or found.status == errors.USAGE and found.message:find "/input", found
+        local ok, raised =
+          is_read or found.status == errors.USAGE and found.message:find "/input" and not found.message:find "%.lua:%d",
+          found
         if is_read then
           used, ok, raised = used + 1, errors.catch(use, folder, base, found)
         end

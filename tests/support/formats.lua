@@ -133,5 +133,127 @@ sum                     100              208       7.1968 ms
       },
     },
   },
+  {
+    name = "hyperfine",
+    text = [[{"schema_version": 2, "primary_metric": "time_wall_clock", "results": [{"command": "./a", "name": "a",
+      "measurements": [{"time_wall_clock": {"value": 2, "unit": "second"}, "exit_code": 0,
+        "memory_peak_resident": {"value": 4096, "unit": "byte"}}]}]}]],
+    holds = { a = { wall_time = 2, peak_rss = 4096 } },
+  },
+  {
+    name = "bencher",
+    text = [[{"a": [{"parameters": {"n": 1}, "measures": {"latency": {"value": 5, "p99": 9}}},
+      {"parameters": {"n": 2}, "measures": {"latency": {"typical": 7}}}]}]],
+    holds = { ["a[n=1]"] = { latency = 5e-9 }, ["a[n=2]"] = { latency = 7e-9 } },
+  },
+  {
+    name = "google-benchmark",
+    text = [[
+Benchmark                 Time             CPU   Iterations UserCounters...
+---------------------------------------------------------------------------
+Fill<int, 2>/8         12.5 us         12.0 us        56000 bytes_per_second=2G/s hits=1.5k
+Fill<int, 2>/8_mean    99.0 us         99.0 us            3
+Fill_BigO              0.45 N          0.45 N
+Broken        ERROR OCCURRED: 'no disk'
+]],
+    holds = {
+      ["Fill<int, 2>/8"] = { wall_time = 12.5e-6, cpu_time = 12e-6, bytes_per_second = 2 << 30, hits = 1500 },
+      Broken = "failed",
+    },
+  },
+  {
+    name = "google-benchmark",
+    text = [[
+Running ./b
+name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,error_occurred,error_message
+"A/1,2",100,3,2,ms,,50,,,
+"B",,,,,,,,true,"no disk"
+]],
+    holds = { ["A/1,2"] = { wall_time = 0.003, cpu_time = 0.002, items_per_second = 50 }, B = "failed" },
+  },
+  {
+    name = "libtest",
+    text = "test a ... bench:  1,720 cycles/iter (+/- 9)\n",
+    holds = { a = { cycles = 1720 } },
+  },
+  {
+    name = "criterion",
+    text = "a    time:   [1.0 Kcycles 1.5 Kcycles 2.0 Kcycles]\n",
+    holds = { a = { cycles = 1500 } },
+  },
+  {
+    name = "divan",
+    text = [[
+codec            fastest  │ slowest │ median  │ mean    │ samples │ iters
+├─ later         (ignored) │        │         │         │         │
+├─ inner                  │         │         │         │         │
+│  ╰─ fill                │         │         │         │         │
+│     ╰─ 16 x    1.1 µs   │ 9 µs    │ 1.5 µs  │ 2 µs    │ 100     │ 400
+│                3 GB/s   │ 1 GB/s  │ 2 GB/s  │ 2 GB/s  │         │
+│                alloc:   │         │         │         │         │
+│                  1      │ 3       │ 2       │ 2       │         │
+│                  8 B    │ 24 B    │ 16 B    │ 16 B    │         │
+│                dealloc: │         │         │         │         │
+│                  9      │ 9       │ 9       │ 9       │         │
+├─ fill          1 ms     │ 3 ms    │ 2 ms    │ 2 ms    │ 100     │ 100
+╰─ broken        thread 'main' panicked at benches/codec.rs:9:5:
+]],
+    holds = {
+      ["inner::fill::16 x"] = { wall_time = 1.5e-6, bandwidth = 2e9, allocations_per_op = 2, bytes_per_op = 16 },
+      fill = { wall_time = 0.002 },
+      broken = "failed",
+    },
+  },
+  {
+    name = "iai-callgrind",
+    text = [[
+k::group::parse short:setup(1,
+2)
+  ======= CALLGRIND ======
+  Instructions:       1734|1650     (+5.09090%) [+1.04844x]
+  Total read+write:   2362|N/A      (*********)
+  ======= DHAT ===========
+  Total bytes:          64|N/A      (*********)
+k::group::plain
+  Instructions:         12|N/A      (*********)
+]],
+    holds = {
+      ["k::group::parse short"] = { instructions = 1734, total_read_write = 2362, total_bytes = 64 },
+      ["k::group::plain"] = { instructions = 12 },
+    },
+  },
+  {
+    name = "benchmark-js",
+    text = "a x 2 x 1,204.50 ops/sec ±2.10% (61 runs sampled)\nFastest is a\n",
+    holds = { ["a x 2"] = { throughput = 1204.5 } },
+  },
+  {
+    name = "vitest",
+    text = [[{"files": [{"filepath": "/w/a.bench.js", "groups": [{"fullName": "a.bench.js > g",
+      "benchmarks": [{"name": "b", "mean": 0.25, "sem": 0.01}, {"name": "c"}]}]}]}]],
+    holds = { ["a.bench.js > g > b"] = { wall_time = 0.00025 }, ["a.bench.js > g > c"] = "failed" },
+  },
+  {
+    name = "vitest",
+    text = [[{"testResults": [{"name": "/w/a.bench.js", "assertionResults": [
+      {"ancestorTitles": ["g"], "title": "t", "status": "passed", "benchmarks": [{"tasks": [{"name": "b", "latency": {"mean": 2}}]}]},
+      {"ancestorTitles": [], "title": "u", "status": "failed", "failureMessages": ["no disk"], "benchmarks": []}]}]}]],
+    holds = { ["a.bench.js > g > t > b"] = { wall_time = 0.002 }, ["a.bench.js > u"] = "failed" },
+  },
+  {
+    name = "github-action-benchmark",
+    text = '[{"name": "a", "unit": " ms ", "value": "12.5"}]',
+    holds = { a = { value = 0.0125 } },
+  },
+  {
+    name = "callgrind",
+    text = "# callgrind format\ncmd: true\nevents: Ir\nsummary: 0\nfn=main\n1 1200\ntotals: 1200\n",
+    holds = { input = { instructions = 1200 } },
+  },
+  {
+    name = "fio",
+    text = '{"fio version": "fio-3", "jobs": [{"jobname": "j", "mixed": {"io_bytes": 8, "bw_bytes": 4, "iops": 2}}]}',
+    holds = { j = { mixed_bandwidth = 4, mixed_iops = 2 } },
+  },
   { name = "csv", text = "case,metric,value,unit\na,t,1,ms\na,t,3,ms\n", holds = { a = { t = 0.002 } } },
 }

@@ -28,6 +28,7 @@ local KINDS = {
       log = boolean,
       console = check.list(check.text),
       companion = callback,
+      failures = callback,
       streams = boolean,
       per_folder = callback,
       sections = check.type("a list", tables.is_list),

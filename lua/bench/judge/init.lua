@@ -368,6 +368,9 @@ function judge.compare(base, head, context)
   for _, case in tables.each(base and not head.failure and base.cases) do
     if not head_cases[case.name] and (not context.cases or context.cases[case.name]) then
       add_case(case, nil)
+      local format = head.format and plugins.find("format", head.format, "failures")
+      local note = "%s may have failed: the files of %s leave out a benchmark that does"
+      tables.append(notes, format and note:format(case.name, format.name))
     end
   end
   return {

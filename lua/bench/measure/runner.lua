@@ -53,6 +53,7 @@ local PARSE_LIMIT = 64 << 20
 ---@field private service? bench.RunningService
 ---@field private is_set_up? boolean
 ---@field private benchmarks bench.Benchmarks
+---@field private printed? string by the last run, if its harness failed
 ---@field private harness_problem? string the harness failed, but some benchmarks did not
 ---@field private states any[] what each collector's `before` returned
 local Runner = {}
@@ -358,9 +359,11 @@ end
 function Runner:accept(outcome)
   local workload, ended = self.case.workload, self.service and self.service:ended()
   local is_accepted = self:exited_well(outcome)
+  self.printed = nil
   -- A harness fails when one benchmark does. The others still count.
   if not is_accepted and outcome.code and workload.format then
-    local benchmarks = suite.read(workload.format, self:output_path(), "")
+    self.printed = fs.read(self.place.log)
+    local benchmarks = suite.read(workload.format, self:output_path(), "", { printed = self.printed })
     is_accepted = benchmarks ~= nil
     self.harness_problem = benchmarks and #tables.filter(benchmarks, result.has_failed) == 0 and outcome.problem
       or self.harness_problem
@@ -399,7 +402,8 @@ end
 function Runner:read_benchmarks(sample, run)
   local workload = self.case.workload
   local shown = workload.output or "its output"
-  local benchmarks, problem = suite.read(workload.format, self:output_path(), shown, self.case.name)
+  local benchmarks, problem =
+    suite.read(workload.format, self:output_path(), shown, { case = self.case.name, printed = self.printed })
   if not benchmarks then
     return problem
   end

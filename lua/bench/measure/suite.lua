@@ -21,10 +21,10 @@ local warned = {}
 ---@param format string
 ---@param path string a file, or a folder of files
 ---@param shown string what to call it in a message
----@param case? string the name under which to warn of output that is not read
+---@param run? { case?: string, printed?: string } the name under which to warn, and the log if it failed
 ---@return bench.CaseResult[]? benchmarks
 ---@return string? problem
-function suite.read(format, path, shown, case)
+function suite.read(format, path, shown, run)
   if not fs.exists(path) then
     return nil, ("the harness wrote nothing to %s"):format(shown)
   end
@@ -35,7 +35,8 @@ function suite.read(format, path, shown, case)
       return found.results
     end
     local input = Input.open(path)
-    input.path = shown
+    input.path, input.printed = shown, run and run.printed and text.without_colour(text.decode(run.printed))
+    local case = run and run.case
     local collection, unread = reader.read_all(input, reader.format_of(input, format))
     for _, warning in tables.each(case and not warned[case] and unread) do
       warned[case] = true

@@ -24,6 +24,7 @@ local reader = {}
 ---@field sections? table[] for Markdown, each a title, a pattern of metrics, and how many of the largest to show
 ---@field log? boolean it is read from among other output, beside the other formats that are
 ---@field console? string[] a pattern of the tool's output that cannot be read, and what to do instead
+---@field failures? fun(printed: string): table<string, string> messages by benchmark, where only the console tells of them
 ---@field companion? fun(input: bench.Input): any whether the tool keeps such a file beside its results
 ---@field json? boolean it reads only JSON, so anything else is refused before `read`
 ---@field related? fun(row: bench.Row, others: bench.Row[]): string[] words on what moved with a row
@@ -76,6 +77,7 @@ function reader.read_input(input, format, sink)
   if format.json and not input.json then
     input:fail(nil, "not valid as %s: %s", format.name, input.json_problem or "it is not JSON")
   end
+  input.place = nil
   local ok, raised = errors.try(format.read, input, collection)
   if not ok and raised.is_unexpected and errors.is_shipped(format.read) then
     local place, cause = blame(input, format)
@@ -86,6 +88,11 @@ function reader.read_input(input, format, sink)
     input:fail(nil, "not valid as %s: %s%s", format.name, raised.message, also)
   elseif not ok then
     error(raised)
+  end
+  for name, message in
+    tables.sorted(format.failures and input.printed and errors.call(format.failures, input.printed) or {})
+  do
+    collection:fail(name, message)
   end
   finish(collection, format)
   return collection

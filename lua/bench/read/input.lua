@@ -14,6 +14,7 @@ local units = require "bench.util.units"
 ---@field bytes? string unpacked, but not decoded; only of a profile
 ---@field json? any with its nulls left out of objects; in lists they are bench.json.null
 ---@field json_problem? string why it is not JSON, if it starts like JSON
+---@field printed? string what its tool wrote to the console, if that is at hand
 ---@field is_only_json? boolean nothing stands around the JSON
 ---@field jobs bench.CiJob[] where it is the log of a whole workflow
 ---@field place? integer|string the line or the benchmark that is being read

@@ -61,6 +61,7 @@ local function take_documents(input, job, parts)
     local document = Input.part(input, content:sub(first + 1, last))
     local format = document.is_only_json and mixed.first_format(document)
     if format then
+      document.printed = input.printed or job.text
       table.insert(parts, { input = document, format = format, job = job.name })
       tables.extend(kept, { content:sub(copied, first), (document.text:gsub("[^\n]+", "")) })
       copied = last + 1

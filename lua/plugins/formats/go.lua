@@ -112,11 +112,11 @@ end
 ---@param out bench.Collection
 ---@return table reading with the metric's name first
 local function reading_of(unit, declared, out)
-  local measure = unit:match "%-([^-]+)$" or unit
+  local measure = not unit:find "%-per%-" and unit:match "%-([^-]+)$" or unit
   return tables.merge(STANDARD[unit] or {
     unit,
     unit = measure,
-    better = out.direction(measure, "") or out.direction(unit, "") == "higher" and "higher" or false,
+    better = out.direction(measure, "") or false,
   }, declared)
 end
 

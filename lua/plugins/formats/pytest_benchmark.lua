@@ -7,6 +7,17 @@ bench.format {
   name = "pytest-benchmark",
   json = true,
   console = { "Name %(time in %a+%)", "give it --benchmark-json" },
+  failures = function(printed)
+    local failed = {}
+    for outcome, line in ("\n" .. printed):gmatch "\n(%u+) (%S+::[^\n]*)" do
+      local name, message = line:match "^(.-%b[]) %- (.*)$"
+      if not name or name:find "^[^[]* %- " then
+        name, message = line:match "^(.-) %- (.*)$"
+      end
+      failed[name or line] = (outcome == "FAILED" or outcome == "ERROR") and (message or "it failed") or nil
+    end
+    return failed
+  end,
   detect = function(input)
     return input:get("benchmarks", 1, "stats") or input:get "machine_info" and input:get "benchmarks"
   end,

@@ -28,31 +28,32 @@ if (isMainThread) {
 ]]
 
 ---@param frame table
+---@param is_transformed boolean its lines are not those of its file
 ---@return string frame
 ---@return boolean is_own it is in none of Node's files, nor in a package's
-local function spelt(frame)
+local function spelt(frame, is_transformed)
   local path = frame.url:gsub("^file://", ""):gsub("%%(%x%x)", function(code)
     return string.char(tonumber(code, 16))
   end)
   local name = frame.functionName ~= "" and frame.functionName or "(anonymous)"
-  local place = path ~= "" and (" (%s:%d)"):format(path, frame.lineNumber + 1) or ""
+  local place = path ~= "" and (" (%s:%d)"):format(path, is_transformed and 0 or frame.lineNumber + 1) or ""
   return (name .. place):gsub(";", ","), path:find "^/" ~= nil and not path:find "/node_modules/"
 end
 
 ---@param profile table as V8 writes it: a tree of calls, each with its samples
 ---@param stacks bench.Stacks
----@param only_own boolean
-local function add_profile(profile, stacks, only_own)
+---@param format? string of a harness, whose own work is not in its figure
+local function add_profile(profile, stacks, format)
   local nodes = tables.index(profile.nodes, "id")
   local waiting = tables.map(profile.nodes[1].children or {}, function(id)
     return { id = id }
   end)
   for _, call in ipairs(waiting) do
     local node = nodes[call.id]
-    local frame, is_own = spelt(node.callFrame)
+    local frame, is_own = spelt(node.callFrame, format == "vitest")
     local stack = (call.stack and call.stack .. ";" or "") .. frame
     is_own = is_own or call.is_own
-    if (node.hitCount or 0) > 0 and frame ~= "(idle)" and (is_own or not only_own) then
+    if (node.hitCount or 0) > 0 and frame ~= "(idle)" and (is_own or not format) then
       stacks[stack] = (stacks[stack] or 0) + node.hitCount
     end
     for _, id in ipairs(node.children or {}) do
@@ -76,7 +77,7 @@ bench.profiler {
     for _, name in ipairs(fs.list(case.folder) or {}) do
       local profile = name:find "^profile%-" and json.decode(fs.read(case.folder .. "/" .. name) or "")
       if profile then
-        add_profile(profile, stacks, case.format ~= nil) -- a harness's own work is not in its figure
+        add_profile(profile, stacks, case.format)
       end
     end
     return ok and stacks or nil, problem

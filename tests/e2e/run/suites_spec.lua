@@ -261,7 +261,7 @@ track_n.params, track_n.param_names, track_n.unit = [ [1, 3], ["x"] ], ["size", 
     local folder = support.folder()
     folder:sh "hyperfine -N -i -r 3 --export-json out.json true false"
     local cases = imported(folder, "out.json")
-    assert.same({ 3, "failed" }, { #cases["true"].metrics.wall_time.values, cases["false"].status })
+    assert.same({ 3, 1 }, { #cases["true"].metrics.wall_time.values, cases["false"].exit_code })
   end)
 
   it_with("valgrind --version", "callgrind is read", function()
