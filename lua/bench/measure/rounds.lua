@@ -29,6 +29,7 @@ local rounds = {}
 ---@field afterwards? fun() called while the runners are still set up
 
 local MAX_PADDING, MOST_TURNS = 4096, 15
+local ROUNDS_TO_DECIDE = 12
 local BUSY = 0.5 -- of the cores
 
 ---@generic T
@@ -73,7 +74,7 @@ local function run_together(runners, settings)
   end
 end
 
----Workers that serve only one round take several turns in it, which cost little beside their start.
+---Workers that serve few rounds take several turns in each, which cost little beside their start.
 ---@param runners bench.Runner[]
 ---@param number integer of the round
 ---@param seconds number
@@ -99,6 +100,7 @@ local function workers_for(runners, schedule)
   local is_plain = runners[1] and schedule.timed and not (schedule.each or schedule.trace)
   local has_workers = is_plain and workers.suit(runners[#runners].case.workload)
   local orders = {}
+  local confirming = (schedule.is_confirmation or schedule.layouts) and { needs_new_code = schedule.layouts } or nil
   return function()
     local ready = has_workers and working(runners) or {}
     local team = ready[1]
@@ -107,7 +109,7 @@ local function workers_for(runners, schedule)
           orders[runner] = orders[runner] or runner:worker_order()
           return orders[runner]
         end),
-        schedule.is_confirmation or schedule.layouts
+        confirming
       )
     for index, runner in ipairs(ready) do
       runner.worker = team[index]
@@ -177,7 +179,10 @@ local function run_all(runners, schedule)
     end
     -- The first round has those that warmed up, unless their code has been linked anew.
     if done > (schedule.done or 0) or schedule.layouts then
+      local before = process.now()
       assign_workers()
+      -- A slow start must not leave too few pairs to decide anything.
+      began = began + (done < ROUNDS_TO_DECIDE and process.now() - before or 0)
     end
     done = done + 1
     local order = rounds.shuffle(working(runners))
@@ -190,7 +195,7 @@ local function run_all(runners, schedule)
     }
     if is_duet then
       run_together(order, settings)
-    elseif order[1].worker and order[1].worker.is_single_use then
+    elseif order[1].worker and order[1].worker.team.measurement then
       run_repeatedly(order, done, order[1].worker.team.starting / 4)
     else
       for _, runner in ipairs(order) do

@@ -14,6 +14,9 @@ local workers = {}
 
 local MOST_TEAMS, MOST_MEMORY = 8, 2 << 30
 local PAYOFF = 8 -- how many times as long as its start a team works
+local START_ALLOWANCE = 30 -- seconds, beyond which more teams start only as the others work
+-- In a confirmation a team serves one round; or, if it is slow to start, one for each so many seconds of that.
+local SECONDS_FOR_A_ROUND, MOST_ROUNDS = 2, 4
 local LOAD_TIMEOUT = 600
 
 -- These count on a process that starts with each run.
@@ -30,12 +33,18 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field [integer] bench.Worker
 ---@field starting number seconds spent on that
 ---@field working number
+---@field measurement? table the last that it served, of those that confirm
+---@field rounds? integer that it has served there
+
+---@class bench.WorkerPool
+---@field key? string
+---@field teams bench.Team[]
+---@field at integer
 
 ---@class bench.Worker
 ---@field folder string
 ---@field log string
 ---@field team bench.Team
----@field is_single_use? boolean
 ---@field package job bench.Job
 ---@field package requests file*
 ---@field package replies file*
@@ -45,8 +54,9 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 local Worker = {}
 Worker.__index = Worker
 
----@type { key?: string, teams: bench.Team[], at: integer, single_use?: bench.Team }
-local pool = { teams = {}, at = 0 }
+-- A confirmation has other processes than the first measurement.
+---@type table<string, bench.WorkerPool>
+local pools = {}
 local shared_folders = {}
 
 ---@param workload bench.Workload
@@ -163,48 +173,79 @@ local function is_spent(team)
     end)[1] ~= nil
 end
 
+---@param teams bench.Team[]
+---@param is_confirming boolean
+---@return boolean
+local function may_grow(teams, is_confirming)
+  local allowance = START_ALLOWANCE
+  for _, team in ipairs(teams) do
+    allowance = allowance + team.working / 2 - team.starting
+  end
+  return not teams[1]
+    or #teams < MOST_TEAMS
+      and memory_of(teams) * (1 + 1 / #teams) <= MOST_MEMORY
+      and (is_confirming or allowance > teams[1].starting)
+end
+
+---@param pool bench.WorkerPool
 ---@param orders bench.WorkerOrder[]
+---@param confirming? bench.Confirming
 ---@return bench.Team
-local function next_team(orders)
-  local teams = pool.teams
+local function next_team(pool, orders, confirming)
+  local teams, last = pool.teams, pool.teams[pool.at]
+  local may_stay = confirming and not confirming.needs_new_code and last and last.measurement == confirming
+  if may_stay and last.rounds < math.min(last.starting // SECONDS_FOR_A_ROUND, MOST_ROUNDS) and not is_spent(last) then
+    last.rounds = last.rounds + 1
+    return last
+  end
   while teams[2] and memory_of(teams) > MOST_MEMORY do
     stop_team(table.remove(teams))
   end
-  local may_grow = not teams[1] or #teams < MOST_TEAMS and memory_of(teams) * (1 + 1 / #teams) <= MOST_MEMORY
-  pool.at = (pool.at < #teams or pool.at == #teams and may_grow) and pool.at + 1 or 1
-  if not teams[pool.at] or is_spent(teams[pool.at]) then
-    stop_team(teams[pool.at])
-    teams[pool.at] = start_team(orders)
+  local needs_new_code = confirming and confirming.needs_new_code
+  local goes_on = pool.at < #teams or pool.at == #teams and may_grow(teams, confirming ~= nil)
+  pool.at = goes_on and not needs_new_code and pool.at + 1 or 1
+  local team = teams[pool.at]
+  if not team or is_spent(team) or needs_new_code or confirming and team.measurement == confirming then
+    stop_team(team)
+    team = start_team(orders)
   end
-  return teams[pool.at]
+  teams[pool.at], team.measurement, team.rounds = team, confirming, 1
+  return team
 end
 
-local function stop_teams()
-  for _, team in ipairs(tables.flatten(pool.teams, { pool.single_use })) do
+---@param pool? bench.WorkerPool
+local function stop_pool(pool)
+  for _, team in tables.each(pool and pool.teams) do
     stop_team(team)
   end
-  pool = { teams = {}, at = 0 }
 end
+
+---One measurement whose rounds must not share their processes' luck.
+---@class bench.Confirming
+---@field needs_new_code? boolean its programs are linked anew for each round
 
 ---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.
 ---@param orders bench.WorkerOrder[] one for each side
----@param is_single_use? boolean they are to be new, and to serve no other round
----@return bench.Worker[]
-function workers.for_round(orders, is_single_use)
+---@param confirming? bench.Confirming the same table in all its rounds
+---@return bench.Team
+function workers.for_round(orders, confirming)
   local key, began = table.concat(tables.pluck(orders, "key"), "\n"), process.now()
-  if pool.key ~= key then
-    stop_teams()
+  local kind = confirming and "confirming" or "first"
+  if (pools[kind] or {}).key ~= key then
+    stop_pool(pools[kind])
+    pools[kind] = { key = key, teams = {}, at = 0 }
   end
-  stop_team(pool.single_use)
-  pool.key, pool.single_use = key, is_single_use and start_team(orders) or nil
-  local team, loading = pool.single_use or next_team(orders), {}
+  local pool, loading = pools[kind], {}
+  -- A confirmation begins with the teams that are there already.
+  pool.at = confirming and (pool.teams[pool.at] or {}).measurement ~= confirming and 0 or pool.at
+  local team = next_team(pool, orders, confirming)
   for index, worker in ipairs(team) do
     local benchmark = orders[index].benchmark or ""
     if worker.loaded ~= benchmark then
       worker:ask { benchmark = benchmark }
       table.insert(loading, worker)
     end
-    worker.loaded, worker.is_single_use = benchmark, is_single_use
+    worker.loaded = benchmark
   end
   for _, worker in ipairs(loading) do
     worker:answer(LOAD_TIMEOUT) -- a failure shows in its turn
@@ -215,11 +256,12 @@ end
 
 ---Ends all workers, and removes what their benchmarks prepared.
 function workers.release()
-  stop_teams()
+  stop_pool(pools.first)
+  stop_pool(pools.confirming)
   for _, folder in pairs(shared_folders) do
     fs.remove(folder)
   end
-  shared_folders = {}
+  pools, shared_folders = {}, {}
 end
 
 return workers

@@ -12,12 +12,18 @@ local function kind_of(value)
   return value == json.null and "null" or is_list and "a list" or kinds[type(value)]
 end
 
+---@class bench.Look one value that a reader asked for
+---@field within table
+---@field key any
+---@field path string
+
+local SUSPECTS = 6
+
 ---@param value any
 ---@param path string
----@param last table gains the path and the value of whatever is looked at
+---@param looks table the last few of them, and their `count`
 ---@return any watched
-local function watched(value, path, last)
-  last.path, last.value = path, value
+local function watched(value, path, looks)
   if type(value) ~= "table" or value == json.null then
     return value
   end
@@ -28,8 +34,10 @@ local function watched(value, path, last)
     if math.type(key) and value[key] == nil then
       return nil -- the end of a list
     end
-    local step = math.type(key) and ("[%d]"):format(key - 1) or (path == "" and "" or ".") .. tostring(key)
-    return watched(value[key], path .. step, last)
+    local own = path .. (math.type(key) and ("[%d]"):format(key - 1) or (path == "" and "" or ".") .. tostring(key))
+    looks.count = looks.count + 1
+    looks[looks.count], looks[looks.count - SUSPECTS] = { within = value, key = key, path = own }, nil
+    return watched(value[key], own, looks)
   end
   ---@param self table
   ---@param key any
@@ -50,22 +58,38 @@ local function watched(value, path, last)
   })
 end
 
----A reader takes the shape of a file for granted. What it looked at last is what was not so.
+---@param input bench.Input
+---@param format bench.Format
+---@return table looks
+local function read_watched(input, format)
+  local looks = { count = 0 }
+  local again = setmetatable(tables.merge(input, { json = watched(input.json, "", looks) }), getmetatable(input))
+  local ok, raised = errors.try(format.read, again, Collection.new(again))
+  looks.gets_through = ok or not raised.is_unexpected
+  return looks
+end
+
+---A reader takes the shape of a file for granted. The value to blame is one of the last that it looked at:
+---the one with which, were it of another kind, it would get further.
 ---@param input bench.Input
 ---@param format bench.Format
 ---@return integer|string|nil place
 ---@return string cause
 local function blame(input, format)
-  local last = {}
-  if input.json and not input.place then
-    local again = setmetatable(tables.merge(input, { json = watched(input.json, "", last) }), getmetatable(input))
-    errors.try(format.read, again, Collection.new(again))
+  local looks = input.json and not input.place and read_watched(input, format) or { count = 0 }
+  for number = looks.count, math.max(looks.count - SUSPECTS + 1, 1), -1 do
+    local look = looks[number] --[[@as bench.Look]]
+    local value = look.within[look.key]
+    for _, other in ipairs { {}, "", 0 } do
+      look.within[look.key] = other
+      local tried = read_watched(input, format)
+      look.within[look.key] = value
+      if tried.gets_through or tried.count > looks.count then
+        return look.path, value == nil and "it is missing" or kind_of(value) .. " was not expected here"
+      end
+    end
   end
-  if not last.path then
-    return input.place, input.json_problem or "this is not as the tool writes it"
-  end
-  return last.path ~= "" and last.path or nil,
-    last.value == nil and "it is missing" or kind_of(last.value) .. " was not expected here"
+  return input.place or (looks[looks.count] or {}).path, input.json_problem or "this is not as the tool writes it"
 end
 
 return blame

@@ -139,32 +139,17 @@ class Runner:
 
     def time(self, turn: bench_turns.Turn) -> Any:
         benchmark = self.benchmark
+        if benchmark.number > 0:  # its author's choice
+            self.about["iterations"] = benchmark.number
+        benchmark.number = benchmark.number or turn.iterations
         benchmark.min_run_count, benchmark.repeat = 1, 1
         benchmark._redo_setup_next = False  # setup has just run
-        if (
-            not self.is_warm
-            and benchmark.type == "time"
-            and hasattr(benchmark, "timer")
-        ):
-            # asv's own choice counts the setup's time too, which keeps an operation with a slow setup to one call.
-            if turn.iterations > 1:
-                benchmark.number = turn.iterations
+        if not self.is_warm and hasattr(benchmark, "timer"):  # timeraw_ has none
             if benchmark.warmup_time < 0 and sys.implementation.name == "cpython":
                 benchmark.warmup_time = 0
-            benchmark.sample_time = (
-                min(benchmark.sample_time, turn.seconds)
-                if benchmark.sample_time == 0.01
-                else benchmark.sample_time
-            )
-            self.about["iterations"] = benchmark.do_run()["number"]
-        elif not self.is_warm:
-            self.about["iterations"] = max(benchmark.number, 1)
+            benchmark.do_run()
         self.is_warm = True
-        benchmark.number, benchmark.warmup_time, benchmark.repeat = (
-            turn.iterations,
-            0,
-            (1, 1000, turn.seconds / 2),
-        )
+        benchmark.warmup_time, benchmark.repeat = 0, (1, 1000, turn.seconds / 2)
         with bench_turns.marked():
             samples = sorted(benchmark.do_run()["samples"])
         return samples[len(samples) // 2]

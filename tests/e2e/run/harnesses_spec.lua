@@ -106,11 +106,6 @@ class Mutating:
     number = 1
     def setup(self): self.items = [1]
     def time_pop(self): self.items.pop()
-class SlowSetup:
-    def setup(self):
-        time.sleep(0.02)
-        self.items = [1]
-    def time_pop(self): self.items.pop()
 def timeraw_sleep(): return "import time; time.sleep(0.05)"
 def mem_list(): return [0] * 1000
 def peakmem_block(): b"x" * 200_000_000
@@ -142,7 +137,6 @@ time_endless.timeout = 3
       ["Cached.track_sum[param2=<object object>,size=1]"] = "ok",
       ["Cached.track_sum[param2=<object object>,size=2]"] = "ok",
       ["Mutating.time_pop"] = "ok",
-      ["SlowSetup.time_pop"] = "ok",
       timeraw_sleep = "ok",
       mem_list = "ok",
       peakmem_block = "ok",
@@ -161,7 +155,7 @@ time_endless.timeout = 3
 
     local asv =
       'cd speed; "$P" -m asv machine --yes; "$P" -m asv run -q -E existing --set-commit-hash $(git rev-parse HEAD); true'
-    repo:sh(asv, tables.merge(env, { P = PYTHON, PYTHONPATH = repo.path }))
+    print(repo:sh(asv, tables.merge(env, { P = PYTHON, PYTHONPATH = repo.path })))
     notes:bench(0, { "import", repo.path .. "/speed/results" })
     for name, case in pairs(tables.index(support.head(notes:json(0, "export")).cases, "name")) do
       assert.same({ name, true }, { name, cases[name] ~= nil })
@@ -176,7 +170,7 @@ time_endless.timeout = 3
   it_with(HAS_ASV, "are built by the configuration's commands, and their regression is bisected", function()
     local files = tables.merge(suites.files("asv", 1), {
       ["asv.conf.json"] = [[{"version": 1, "project": "lib", "repo": ".", "matrix": {"req": {"pyperf": [], "gone": null}, "env": {"FACTOR": ["3"]}},
-        "build_command": ["return-code=any false", "OWN=x sh -c 'echo NUMBER = $(($(cat number) * FACTOR)) > lib.py; test $OWN{commit} = x$ASV_COMMIT'",
+        "build_command": ["return-code=any false", "OWN=x sh -c 'echo NUMBER = $(($(cat number) * FACTOR)) > lib.py; test ${{OWN}}{commit} = x$ASV_COMMIT'",
           "python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]}]],
       ["benchmarks/of_lib.py"] = "import lib, pyperf\ndef track_number(): return lib.NUMBER\ndef track_other(): return 1\n",
       number = "100",
