@@ -155,7 +155,7 @@ time_endless.timeout = 3
 
     local asv =
       'cd speed; "$P" -m asv machine --yes; "$P" -m asv run -q -E existing --set-commit-hash $(git rev-parse HEAD); true'
-    print(repo:sh(asv, tables.merge(env, { P = PYTHON, PYTHONPATH = repo.path })))
+    repo:sh(asv, tables.merge(env, { P = PYTHON, ASV_PYTHONPATH = repo.path }))
     notes:bench(0, { "import", repo.path .. "/speed/results" })
     for name, case in pairs(tables.index(support.head(notes:json(0, "export")).cases, "name")) do
       assert.same({ name, true }, { name, cases[name] ~= nil })
