@@ -39,7 +39,7 @@ function suite.read(format, path, shown, run)
     local case = run and run.case
     local collection, unread = reader.read_all(input, reader.format_of(input, format))
     for _, warning in tables.each(case and not warned[case] and unread) do
-      warned[case] = true
+      warned[case or ""] = true
       log.alert("%s: %s", case, warning)
     end
     return collection and collection.results

@@ -68,7 +68,7 @@ local function console_rows(input)
     local failed, outcome, message = (columns and line or ""):match "^(%S.-) +(%u[%u ]+): '(.*)'"
     if line:find(CONSOLE_HEADER) then
       columns = text.words((line:match("Iterations(.*)$"):gsub("UserCounters%.*", "")))
-    elseif name then
+    elseif columns and name then
       local row = { name = name, real_time = tonumber(real), cpu_time = tonumber(cpu), time_unit = unit, rates = {} }
       for index, word in ipairs(text.words(rest)) do
         local key, spelt = word:match "^(.+)=(.*)$"
@@ -86,10 +86,13 @@ local function console_rows(input)
 end
 
 ---@param input bench.Input
----@return table[] rows as in the JSON
+---@return table[]? rows as in the JSON
 local function csv_rows(input)
-  local rows = {}
-  spreadsheet.each_row(input, spreadsheet.header(input.text, CSV_COLUMNS), function(cells)
+  local rows, header = {}, spreadsheet.header(input.text, CSV_COLUMNS)
+  if not header then
+    return nil
+  end
+  spreadsheet.each_row(input, header, function(cells)
     local row = { name = cells.name, time_unit = cells.time_unit, error_message = cells.error_message }
     for key, cell in pairs(cells) do
       row[key] = row[key] or key ~= "line" and key ~= "label" and tonumber(cell) or nil
@@ -112,7 +115,7 @@ bench.format {
   read = function(input, out)
     local rows = input.json and input.json.benchmarks
       or input.text:find(CONSOLE_HEADER) and console_rows(input)
-      or spreadsheet.header(input.text, CSV_COLUMNS) and csv_rows(input)
+      or csv_rows(input)
       or input:fail(nil, "not valid as google-benchmark: %s", input.json_problem or "it has no table of benchmarks")
     local date = dates.parse(tostring(input:get("context", "date")))
     out:conditions { date = date, cores = input:get("context", "num_cpus") }
