@@ -54,6 +54,11 @@ add_executable(bench-sample ${sample_sources})
 target_link_libraries(bench-sample PRIVATE PkgConfig::libdw)
 set_target_properties(bench-sample PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/bench)
 
+file(GLOB load_sources CONFIGURE_DEPENDS host/load/*.c)
+add_executable(bench-load ${load_sources})
+target_link_libraries(bench-load PRIVATE PkgConfig::http m)
+set_target_properties(bench-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/bench)
+
 # No peak_rss reads lower than the spawner's own, which static linking halves.
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static)
@@ -68,7 +73,7 @@ foreach(folder lua markers recipes web)
   install(DIRECTORY ${folder} DESTINATION share/bench PATTERN __pycache__ EXCLUDE PATTERN .bench EXCLUDE)
 endforeach()
 install(TARGETS bench DESTINATION bin)
-install(TARGETS bench-spawn bench-sample DESTINATION libexec/bench)
+install(TARGETS bench-spawn bench-sample bench-load DESTINATION libexec/bench)
 
 # The man page and the completions are made from the commands' own definitions.
 file(GLOB commands CONFIGURE_DEPENDS lua/bench/cli/*.lua)

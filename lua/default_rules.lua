@@ -24,6 +24,9 @@ for method, estimator in pairs { paired = "sign", history = "history", exact = "
   }
 end
 
+-- This one answers only where a rule names a `quantile` of the runs.
+bench.rule { estimator = "quantile" }
+
 -- How plain a change must be in 3, 4, 5, 6 and more pairs, while they are too few for the sign test.
 -- A machine that flips between two speeds can make a few pairs agree closely by luck. Below five
 -- that luck is common, and the change must pass what a busy neighbour does to a core, about 50%.
@@ -79,6 +82,30 @@ bench.rule {
   end,
 }
 
+-- A tail rests on few samples, and moves far more by chance than the middle does.
+for metric, size in pairs { ["*_p90"] = { "5%", "25%" }, ["*_p99"] = { "10%", "50%" } } do
+  bench.rule {
+    metric = metric,
+    threshold = size[1],
+    large_change = size[2],
+    when = function(row)
+      return row.source == "load" or row.source == "samples"
+    end,
+  }
+end
+
+-- One failed request in a thousand is news.
+bench.rule {
+  metric = "error_rate",
+  threshold = "0.1pt",
+  when = function(row)
+    return row.source == "load"
+  end,
+}
+
+-- A service that has little to do spends much of its time on waking up.
+bench.rule { metric = "service_cpu_time", threshold = "5%", min_difference = "1ms", large_change = "25%" }
+
 -- What can be interesting. The other metrics are there to explain these.
 bench.rule {
   watch = true,
@@ -90,5 +117,7 @@ bench.rule {
     end
     return row.metric == (row.duet and not row.auto_duet and "cpu_time" or "wall_time")
       or row.stands_for == "peak_memory"
+      or row.metric == "service_cpu_time"
+      or row.metric == "service_peak_memory"
   end,
 }

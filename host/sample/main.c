@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libelf.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -46,6 +47,8 @@ int main(int argc, char **argv) {
         fail(argv[3]);
         _exit(NOT_RUN);
     }
+    /* A service is ended by a signal to all its processes. The samples are written after that. */
+    (void)signal(SIGTERM, SIG_IGN);
     if (!record_begin(child, strtoull(argv[2], NULL, 10)) || write(gate[1], "", 1) != 1)
         return fail("perf_event_open");
     size_t count;

@@ -23,6 +23,7 @@ local text = require "bench.util.text"
 ---@field result bench.result
 ---@field spreadsheet bench.spreadsheet
 ---@field cargo_log bench.CargoLog
+---@field load_summary bench.load_summary
 ---@field summary bench.summary
 ---@field terminal bench.terminal
 ---@field markdown bench.markdown
@@ -129,6 +130,7 @@ local MODULES = {
   result = "bench.core.result",
   spreadsheet = "bench.read.spreadsheet",
   cargo_log = "bench.read.cargo_log",
+  load_summary = "bench.read.load_summary",
   summary = "bench.report.summary",
   terminal = "bench.report.terminal",
   markdown = "bench.report.markdown",

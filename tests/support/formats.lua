@@ -255,5 +255,61 @@ k::group::plain
     text = '{"fio version": "fio-3", "jobs": [{"jobname": "j", "mixed": {"io_bytes": 8, "bw_bytes": 4, "iops": 2}}]}',
     holds = { j = { mixed_bandwidth = 4, mixed_iops = 2 } },
   },
+  {
+    name = "wrk",
+    text = [[
+Running 10s test @ http://127.0.0.1:8080/items
+    Latency     3.31ms  812.40us   1.50m   81.20%
+     50%  820.00us
+     99%    6.02ms
+  900 requests in 10.00s, 31.25MB read
+  Socket errors: connect 0, read 100, write 0, timeout 0
+  Non-2xx or 3xx responses: 150
+Requests/sec:     90.00
+]],
+    holds = {
+      input = { throughput = 75, error_rate = 0.25, latency_p50 = 0.00082, latency_p99 = 0.00602, latency_max = 90 },
+    },
+  },
+  {
+    name = "k6",
+    text = [[{"metrics": {"http_req_duration": {"avg": 20, "med": 18.5, "max": 88, "p(90)": 30},
+      "http_reqs": {"count": 400, "rate": 40}, "http_req_failed": {"passes": 100, "fails": 300, "value": 0.25}}}]],
+    holds = {
+      input = { throughput = 30, error_rate = 0.25, latency_p50 = 0.0185, latency_p90 = 0.03, latency_max = 0.088 },
+    },
+  },
+  {
+    name = "hey",
+    text = [[
+Summary:
+  Slowest:	12.5 ms
+  Requests/sec:	40.0000
+
+Response time histogram:
+  0.001 [1]	|
+
+Response time distribution:
+  50.00% in 0.0020 secs
+  0% in 0.0000 secs
+
+Status code distribution:
+  [200]	300 responses
+  [503]	60 responses
+
+Error distribution:
+  [40]	Get "http://127.0.0.1:1/": connection refused
+  [9] aborted due to deadline
+]],
+    holds = { input = { throughput = 30, error_rate = 0.25, latency_p50 = 0.002, latency_max = 0.0125 } },
+  },
+  {
+    name = "oha",
+    text = [[{"summary": {"slowest": 0.5, "requestsPerSec": 40}, "latencyPercentiles": {"p50": 0.1, "p99.9": 0.4},
+      "statusCodeDistribution": {"200": 300, "500": 50}, "errorDistribution": {"timeout": 50, "aborted due to deadline": 9}}]],
+    holds = {
+      input = { throughput = 30, error_rate = 0.25, latency_p50 = 0.1, ["latency_p99.9"] = 0.4, latency_max = 0.5 },
+    },
+  },
   { name = "csv", text = "case,metric,value,unit\na,t,1,ms\na,t,3,ms\n", holds = { a = { t = 0.002 } } },
 }

@@ -323,6 +323,10 @@ end
 function rows.weigh(trial, alpha, sequential)
   local row, base, head = trial.row, trial.base, trial.head
   row.base, row.head = base and result.center(base), head and result.center(head)
+  local quantile = trial.pairing and trial.settings.quantile
+  if quantile and base and head then
+    row.base, row.head = stats.quantile(base.values, quantile), stats.quantile(head.values, quantile)
+  end
   if not base or not head then
     row.verdict, row.reason =
       head and "added" or "removed", head and "the base does not have it" or "the head does not have it"

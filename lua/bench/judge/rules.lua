@@ -20,6 +20,7 @@ local rules = {}
 ---@field detector bench.Detector
 ---@field false_alarm_rate number
 ---@field few_pairs_margin number[]
+---@field quantile? number
 ---@field large_change number
 ---@field layout_limit number
 ---@field apart_spreads number
@@ -33,7 +34,7 @@ local rules = {}
 
 local SETTINGS = text.words [[threshold confidence min_difference min_events limit better watch ignore check detector
   false_alarm_rate few_pairs_margin large_change layout_limit apart_spreads min_history max_history known_flips
-  step_points step_evidence creep_confidence]]
+  step_points step_evidence creep_confidence quantile]]
 
 ---@param globs? string[]
 ---@param ... string? names

@@ -16,7 +16,7 @@ local TRIALS, BUSY_ENOUGH, ONE_CORE = 3, 0.98, 1.05
 ---@param workload bench.Workload
 ---@return string? reason why it can never be a duet
 function duets.obstacle(workload)
-  if workload.cache == "cold" or workload.service or workload.format then
+  if workload.cache == "cold" or workload.service or workload.load or workload.format then
     return "a cold cache, a service or a harness that times itself cannot share one core"
   end
 end

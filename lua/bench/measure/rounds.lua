@@ -2,6 +2,7 @@
 -- machine then hits all alike, and what is left of it cancels within a round.
 local Layout = require "bench.measure.layout"
 local Load = require "bench.measure.load"
+local Percentiles = require "bench.measure.percentiles"
 local duets = require "bench.measure.duet"
 local errors = require "bench.util.errors"
 local iterations = require "bench.measure.iterations"
@@ -29,7 +30,7 @@ local rounds = {}
 ---@field afterwards? fun() called while the runners are still set up
 
 local MAX_PADDING, MOST_TURNS = 4096, 15
-local ROUNDS_TO_DECIDE = 12
+local ROUNDS_TO_DECIDE, MOST_ROUNDS_OF_A_SERVICE = 12, 4
 local BUSY = 0.5 -- of the cores
 
 ---@generic T
@@ -117,6 +118,27 @@ local function workers_for(runners, schedule)
   end
 end
 
+---One process of a service has its own luck. So under a load it serves one round, or a few if it is slow to start.
+---@param runners bench.Runner[]
+---@param schedule bench.Schedule
+---@param started number seconds that it took to start them all
+---@return fun() renew called before each round
+local function services_for(runners, schedule, started)
+  local load, served = runners[1] and runners[#runners].load, 0
+  local restarts = load
+    and runners[#runners].case.workload.load.restart ~= false
+    and not (schedule.each or schedule.layouts)
+  local most = load and restarts and math.min(math.ceil(started / #runners / load:duration()), MOST_ROUNDS_OF_A_SERVICE)
+  return function()
+    for _, runner in tables.each(served == most and rounds.shuffle(working(runners))) do
+      if runner:restart_service() then
+        runner:run {}
+      end
+    end
+    served = served == most and 1 or served + 1
+  end
+end
+
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 local function warm_up(runners, schedule)
@@ -162,6 +184,7 @@ end
 ---@return string? layout_problem
 local function run_all(runners, schedule)
   local _ <close> = lock.machine(not schedule.timed)
+  local setting_up = process.now()
   for _, runner in ipairs(rounds.shuffle(working(runners))) do
     runner:set_up()
   end
@@ -169,6 +192,7 @@ local function run_all(runners, schedule)
   local assign_workers = workers_for(runners, schedule)
   assign_workers()
   warm_up(runners, schedule)
+  local renew_services = services_for(runners, schedule, process.now() - setting_up)
   local is_duet = choose_duet(runners, schedule)
   local cpus, began, done, load = system.cpus(), process.now(), schedule.done or 0, Load.new()
   while #working(runners) > 0 and schedule.go_on(done, process.now() - began) do
@@ -184,6 +208,7 @@ local function run_all(runners, schedule)
       -- A slow start must not leave too few pairs to decide anything.
       began = began + (done < ROUNDS_TO_DECIDE and process.now() - before or 0)
     end
+    renew_services()
     done = done + 1
     local order = rounds.shuffle(working(runners))
     local settings = {
@@ -195,15 +220,16 @@ local function run_all(runners, schedule)
     }
     if is_duet then
       run_together(order, settings)
-    elseif order[1].worker and order[1].worker.team.measurement then
+    elseif order[1] and order[1].worker and order[1].worker.team.measurement then
       run_repeatedly(order, done, order[1].worker.team.starting / 4)
     else
       for _, runner in ipairs(order) do
         (schedule.each or runner.run)(runner, settings)
       end
     end
+    Percentiles.close_round(tables.pluck(working(runners), "percentiles"), done)
   end
-  local share = schedule.timed and load:share() or 0
+  local share = schedule.timed and not (runners[1] or {}).load and load:share() or 0
   for _, runner in tables.each(share >= BUSY and runners) do
     runner.result.busy = share
   end

@@ -1,5 +1,7 @@
 -- One case on one build: sets it up, runs it as often as asked, and keeps its case result.
 local Benchmarks = require "bench.measure.benchmarks"
+local HttpLoad = require "bench.measure.http_load"
+local Percentiles = require "bench.measure.percentiles"
 local Service = require "bench.measure.service"
 local artifacts = require "bench.measure.artifacts"
 local cases = require "bench.recipe.cases"
@@ -11,6 +13,7 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local links = require "bench.build.links"
+local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local native = require "bench.build.native"
 local placeholders = require "bench.recipe.placeholders"
@@ -42,6 +45,8 @@ local PARSE_LIMIT = 64 << 20
 ---@field own_program? boolean its command names a native program of the build, or one that its setup made
 ---@field sample_time? number what the harness is asked for, once that is chosen
 ---@field worker? bench.Worker that takes its next run
+---@field percentiles bench.Percentiles
+---@field load? bench.HttpLoad
 ---@field private iterations? integer
 ---@field private folder string
 ---@field private scratch_parent? string
@@ -78,6 +83,7 @@ end
 function Runner.new(fields)
   fields.result, fields.prepared, fields.states = Runner.blank_result(fields.case), {}, {}
   fields.benchmarks = Benchmarks.new(fields.result, fields.case.suite or fields.case.name)
+  fields.percentiles = Percentiles.new(fields.result)
   return setmetatable(fields, Runner)
 end
 
@@ -105,9 +111,9 @@ end
 ---@private
 ---@param problem? string
 ---@param status? bench.Status
----@param log? string
+---@param path? string of the log
 ---@return boolean ok there was no problem
-function Runner:fail(problem, status, log)
+function Runner:fail(problem, status, path)
   if problem and self:is_ok() then
     local name = ("%s-%s-%s-%s"):format(
       dates.format():gsub("[-:]", ""),
@@ -116,8 +122,8 @@ function Runner:fail(problem, status, log)
       result.new_id():sub(1, 4)
     )
     local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
-    log = log or self.worker and self.worker:last_words() or self.place and self.place.log or ""
-    errors.must(fs.write(kept, fs.tail(log .. ".stdout", step.LOG_LIMIT) .. (fs.read(log) or "")))
+    path = path or self.worker and self.worker:last_words() or self.place and self.place.log or ""
+    errors.must(fs.write(kept, fs.tail(path .. ".stdout", step.LOG_LIMIT) .. (fs.read(path) or "")))
     self.result.status, self.result.failure = status or "failed", step.failure(problem, kept)
   end
   return not problem
@@ -173,7 +179,9 @@ function Runner:prepare_command()
     target.iterations, target.sample_time = self.iterations or 1, seconds
     target.benchtime = self.iterations and self.iterations .. "x" or text.spell(seconds) .. "s"
   end
-  local template = not workload.run and step.command(workload.command, place.context)
+  self.load = workload.load and HttpLoad.new(self.case, place)
+  local template = self.load and self.load:command()
+    or not workload.run and step.command(workload.command, place.context)
   self.command = template and placeholders.command(template, place.values) or child.command(self.recipe, place.context)
   local first_word = type(template) == "string" and template:match "%S+" or template and template[1] or ""
   local program = fs.absolute(placeholders.fill(tostring(first_word), place.values), place.cwd)
@@ -185,7 +193,8 @@ function Runner:prepare_command()
   local events, codes = counters.usable_events(workload.events)
   self.result.storage, self.events = storage, events
   self.options = step.options(place, {
-    counters = true,
+    counters = not self.load,
+    cpu = self.load and HttpLoad.cores(),
     marks = true,
     events = codes,
     device = device,
@@ -251,8 +260,10 @@ function Runner:state_folder()
 end
 
 ---@private
-function Runner:start_service()
-  self.service = Service.start(self.case.workload.service, self.place)
+---@param profiled? { words: string[], env?: table }
+function Runner:start_service(profiled)
+  local cores = self.case.workload.load and select(2, HttpLoad.cores())
+  self.service = Service.start(self.case.workload.service, self.place, cores, profiled)
   local problem, status = self.service:await(self.place)
   self:fail(problem, status, self.service.log)
 end
@@ -330,6 +341,9 @@ end
 ---@param settings bench.RoundSettings
 ---@return bench.Job
 function Runner:start(settings)
+  if self.load and not settings.number then
+    return process.start(self.load:command(true), self.options)
+  end
   local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
   self.prepared[key] = self.prepared[key]
     or process.prepare(
@@ -385,12 +399,12 @@ end
 ---@param outcome bench.Outcome
 ---@return string? problem
 function Runner:parse(sample, outcome)
-  local log = self.place.log
+  local path = self.place.log
   if outcome.stdout_cut then
     return ("its output is longer than the %d MiB that parse is given"):format(PARSE_LIMIT >> 20)
   end
   local ok, returned =
-    errors.try(self.case.workload.parse, fs.read(log .. ".stdout") or "", fs.read(log) or "", self.place.context)
+    errors.try(self.case.workload.parse, fs.read(path .. ".stdout") or "", fs.read(path) or "", self.place.context)
   local problem = not ok and returned.message or samples.take(sample, returned)
   return problem and "parse failed: " .. problem
 end
@@ -410,7 +424,8 @@ function Runner:read_benchmarks(sample, run)
   local is_itself = #benchmarks == 1 and (self.case.suite or benchmarks[1].name == "") and not self.benchmarks.list[1]
   -- A harness runs for a time of its own choosing. Only the memory of a lone benchmark means anything.
   for name in pairs(sample.values) do
-    if not sample.kinds[name] and not (is_itself and self.case.suite and name:find "^peak_") then
+    local is_memory = is_itself and self.case.suite and name:find "^peak_" or name == "service_peak_memory"
+    if not sample.kinds[name] and not is_memory then
       sample.kinds[name] = tables.merge(counters.kind(name), { explains = true })
     end
   end
@@ -423,6 +438,24 @@ function Runner:read_benchmarks(sample, run)
   Benchmarks.observe(sample, benchmarks[1]).iterations = benchmarks[1].iterations
 end
 
+---@private
+---@param sample bench.Sample loses the generator's own counters, and gains what it measured
+---@param settings bench.RoundSettings
+---@return boolean ok
+function Runner:read_load(sample, settings)
+  local values = sample.values
+  sample.values = { service_cpu_time = values.service_cpu_time, service_peak_memory = values.service_peak_memory }
+  if not settings.number then
+    return true
+  end
+  local problem, status = self.load:read(sample)
+  if problem and status then
+    self.result.status, self.result.reason = status, problem
+    log.alert("%s, %s: %s", self.case.name, self.role, problem)
+  end
+  return self:fail(problem, nil, self.service and self.service.log)
+end
+
 -- With two commands on one core, these measure the other one too.
 local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 
@@ -433,9 +466,12 @@ local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 function Runner:collect(outcome, settings)
   local context, counts = self.place.context, outcome.counts
   local values = settings.values
-    or self.service and self.service:add_usage(counts, self.events)
+    or self.service and self.service:with_usage(counts, self.events)
     or counters.metrics(counts, self.events)
-  local sample = { values = values, kinds = {} }
+  local sample, own = { values = values, kinds = {} }, tables.keys(values)
+  if self.load and not self:read_load(sample, settings) then
+    return nil
+  end
   for _, name in tables.each(settings.cpu and NOT_IN_A_DUET) do
     values[name] = nil
   end
@@ -457,6 +493,11 @@ function Runner:collect(outcome, settings)
   if not self:fail(problem) then
     return nil
   end
+  for _, name in tables.each(workload.service and not workload.service.count and own) do
+    local kind = sample.kinds[name] or counters.kind(name)
+    local is_clients = not (kind.reported or kind.machine_wide or name:find "^service_" or name == "wall_time")
+    sample.kinds[name] = is_clients and tables.merge(kind, { source = "client" }) or sample.kinds[name]
+  end
   for _, derivation in ipairs(self.recipe.derivations) do
     local missing = samples.derive(sample, derivation, context)
     if missing then
@@ -470,6 +511,7 @@ end
 ---@param number integer
 function Runner:add_run(sample, number)
   self:fail(samples.add_run(self.result, sample, number))
+  self.percentiles:add(sample.distributions or {})
 end
 
 ---Everything after one run.
@@ -525,13 +567,18 @@ function Runner:run_under(tool)
 end
 
 ---The command of a run that a profiler makes. It carries its own options, so that process.run can take it.
+---@param of_service? boolean
 ---@return table? command nil after a failure
 ---@return string? folder an empty one, for what the profiler writes
-function Runner:ready_to_profile()
+function Runner:ready_to_profile(of_service)
   local folder, command = self.folder .. "/profile", self.command
   errors.must(fs.clear(folder))
   fs.remove(self.place.env.BENCH_METRICS)
-  if not self:get_ready() then
+  if of_service then
+    local words, env = Service.command(self.case.workload.service, self.place)
+    return tables.merge(words, { cwd = self.place.cwd, env = env, inherit = false, timeout = self.place.timeout }),
+      folder
+  elseif not self:get_ready() then
     return nil
   end
   local words = tables.flatten(type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
@@ -559,6 +606,28 @@ function Runner:run_profiled(words, more)
   return is_ok, problem and text.redact(problem) or nil
 end
 
+---Starts the service under a profiler, warms it up, makes one run, and stops it.
+---@param words string[] the profiler's, with the service's command among them
+---@param more bench.ProcessOptions
+---@return boolean ok
+---@return string? problem
+function Runner:run_with_profiled_service(words, more)
+  local function note_time()
+    process.run({ "date", "+%s.%N" }, { stdout = more.regions })
+  end
+  self.service:stop()
+  self:start_service { words = words, env = more.env }
+  local is_ready = self:is_ok() and self:run {} and self:get_ready()
+  note_time()
+  local outcome = is_ready and process.run(self.command, self.options)
+  note_time()
+  local ok = outcome and self:accept(outcome) or false
+  self:fail(is_ready and step.run("after_each", self.case.workload.after_each, self.place) or nil)
+  self.service:stop()
+  local failure = self.result.failure
+  return ok, failure and failure.message .. (failure.output and ": " .. failure.output:match "[^\n]*$" or "")
+end
+
 ---@return table<string, bench.Metric>? metrics of one run under valgrind; nil after a failure
 function Runner:simulate()
   local folder = self.folder .. "/valgrind"
@@ -582,7 +651,11 @@ function Runner:close_result()
     measured.metrics = json.object()
     return
   end
-  local absent = tables.merge(measured.absent, not self.worker and counters.absent(measured.metrics) or nil)
+  local absent = tables.merge(
+    measured.absent,
+    self.percentiles:absent(),
+    not (self.worker or self.load) and counters.absent(measured.metrics) or nil
+  )
   for _, name in tables.each(measured.duet and NOT_IN_A_DUET) do
     absent[name] = "in a duet it would measure both sides"
   end

@@ -1,4 +1,5 @@
 -- The metrics of one run, from wherever they come, and how they join a case's other runs.
+local Distribution = require "bench.measure.distribution"
 local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
@@ -12,9 +13,11 @@ local samples = {}
 ---@class bench.Sample
 ---@field values table<string, number>
 ---@field kinds table<string, table> of the metrics that are not bench's own counters
+---@field distributions? table<string, bench.Distribution> by name
 ---@field iterations? integer that the harness would choose for a sample
 
 local MAX_BYTES, MAX_METRICS, MAX_NAME = 16 << 20, 20000, 200
+local MAX_SAMPLED_BYTES, MAX_DISTRIBUTIONS = 1 << 30, 200
 
 ---@param sample bench.Sample
 ---@param name string
@@ -27,6 +30,36 @@ function samples.set(sample, name, value, kind)
   sample.values[name] = units.is_finite(value) and value or nil
   sample.kinds[name] =
     { unit = unit, better = kind.better, exact = kind.exact or nil, events = kind.events, reported = true }
+end
+
+---@param sample bench.Sample
+---@param name string
+---@param kind table with a base unit
+---@return bench.Distribution? distribution nil if there are too many
+function samples.distribution(sample, name, kind)
+  sample.distributions = sample.distributions or {}
+  if not sample.distributions[name] and #tables.keys(sample.distributions) < MAX_DISTRIBUTIONS then
+    sample.distributions[name] = Distribution.new(tables.merge({ reported = true, source = "samples" }, kind))
+  end
+  return sample.distributions[name]
+end
+
+---@param sample bench.Sample
+---@param name string
+---@param value number
+---@param kind table with the unit as the user spelt it
+---@return string? problem
+local function add_sample(sample, name, value, kind)
+  local unit, convert = units.base(kind.unit or "")
+  local distribution = (sample.distributions or {})[name]
+    or samples.distribution(sample, name, { unit = unit, better = kind.better })
+  if not distribution then
+    return ("more than %d metrics have samples"):format(MAX_DISTRIBUTIONS)
+  elseif distribution.kind.unit ~= unit then
+    return ('%s came in "%s", then in "%s"'):format(name, distribution.kind.unit, unit)
+  elseif units.is_finite(convert(value)) then
+    distribution:add(convert(value))
+  end
 end
 
 ---@param sample bench.Sample
@@ -46,13 +79,15 @@ local function read_line(sample, line)
       kind.better = word
     elseif word == "exact" then
       kind.exact = true
+    elseif word == "sample" and index > 3 then -- in the third place it is a unit
+      kind.is_sample = true
     elseif index == 3 and not word:find "^[%d.]+$" then
       kind.unit = word
     else
-      return ('"%s" is none of lower, higher and exact'):format(text.shorten(word, 40))
+      return ('"%s" is none of lower, higher, exact and sample'):format(text.shorten(word, 40))
     end
   end
-  samples.set(sample, words[1], value, kind)
+  return (kind.is_sample and add_sample or samples.set)(sample, words[1], value, kind)
 end
 
 ---Reads and removes the file that $BENCH_METRICS names. Of lines with one name, the last counts.
@@ -64,17 +99,27 @@ function samples.read_file(sample, path)
   if not status then
     return nil
   end
-  local content = status.type == "file" and status.size <= MAX_BYTES and fs.read(path)
+  local is_file = status.type == "file"
+  local content = is_file and status.size <= MAX_BYTES and fs.read(path)
+  -- Samples take no memory, so there may be many more of them.
+  local is_sampled = is_file
+    and not content
+    and status.size <= MAX_SAMPLED_BYTES
+    and (fs.read(path, 1 << 16) or ""):find " sample%s"
+  local file <close> = is_sampled and io.open(path) or nil
   fs.remove(path)
-  if not content then
-    return "$BENCH_METRICS must be a file of at most " .. units.format(MAX_BYTES, "B")
+  if not content and not file then
+    return ("$BENCH_METRICS must be a file of at most %s, or of %s with samples"):format(
+      units.format(MAX_BYTES, "B"),
+      units.format(MAX_SAMPLED_BYTES, "B")
+    )
   end
   local number = 0
-  for line in text.without_colour(text.decode(content)):gmatch "[^\n]*" do
+  for line in file and file:lines() or text.without_colour(text.decode(content or "")):gmatch "[^\n]*" do
     number = number + 1
     local problem = line:find "^%s*[^%s#]" and read_line(sample, line)
     if problem then
-      return ('line %d of $BENCH_METRICS, "%s": %s. Write NAME VALUE [UNIT] [lower|higher] [exact]'):format(
+      return ('line %d of $BENCH_METRICS, "%s": %s. Write NAME VALUE [UNIT] [lower|higher] [exact|sample]'):format(
         number,
         text.shorten(line, 80),
         problem
@@ -84,7 +129,7 @@ function samples.read_file(sample, path)
 end
 
 ---Takes what a `parse` function or a collector returned: `{ name = 5 }`, or
----`{ name = { value = 5, unit = "ms", better = "lower", exact = true } }`.
+---`{ name = { value = 5, unit = "ms", better = "lower", exact = true } }`. A list of values is a distribution.
 ---@param sample bench.Sample
 ---@param returned any
 ---@return string? problem
@@ -94,15 +139,25 @@ function samples.take(sample, returned)
   end
   for name, given in tables.sorted(returned or {}) do
     local kind = type(given) == "table" and given or { value = given }
-    local value = tonumber(kind.value or kind[1] or "")
-    if type(name) ~= "string" or not value then
-      return ('the metric "%s" needs a name, and a number as its value'):format(tostring(name))
+    local value = kind.value or kind[1]
+    local list = type(value) == "table" and value or not kind.value and math.type(kind[2]) and kind or nil
+    value = not list and tonumber(value or "")
+    if type(name) ~= "string" or not (value or list and #tables.filter(list, math.type) == #list) then
+      return ('the metric "%s" needs a name, and a number or a list of them as its value'):format(tostring(name))
     elseif kind.better and kind.better ~= "lower" and kind.better ~= "higher" then
       return ('the metric "%s": better must be "lower" or "higher"'):format(name)
     elseif type(kind.unit or "") ~= "string" or type(kind.events or 0) ~= "number" then
       return ('the metric "%s": unit must be a string, and events a number'):format(name)
     end
-    samples.set(sample, name, value, kind)
+    for _, one in tables.each(list) do
+      local problem = add_sample(sample, name, one, kind)
+      if problem then
+        return problem
+      end
+    end
+    if value then
+      samples.set(sample, name, value, kind)
+    end
   end
 end
 
@@ -165,6 +220,16 @@ local function append(metric, run, value)
 end
 
 ---@param measured bench.CaseResult
+---@param name string
+---@param kind table
+---@param run integer
+---@param value number
+function samples.add_value(measured, name, kind, run, value)
+  measured.metrics[name] = measured.metrics[name] or tables.merge(kind, { values = {} })
+  append(measured.metrics[name], run, value)
+end
+
+---@param measured bench.CaseResult
 ---@param sample bench.Sample
 ---@param run integer
 ---@return string? problem
@@ -179,6 +244,18 @@ function samples.add_run(measured, sample, run)
       return ('the metric %s came in "%s", then in "%s"'):format(name, metric.unit, kind.unit)
     end
     append(metric, run, value)
+  end
+  for name, distribution in pairs(sample.distributions or {}) do
+    -- One sample decides the largest, so it is no ground for a verdict.
+    if distribution.count > 0 then
+      samples.add_value(
+        measured,
+        name .. "_max",
+        tables.merge(distribution.kind, { explains = true }),
+        run,
+        distribution.most
+      )
+    end
   end
   measured.runs = (measured.runs or 0) + 1
   if added and #tables.keys(metrics) > MAX_METRICS then

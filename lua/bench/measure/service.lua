@@ -9,7 +9,7 @@ local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
 
-local DEFAULT_TIMEOUT, GRACE = 30, 5
+local DEFAULT_TIMEOUT, GRACE, PROFILER_GRACE = 30, 5, 120
 
 ---@class bench.RunningService
 ---@field log string
@@ -21,17 +21,34 @@ Service.__index = Service
 
 ---@param definition bench.Service
 ---@param place bench.Place
----@return bench.RunningService
-function Service.start(definition, place)
-  local log = place.log .. ".service"
+---@return string[] command a list of words
+---@return table<string, string> env
+function Service.command(definition, place)
   local command = placeholders.command(step.command(definition.command, place.context), place.values)
   local env = tables.merge(place.env, { BENCH_METRICS = false })
   for name, value in pairs(definition.env or {}) do
     env[name] = step.variable(name, value, place.values)
   end
-  local options =
-    step.options(place, { env = env, stdout = log, stderr = log, grace = GRACE, counters = definition.count })
+  return tables.flatten(type(command) == "string" and { "/bin/sh", "-c" } or nil, command), env
+end
+
+---@param definition bench.Service
+---@param place bench.Place
+---@param cores? string a list of those that it may use
+---@param profiled? { words: string[], env?: table } a profiler's command, with the service's in it
+---@return bench.RunningService
+function Service.start(definition, place, cores, profiled)
+  local log, command, env = place.log .. ".service", Service.command(definition, place)
+  local options = step.options(place, {
+    env = tables.merge(env, profiled and profiled.env),
+    stdout = log,
+    stderr = log,
+    grace = profiled and PROFILER_GRACE or GRACE,
+    counters = true,
+  })
   options.timeout = nil
+  command =
+    tables.flatten(cores and { "taskset", "-c", cores } or nil, profiled and tables.slice(profiled.words, 1) or command)
   return setmetatable({ job = process.start(command, options), definition = definition, log = log }, Service)
 end
 
@@ -66,7 +83,7 @@ function Service:await(place)
   local timeout = self.definition.timeout --[[@as number]] or DEFAULT_TIMEOUT
   local deadline = process.now() + timeout
   while not is_ready(self.definition.ready, tables.merge(place, { timeout = timeout })) do
-    if self.job:wait(0.02) then
+    if self.job:wait(0.01) then
       return self:ended(), "failed"
     elseif process.now() > deadline then
       return "the service was not ready after " .. units.format(timeout, "s"), "timeout"
@@ -76,29 +93,30 @@ function Service:await(place)
 end
 
 function Service:before_run()
-  self.before = self.definition.count and self.job:usage() or nil
+  self.before = self.job:usage()
 end
 
 local ADDED = [[user_ns system_ns minor_faults major_faults read_bytes write_bytes read_calls write_calls
   disk_read_bytes disk_write_bytes cancelled_write_bytes]]
 
----Adds what the service used during a run to the run's own counts.
+---What the service used during a run. With `count`, that is also added to the run's own.
 ---@param counts table
 ---@param events string[]
----@return table<string, number>? values nil unless the service is counted
-function Service:add_usage(counts, events)
-  local before = self.before
-  local after = before and self.job:usage()
+---@return table<string, number> values
+function Service:with_usage(counts, events)
+  local before, after, is_counted = self.before, self.job:usage(), self.definition.count
   if not before or not after then
-    return nil
+    return counters.metrics(counts, events)
   end
-  for name in ADDED:gmatch "%S+" do
+  for name in (is_counted and ADDED or ""):gmatch "%S+" do
     counts[name] = counts[name] and after[name] and before[name] and counts[name] + after[name] - before[name]
   end
   local values = counters.metrics(counts, events)
   values.service_cpu_time = math.max(after.user_ns + after.system_ns - before.user_ns - before.system_ns, 0) / 1e9
   values.service_peak_memory = after.peak_memory
-  values.peak_memory = after.peak_memory and after.peak_memory + (values.peak_memory or values.peak_rss)
+  if is_counted then
+    values.peak_memory = after.peak_memory and after.peak_memory + (values.peak_memory or values.peak_rss)
+  end
   return values
 end
 

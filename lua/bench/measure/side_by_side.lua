@@ -113,7 +113,9 @@ local function standing_of(conditions, runners)
       table.insert(standings, judge.standing(pair[1], pair[2], context, suspects))
     end
   end
-  return judge.together(standings)
+  local standing = judge.together(standings)
+  return standing and runners[#runners].percentiles:is_awaited() and tables.merge(standing, { decided = false })
+    or standing
 end
 
 ---@param runner bench.Runner

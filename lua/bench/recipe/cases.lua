@@ -139,7 +139,7 @@ end
 
 -- What changes a case's numbers. Its timeout, tags or number of runs do not.
 local DEFINING =
-  text.words "command run env stdin cwd cache sync dir setup before_each service timing events format sample_time worker"
+  text.words "command run env stdin cwd cache sync dir setup before_each service timing events format sample_time worker load"
 
 ---@param recipe bench.Recipe
 ---@param workload bench.Workload

@@ -93,8 +93,10 @@ end
 ---@param where? bench.Where
 function declare.workload(given, where)
   local workload, recipe = checked("workload", given, where, { "name" })
-  if (workload.command == nil) == (workload.run == nil) then
-    check.fail(workload.where, nil, 'a workload needs either a "command" or a function to "run"')
+  if #tables.keys { command = workload.command, run = workload.run, load = workload.load } ~= 1 then
+    check.fail(workload.where, nil, 'a workload needs either a "command" or a function to "run", or else a "load"')
+  elseif workload.load and (workload.format or workload.simulate or workload.timing == false) then
+    check.fail(workload.where, "load", 'a "load" is timed by bench, so it takes no "format", "simulate" or "timing"')
   elseif workload.cache and not workload.dataset then
     check.fail(workload.where, "cache", '"cache" is about a dataset, and this workload has none')
   elseif workload.output and not workload.format then

@@ -122,6 +122,50 @@ local effort = {
 
 local service = { command = command, ready = command, timeout = check.seconds, env = variables, count = check.boolean }
 
+local TOKEN = "^[%w!#$%%&'*+.^_`|~-]+$"
+
+---@type bench.Type
+local function headers(value, where, name)
+  for key, item in pairs(type(value) == "table" and value or {}) do
+    if not tostring(key):find(TOKEN) or tostring(item):find "%c" then
+      check.fail(where, name, "%s cannot be a header", check.shown(("%s: %s"):format(key, item)))
+    end
+  end
+  return check.map(scalar)(value, where, name)
+end
+
+local request = {
+  method = check.type('a word such as "POST"', function(value)
+    return type(value) == "string" and value:find(TOKEN)
+  end),
+  headers = headers,
+  body = check.type("a string", function(value)
+    return type(value) == "string"
+  end),
+}
+
+-- A request has only a path, so that none can go to another host than the load's.
+local url_path = check.type('a path that starts with "/", and has no space', function(value)
+  return type(value) == "string" and value:find "^/[^%s%c]*$"
+end)
+fields.requests = check.list(check.record("request", tables.merge(request, { path = url_path })))
+
+local load = tables.merge(request, {
+  url = check.type("a URL that starts with http:// or https://", function(value)
+    return type(value) == "string" and value:find "^https?://[^%s%c/][^%s%c]*$"
+  end),
+  requests = check.either(check.callback, fields.requests),
+  rate = check.type("a number of requests a second, above zero", function(value)
+    return units.is_finite(value) and value > 0
+  end),
+  duration = check.seconds,
+  warmup = check.seconds,
+  connections = check.whole(1, 10000),
+  timeout = check.seconds,
+  keep_alive = check.boolean,
+  restart = check.boolean,
+})
+
 fields.workload = tables.merge(effort, {
   name = check.name,
   command = command,
@@ -146,6 +190,7 @@ fields.workload = tables.merge(effort, {
   after_each = command,
   teardown = command,
   service = check.record("service", service, { "command" }),
+  load = check.record("load", load, { "url" }),
   parse = check.callback,
   format = check.name,
   output = check.name,
@@ -203,6 +248,7 @@ fields.rule = {
     local margins = check.list(margin)(value, where, name)
     return margins[1] and margins or nil, "a percentage, or a list of them"
   end,
+  quantile = confidence,
   large_change = margin,
   layout_limit = margin,
   apart_spreads = not_negative,

@@ -56,6 +56,23 @@
 ---@field env? table<string, string|number|boolean>
 ---@field count? boolean
 
+---@class bench.LoadRequest
+---@field method? string GET, or POST if there is a body
+---@field path? string in place of the url's
+---@field headers? table<string, string|number>
+---@field body? string
+
+---@class bench.Load: bench.LoadRequest
+---@field url string
+---@field requests? bench.LoadRequest[]|fun(case: bench.Context): bench.LoadRequest[]
+---@field rate? number requests a second; without one, as many as the service answers
+---@field duration? number|string of a turn
+---@field warmup? number|string
+---@field connections? integer
+---@field timeout? number|string
+---@field keep_alive? boolean
+---@field restart? boolean false keeps one process of the service for all turns
+
 ---@class bench.Workload: bench.Effort
 ---@field name string
 ---@field command? bench.Step
@@ -78,6 +95,7 @@
 ---@field after_each? bench.Step
 ---@field teardown? bench.Step
 ---@field service? bench.Service
+---@field load? bench.Load requests to send, in place of a command
 ---@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
 ---@field format? string what its harness writes
 ---@field output? string where; standard output by default
@@ -114,6 +132,7 @@
 ---@field detector? string|bench.Detector likewise
 ---@field false_alarm_rate? number|string
 ---@field few_pairs_margin? number|string|(number|string)[]
+---@field quantile? number|string of the runs, which is judged in place of their median
 ---@field large_change? number|string
 ---@field layout_limit? number|string
 ---@field apart_spreads? number

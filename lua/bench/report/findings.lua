@@ -70,7 +70,7 @@ end
 ---@return string words on its worst row, and how many more it has
 function findings.worst(finding)
   local row, more = finding.rows[1], #finding.rows - 1
-  local words = ("%s %s %s"):format(text.shorten(row.case, 70), row.metric, (summary.change(row)))
+  local words = ("%s %s %s"):format(text.shorten(row.case, 70), summary.metric(row), (summary.change(row)))
   local creep = row.kind == "creep" and " by creep" or ""
   return text.one_line(text.trim(words) .. creep .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
 end
@@ -157,7 +157,7 @@ function findings.markdown(finding, most)
     local change, interval = summary.change(row)
     return {
       markdown.code(text.shorten(row.case, 150), true),
-      markdown.code(text.shorten(row.metric, 80), true),
+      markdown.code(text.shorten(summary.metric(row), 80), true),
       markdown.plain(units.format(row.base, row.unit)),
       markdown.plain(units.format(row.head, row.unit)),
       markdown.plain(change),

@@ -211,7 +211,7 @@ function summary.moved(others)
   end)
   table.sort(moved, judge.is_worse)
   return tables.map(moved, function(other)
-    return other.metric .. " " .. summary.change(other)
+    return summary.metric(other) .. " " .. summary.change(other)
   end)
 end
 
@@ -240,12 +240,38 @@ local function bears_on(row, other)
   return not row.reported and other.unit == row.unit
 end
 
+---@param row bench.Row
+---@return string name of its metric, for a person
+function summary.metric(row)
+  return (row.metric or "") .. (row.source == "client" and " (the client's)" or "")
+end
+
+---@param others bench.Row[] of one case
+---@param row bench.Row
+---@return string? words on both sides' percentiles, if the row is one of them
+local function percentiles_of(others, row)
+  local name, by_metric =
+    row.metric:match "^(.*)_p%d%d$", tables.index(
+      tables.filter(others, function(other)
+        return other.metric and other.base and other.head
+      end),
+      "metric"
+    )
+  local words = tables.map(name and { "p50", "p90", "p99", "max" } or {}, function(ending)
+    local other = by_metric[name .. "_" .. ending]
+    return other
+      and ("%s %s → %s"):format(ending, units.format(other.base, other.unit), units.format(other.head, other.unit))
+  end)
+  return words[2] and table.concat(words, ", ")
+end
+
 ---@param part bench.Summary
 ---@param row bench.Row
 ---@return string? words on the other metrics of its case that moved with it
 function summary.related(part, row)
-  if not row.metric then
-    return nil
+  local percentiles = row.metric and percentiles_of(part.by_case[row.case], row)
+  if percentiles or not row.metric then
+    return percentiles
   end
   local others = tables.filter(part.by_case[row.case], function(other)
     return other.metric and not other.watched and not other.machine_wide and bears_on(row, other)

@@ -96,7 +96,7 @@ local function cells_of(row, colour, style)
   local both = row.base and row.head
   return {
     text.one_line(row.case),
-    text.one_line(row.metric or ""),
+    text.one_line(summary.metric(row)),
     text.one_line(units.format(row.base or row.head, row.unit)),
     both and "→" or "",
     both and text.one_line(units.format(row.head, row.unit)) or "",

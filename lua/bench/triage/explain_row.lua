@@ -104,12 +104,14 @@ end
 ---@return string unit
 local function as_shares(question, profiled, is_touched, is_exact)
   local row, change, doubt = question.row, causes.whole_change(profiled.base, profiled.head)
-  local whole = not row.reported and row.unit == "s" and question.others.cpu_time or row
+  local service_time = row.source ~= "client" and row.unit == "s" and question.others.service_cpu_time
+  local whole = service_time or not row.reported and row.unit == "s" and question.others.cpu_time or row
   local known, known_doubt, known_reach = change_of(whole)
   local reach
   -- A harness runs for as long as it likes, so only its own figure says how much slower the work is.
   -- Otherwise the timed runs are believed where they are surer, and the profiles do not contradict them.
-  local is_timed_by_harness = row.reported and tables.index(question.head.cases, "name")[row.case].suite
+  local is_timed_by_harness = whole.reported
+    and (whole.source == "load" or tables.index(question.head.cases, "name")[row.case].suite)
   if
     known
     and known_doubt
@@ -219,7 +221,8 @@ local function explain_row(workspace, question)
       local notes = tables.flatten(
         problems,
         profiled.facts.note,
-        workload.service and "only the command was profiled, and not its service" or nil,
+        case.of_service and row.unit == "s" and "these are the service's times in one run, and not those of one request"
+          or nil,
         profiled.layout_problem and "a cause may be layout, which was not varied: " .. profiled.layout_problem or nil
       )
       local fields = {

@@ -28,6 +28,7 @@ local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 ---@field wants "cpu"|"wait"|"io"|"memory"|"size"|"instructions"|"counts"
 ---@field language? "python"|"lua"|"node"|"java" of an interpreter that the project does not build
 ---@field format? string that its harness writes
+---@field of_service boolean its service is what is profiled
 ---@field is_direct boolean its command is the project's own native program
 ---@field seconds number of CPU time in a run
 
@@ -66,7 +67,7 @@ end
 ---@return bench.Stacks? stacks
 ---@return bench.ProfileFacts|string|nil facts or the problem
 local function profile_once(profiler, runner, about)
-  local command, folder = runner:ready_to_profile()
+  local command, folder = runner:ready_to_profile(about.of_service)
   if not command then
     return nil, runner.result.failure.message
   end
@@ -77,7 +78,8 @@ local function profile_once(profiler, runner, about)
     folder = folder,
     is_marked = regions_in(regions),
     run = function(words, env)
-      return runner:run_profiled(
+      return (about.of_service and runner.run_with_profiled_service or runner.run_profiled)(
+        runner,
         words,
         { env = env, regions = regions, timeout = command.timeout * (profiler.exact and simulate.SLOWDOWN or SLOWDOWN) }
       )

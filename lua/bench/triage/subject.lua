@@ -25,6 +25,10 @@ local function wants(row, others)
     return "memory"
   elseif row.unit == "B" or metric:find "size" then
     return "size"
+  elseif others.service_cpu_time and row.unit == "s" and row.source ~= "client" and metric ~= "service_cpu_time" then
+    -- A service that is slower without working more is waiting.
+    local cpu = others.service_cpu_time
+    return row.verdict == "regressed" and (cpu.change or 0) < math.min((row.change or 0) / 10, 0.25) and "wait" or "cpu"
   elseif metric == "wall_time" and not row.reported and not row.duet then
     local cpu, wall = (others.cpu_time or {}).difference, row.difference
     local is_waiting = cpu
@@ -48,14 +52,15 @@ local function language_of(program)
 end
 
 ---@param side bench.Side the head's
+---@param of_service boolean
 ---@return string? language of an interpreter that its command names. One that the project builds is native code
 ---@return boolean is_direct its command is the project's own native program
-local function kind_of_command(side)
+local function kind_of_command(side, of_service)
   local workload, build = side.case.workload, side.build
-  if workload.run then
+  if workload.run and not of_service then
     return "lua", false
   end
-  local command = workload.command
+  local command = of_service and workload.service.command or workload.command
   local values = tables.merge(side.case.values, side.case.params, { build = build.dir, recipe_dir = build.recipe_dir })
   if type(command) == "function" then
     command = select(2, pcall(command, case_list.context(side.case, values)))
@@ -88,7 +93,8 @@ end
 ---@param side bench.Side the head's
 ---@return bench.ProfileSubject
 function subject.of(row, others, side)
-  local language, is_direct = kind_of_command(side)
+  local of_service = side.case.workload.service ~= nil and row.source ~= "client"
+  local language, is_direct = kind_of_command(side, of_service)
   return {
     name = row.case,
     metric = row.metric,
@@ -96,8 +102,9 @@ function subject.of(row, others, side)
     wants = wants(row, others),
     language = language,
     is_direct = is_direct,
-    format = side.case.workload.format,
-    seconds = (others.cpu_time or {}).head or 0.1,
+    of_service = of_service,
+    format = not of_service and side.case.workload.format or nil,
+    seconds = (others[of_service and "service_cpu_time" or "cpu_time"] or {}).head or 0.1,
   }
 end
 

@@ -23,7 +23,7 @@ local function rows_table(part, rows)
       local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.related(part, row)
       return {
         markdown.code(row.case, true),
-        markdown.code(row.metric or "", true),
+        markdown.code(summary.metric(row), true),
         markdown.plain(units.format(row.base, row.unit)),
         markdown.plain(units.format(row.head, row.unit)),
         markdown.plain(change),
