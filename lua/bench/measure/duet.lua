@@ -3,6 +3,7 @@ local fs = require "bench.fs"
 local log = require "bench.util.log"
 local process = require "bench.process"
 local tables = require "bench.util.tables"
+local watched = require "bench.measure.watched_run"
 
 local duets = {}
 
@@ -115,7 +116,7 @@ local function try(runners)
     return "strace is not installed"
   end
   for _, runner in ipairs(runners) do
-    local path = runner:run_under(function(output)
+    local path = watched.under(runner, function(output)
       return { "strace", "-f", "-q", "-y", "--seccomp-bpf", "-e", "trace=" .. CALLS, "-e", "signal=none", "-o", output }
     end)
     local footprint = path and duets.footprint(fs.read(path) or "")

@@ -121,8 +121,9 @@ function HttpLoad:read(sample)
   self.behind = rate and is_saturated and counts.late > total / 10 and self.behind + 1 or 0
   if self.behind > 0 then
     sample.values = {} -- its latencies would be the generator's own
-    local problem = "the load generator cannot send %s requests a second here, so there is no verdict. Lower the rate"
-    return self.behind >= MOST_BEHIND and problem:format(text.spell(rate)) or nil, "skipped"
+    local problem =
+      "the load generator cannot send %.15g requests a second here, so there is no verdict. Lower the rate"
+    return self.behind >= MOST_BEHIND and problem:format(rate) or nil, "skipped"
   elseif counts.answered == 0 then
     return "every request failed; the first: " .. text.one_line(content:match "\nproblem (.*)\n$" or "")
   elseif is_saturated and not rate and not warned[self.name] then

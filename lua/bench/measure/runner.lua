@@ -6,6 +6,7 @@ local Service = require "bench.measure.service"
 local artifacts = require "bench.measure.artifacts"
 local cases = require "bench.recipe.cases"
 local child = require "bench.measure.child"
+local collect = require "bench.measure.collect"
 local counters = require "bench.counters"
 local datasets = require "bench.measure.dataset"
 local dates = require "bench.util.dates"
@@ -13,14 +14,12 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local links = require "bench.build.links"
-local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local native = require "bench.build.native"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
 local result = require "bench.core.result"
 local samples = require "bench.measure.sample"
-local simulate = require "bench.measure.simulate"
 local step = require "bench.recipe.step"
 local suite = require "bench.measure.suite"
 local system = require "bench.host.system"
@@ -30,7 +29,6 @@ local trace = require "bench.measure.trace"
 local workers = require "bench.measure.workers"
 
 local DEFAULT_TIMEOUT = 3600
-local PARSE_LIMIT = 64 << 20
 
 ---@class bench.Runner
 ---@field recipe bench.Recipe
@@ -48,19 +46,19 @@ local PARSE_LIMIT = 64 << 20
 ---@field percentiles bench.Percentiles
 ---@field load? bench.HttpLoad
 ---@field private iterations? integer
----@field private folder string
+---@field folder string
 ---@field private scratch_parent? string
----@field private place bench.Place
----@field private command bench.Command
----@field private options bench.ProcessOptions
+---@field place bench.Place
+---@field command bench.Command
+---@field options bench.ProcessOptions
 ---@field private prepared table<any, bench.Prepared>
----@field private events string[]
----@field private service? bench.RunningService
+---@field events string[]
+---@field service? bench.RunningService
 ---@field private is_set_up? boolean
----@field private benchmarks bench.Benchmarks
----@field private printed? string by the last run, if its harness failed
+---@field benchmarks bench.Benchmarks
+---@field printed? string by the last run, if its harness failed
 ---@field private harness_problem? string the harness failed, but some benchmarks did not
----@field private states any[] what each collector's `before` returned
+---@field states any[] what each collector's `before` returned
 local Runner = {}
 Runner.__index = Runner
 
@@ -108,7 +106,6 @@ function Runner:results_with(reference)
 end
 
 ---Records the first failure, and keeps its log.
----@private
 ---@param problem? string
 ---@param status? bench.Status
 ---@param path? string of the log
@@ -202,7 +199,7 @@ function Runner:prepare_command()
     sync = workload.sync and { place.context.scratch, place.cwd, self.dataset } or nil,
     stdout = not self.discard_output and (is_read and place.log .. ".stdout" or place.log),
     -- Little of the log is written while the clock runs.
-    output_limit = is_read and PARSE_LIMIT or 256 << 10,
+    output_limit = is_read and collect.PARSE_LIMIT or 256 << 10,
   })
 end
 
@@ -259,7 +256,6 @@ function Runner:state_folder()
   return self.place.context.state
 end
 
----@private
 ---@param profiled? { words: string[], env?: table }
 function Runner:start_service(profiled)
   local cores = self.case.workload.load and select(2, HttpLoad.cores())
@@ -297,7 +293,6 @@ function Runner:relink(seed)
   return problem and text.redact(problem .. (said and ": " .. text.shorten(said, 200) or ""))
 end
 
----@private
 ---@return string path where the harness leaves its results
 function Runner:output_path()
   local output, place = self.case.workload.output, self.place
@@ -359,7 +354,6 @@ function Runner:start(settings)
   return self.prepared[key]:start(settings.padding)
 end
 
----@private
 ---@param outcome bench.Outcome
 ---@return boolean
 function Runner:exited_well(outcome)
@@ -367,7 +361,6 @@ function Runner:exited_well(outcome)
   return outcome.code ~= nil and (codes == "any" or tables.contains(tables.listed(codes or 0), outcome.code))
 end
 
----@private
 ---@param outcome bench.Outcome
 ---@return boolean
 function Runner:accept(outcome)
@@ -394,119 +387,6 @@ function Runner:accept(outcome)
   return true
 end
 
----@private
----@param sample bench.Sample
----@param outcome bench.Outcome
----@return string? problem
-function Runner:parse(sample, outcome)
-  local path = self.place.log
-  if outcome.stdout_cut then
-    return ("its output is longer than the %d MiB that parse is given"):format(PARSE_LIMIT >> 20)
-  end
-  local ok, returned =
-    errors.try(self.case.workload.parse, fs.read(path .. ".stdout") or "", fs.read(path) or "", self.place.context)
-  local problem = not ok and returned.message or samples.take(sample, returned)
-  return problem and "parse failed: " .. problem
-end
-
----@private
----@param sample bench.Sample gains the metrics, if the harness ran this one benchmark
----@param run? integer
----@return string? problem
-function Runner:read_benchmarks(sample, run)
-  local workload = self.case.workload
-  local shown = workload.output or "its output"
-  local benchmarks, problem =
-    suite.read(workload.format, self:output_path(), shown, { case = self.case.name, printed = self.printed })
-  if not benchmarks then
-    return problem
-  end
-  local is_itself = #benchmarks == 1 and (self.case.suite or benchmarks[1].name == "") and not self.benchmarks.list[1]
-  -- A harness runs for a time of its own choosing. Only the memory of a lone benchmark means anything.
-  for name in pairs(sample.values) do
-    local is_memory = is_itself and self.case.suite and name:find "^peak_" or name == "service_peak_memory"
-    if not sample.kinds[name] and not is_memory then
-      sample.kinds[name] = tables.merge(counters.kind(name), { explains = true })
-    end
-  end
-  if not is_itself then
-    return self.benchmarks:add(benchmarks, run)
-  elseif result.has_failed(benchmarks[1]) then
-    return benchmarks[1].failure.message
-  end
-  Benchmarks.describe(self.result, benchmarks[1])
-  Benchmarks.observe(sample, benchmarks[1]).iterations = benchmarks[1].iterations
-end
-
----@private
----@param sample bench.Sample loses the generator's own counters, and gains what it measured
----@param settings bench.RoundSettings
----@return boolean ok
-function Runner:read_load(sample, settings)
-  local values = sample.values
-  sample.values = { service_cpu_time = values.service_cpu_time, service_peak_memory = values.service_peak_memory }
-  if not settings.number then
-    return true
-  end
-  local problem, status = self.load:read(sample)
-  if problem and status then
-    self.result.status, self.result.reason = status, problem
-    log.alert("%s, %s: %s", self.case.name, self.role, problem)
-  end
-  return self:fail(problem, nil, self.service and self.service.log)
-end
-
--- With two commands on one core, these measure the other one too.
-local NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
-
----@private
----@param outcome bench.Outcome
----@param settings bench.RoundSettings
----@return bench.Sample? sample nil after a failure
-function Runner:collect(outcome, settings)
-  local context, counts = self.place.context, outcome.counts
-  local values = settings.values
-    or self.service and self.service:with_usage(counts, self.events)
-    or counters.metrics(counts, self.events)
-  local sample, own = { values = values, kinds = {} }, tables.keys(values)
-  if self.load and not self:read_load(sample, settings) then
-    return nil
-  end
-  for _, name in tables.each(settings.cpu and NOT_IN_A_DUET) do
-    values[name] = nil
-  end
-  if settings.cpu and self.result.auto_duet then
-    -- With one thread that never waits, this is the time that it would have taken alone.
-    values.wall_time = values.cpu_time
-    sample.kinds.wall_time = tables.merge(counters.kind "wall_time", { source = "CPU time in a duet" })
-  end
-  for index, collector in ipairs(self.recipe.collectors) do
-    local problem = samples.take(sample, errors.call(collector.after, context, self.states[index]))
-    if problem then
-      errors.usage("%s:%d: a collector: %s", collector.where.path, collector.where.line, problem)
-    end
-  end
-  local workload = self.case.workload
-  local problem = samples.read_file(sample, self.place.env.BENCH_METRICS)
-    or workload.parse and self:parse(sample, outcome)
-    or workload.format and self:read_benchmarks(sample, settings.number)
-  if not self:fail(problem) then
-    return nil
-  end
-  for _, name in tables.each(workload.service and not workload.service.count and own) do
-    local kind = sample.kinds[name] or counters.kind(name)
-    local is_clients = not (kind.reported or kind.machine_wide or name:find "^service_" or name == "wall_time")
-    sample.kinds[name] = is_clients and tables.merge(kind, { source = "client" }) or sample.kinds[name]
-  end
-  for _, derivation in ipairs(self.recipe.derivations) do
-    local missing = samples.derive(sample, derivation, context)
-    if missing then
-      self.result.absent = tables.merge(self.result.absent, { [derivation.name] = "it needs the metric " .. missing })
-    end
-  end
-  return sample
-end
-
 ---@param sample bench.Sample
 ---@param number integer
 function Runner:add_run(sample, number)
@@ -519,7 +399,7 @@ end
 ---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function Runner:finish(outcome, settings)
-  local sample = self:accept(outcome) and self:collect(outcome, settings) or nil
+  local sample = self:accept(outcome) and collect.sample(self, outcome, settings) or nil
   self:fail(step.run("after_each", self.case.workload.after_each, self.place))
   if not sample or not self:is_ok() then
     return nil
@@ -552,98 +432,6 @@ function Runner:run(settings)
   return self:finish(outcome, tables.merge(settings, { values = measured }))
 end
 
----One run under a tool that watches it. The run is not measured, and its failure is not the case's.
----@param tool fun(output: string): string[] the words that come before the command
----@return string? output the file that the tool wrote, if all went well
-function Runner:run_under(tool)
-  local output, command = self.folder .. "/watched", self.command
-  if not self:get_ready() then
-    return nil
-  end
-  local words = tables.flatten(tool(output), type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
-  local outcome = process.run(words, tables.merge(self.options, { marks = false, events = {} }))
-  fs.remove(self.place.env.BENCH_METRICS)
-  return self:exited_well(outcome) and fs.exists(output) and output or nil
-end
-
----The command of a run that a profiler makes. It carries its own options, so that process.run can take it.
----@param of_service? boolean
----@return table? command nil after a failure
----@return string? folder an empty one, for what the profiler writes
-function Runner:ready_to_profile(of_service)
-  local folder, command = self.folder .. "/profile", self.command
-  errors.must(fs.clear(folder))
-  fs.remove(self.place.env.BENCH_METRICS)
-  if of_service then
-    local words, env = Service.command(self.case.workload.service, self.place)
-    return tables.merge(words, { cwd = self.place.cwd, env = env, inherit = false, timeout = self.place.timeout }),
-      folder
-  elseif not self:get_ready() then
-    return nil
-  end
-  local words = tables.flatten(type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
-  local options = self.options
-  return tables.merge(
-    words,
-    { cwd = options.cwd, env = options.env, inherit = false, stdin = options.stdin, timeout = options.timeout }
-  ),
-    folder
-end
-
----@param words string[] a profiler's, with the command among them
----@param more bench.ProcessOptions
----@return boolean ok
----@return string? problem
-function Runner:run_profiled(words, more)
-  local options = tables.merge(self.options, { events = {}, counters = false }, more)
-  local outcome =
-    process.run(tables.slice(words, 1), tables.merge(options, { env = tables.merge(self.options.env, more.env) }))
-  -- A harness fails when one benchmark does.
-  local is_ok = self:exited_well(outcome) or outcome.code == 1 and self.case.workload.format ~= nil
-  local said = not is_ok and fs.tail(self.place.log, 4096):match "([^\n]+)%s*$"
-  local problem = not is_ok and (outcome.problem or "exit status 0") .. (said and ": " .. text.shorten(said, 200) or "")
-  self:fail(step.run("after_each", self.case.workload.after_each, self.place))
-  return is_ok, problem and text.redact(problem) or nil
-end
-
----Starts the service under a profiler, warms it up, makes one run, and stops it.
----@param words string[] the profiler's, with the service's command among them
----@param more bench.ProcessOptions
----@return boolean ok
----@return string? problem
-function Runner:run_with_profiled_service(words, more)
-  local function note_time()
-    process.run({ "date", "+%s.%N" }, { stdout = more.regions })
-  end
-  self.service:stop()
-  self:start_service { words = words, env = more.env }
-  local is_ready = self:is_ok() and self:run {} and self:get_ready()
-  note_time()
-  local outcome = is_ready and process.run(self.command, self.options)
-  note_time()
-  local ok = outcome and self:accept(outcome) or false
-  self:fail(is_ready and step.run("after_each", self.case.workload.after_each, self.place) or nil)
-  self.service:stop()
-  local failure = self.result.failure
-  return ok, failure and failure.message .. (failure.output and ": " .. failure.output:match "[^\n]*$" or "")
-end
-
----@return table<string, bench.Metric>? metrics of one run under valgrind; nil after a failure
-function Runner:simulate()
-  local folder = self.folder .. "/valgrind"
-  errors.must(fs.clear(folder))
-  if not self:fail(simulate.unavailable()) or not self:get_ready() then
-    return nil
-  end
-  local options =
-    tables.merge(self.options, { timeout = self.place.timeout * simulate.SLOWDOWN, marks = false, events = {} })
-  local outcome = process.run(simulate.wrap(self.command, folder), options)
-  outcome.problem = outcome.problem and outcome.problem .. " under valgrind"
-  local metrics = self:finish(outcome, {}) and simulate.read(folder)
-  self:fail(not metrics and "valgrind wrote no counts" or nil)
-  return metrics
-end
-
 ---Says why metrics are missing. A failed case keeps none: it must not look fast.
 function Runner:close_result()
   local measured = self.result
@@ -656,7 +444,7 @@ function Runner:close_result()
     self.percentiles:absent(),
     not (self.worker or self.load) and counters.absent(measured.metrics) or nil
   )
-  for _, name in tables.each(measured.duet and NOT_IN_A_DUET) do
+  for _, name in tables.each(measured.duet and collect.NOT_IN_A_DUET) do
     absent[name] = "in a duet it would measure both sides"
   end
   for name in pairs(measured.metrics) do

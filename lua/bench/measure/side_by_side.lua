@@ -11,6 +11,7 @@ local simulate = require "bench.measure.simulate"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local watched = require "bench.measure.watched_run"
 
 local side_by_side = {}
 
@@ -300,7 +301,7 @@ function side_by_side.run(conditions, sides)
       end
       local simulates = workload.simulate and not earlier or breaks_tie
       for _, runner in tables.each(simulates and tables.filter(to_run, Runner.is_ok)) do
-        add_metrics(runner, runner:simulate(), { explains = not workload.simulate or nil })
+        add_metrics(runner, watched.simulated(runner), { explains = not workload.simulate or nil })
       end
     end,
   }, to_run)

@@ -13,6 +13,7 @@ local simulate = require "bench.measure.simulate"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
+local watched = require "bench.measure.watched_run"
 
 local profiling = {}
 
@@ -67,7 +68,7 @@ end
 ---@return bench.Stacks? stacks
 ---@return bench.ProfileFacts|string|nil facts or the problem
 local function profile_once(profiler, runner, about)
-  local command, folder = runner:ready_to_profile(about.of_service)
+  local command, folder = watched.ready_to_profile(runner, about.of_service)
   if not command then
     return nil, runner.result.failure.message
   end
@@ -78,7 +79,7 @@ local function profile_once(profiler, runner, about)
     folder = folder,
     is_marked = regions_in(regions),
     run = function(words, env)
-      return (about.of_service and runner.run_with_profiled_service or runner.run_profiled)(
+      return (about.of_service and watched.with_profiled_service or watched.profiled)(
         runner,
         words,
         { env = env, regions = regions, timeout = command.timeout * (profiler.exact and simulate.SLOWDOWN or SLOWDOWN) }
