@@ -19,7 +19,7 @@ bench.workload {
   name = "page",
   params = { gzip = { "off", "on" } },
   setup = function(case)
-    assert(bench.fs.write(case.state .. "/nginx.conf", CONFIGURATION:format(case.gzip, case.port)))
+    assert(bench.fs.write(case.state .. "/nginx.conf", CONFIGURATION:format(case.params.gzip, case.port)))
     return "seq 5000 > {state}/index.html"
   end,
   service = {

@@ -86,8 +86,9 @@ int main(int argc, char **argv) {
     int listener = socket(AF_INET, SOCK_STREAM, 0), yes = 1;
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     address.sin_port = htons(argc > 1 ? (uint16_t)strtol(argv[1], NULL, 10) : 0);
-    if (getenv("NOTES")) {
-        notes = open(getenv("NOTES"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    const char *path = getenv("NOTES");
+    if (path) {
+        notes = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         dprintf(notes, "started on %s\n", argv[1]);
     }
     held = malloc(((size_t)HELD << 20) + 1);

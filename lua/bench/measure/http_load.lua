@@ -10,7 +10,7 @@ local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 ---@class bench.HttpLoad
----@field private definition bench.Load
+---@field private definition bench.LoadSettings
 ---@field private name string of the case
 ---@field private requests string the generator's files
 ---@field private output string
@@ -34,7 +34,7 @@ function HttpLoad.cores()
   return cpus[2] and cpus[#cpus], cpus[2] and table.concat(cpus, ",", 1, #cpus - 1)
 end
 
----@param load bench.Load
+---@param load bench.LoadSettings
 ---@param request bench.LoadRequest
 ---@param url string
 ---@param values table<string, any> for placeholders
@@ -63,7 +63,7 @@ end
 ---@param place bench.Place
 ---@return bench.HttpLoad
 function HttpLoad.new(case, place)
-  local load = case.workload.load --[[@as bench.Load]]
+  local load = case.workload.load --[[@as bench.LoadSettings]]
   local requests = load.requests or { {} }
   if type(requests) == "function" then
     local about = debug.getinfo(requests, "S")

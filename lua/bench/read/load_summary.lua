@@ -20,7 +20,8 @@ local BEYOND = 10
 function load_summary.add(out, case, summary)
   local share = summary.failed / summary.requests
   if share ~= share or share >= 1 then
-    return out:fail(case, "every request failed")
+    out:fail(case, "every request failed")
+    return
   end
   out:add(case, "throughput", summary.per_second * (1 - share), { unit = "ops/s" })
   out:add(case, "error_rate", share, { unit = "ratio" })

@@ -62,7 +62,7 @@
 ---@field headers? table<string, string|number>
 ---@field body? string
 
----@class bench.Load: bench.LoadRequest
+---@class bench.LoadSettings: bench.LoadRequest
 ---@field url string
 ---@field requests? bench.LoadRequest[]|fun(case: bench.Context): bench.LoadRequest[]
 ---@field rate? number requests a second; without one, as many as the service answers
@@ -95,7 +95,7 @@
 ---@field after_each? bench.Step
 ---@field teardown? bench.Step
 ---@field service? bench.Service
----@field load? bench.Load requests to send, in place of a command
+---@field load? bench.LoadSettings requests to send, in place of a command
 ---@field parse? fun(stdout: string, stderr: string, case: bench.Context): table?
 ---@field format? string what its harness writes
 ---@field output? string where; standard output by default

@@ -51,8 +51,9 @@ bench.format {
         or add_first_version(out, name, entry)
       out:case(name).params = entry.parameters
       -- With --ignore-failure, a status that every run has is the command's way, as with grep.
-      for _, code in ipairs(codes) do
-        if math.type(code) ~= "integer" then
+      for _, given in ipairs(codes) do
+        local code = math.type(given) and math.tointeger(given)
+        if not code then
           out:fail(name, "killed by a signal")
         elseif code ~= codes[1] or code < 0 or code >= FIRST_OF_THE_SHELL then
           out:fail(name, ("exit status %s"):format(code ~= 0 and code or codes[1]))
