@@ -14,11 +14,12 @@ bench.format {
   name = "wrk",
   log = true,
   detect = function(input)
-    return not input.json and input.text:find "%d+ requests in [^\n]* read\n" and input.text:find "Requests/sec:"
+    return not input.json and input.text:find "%d requests in " and input.text:find "Requests/sec:"
   end,
   read = function(input, out)
     local runs, run = {}, { failed = 0, unanswered = 0, latencies = {} }
-    for number, line in input:lines() do
+    for number, copied in input:lines() do
+      local line = copied:gsub("\u{a0}", " ")
       local percent, latency = line:match "^%s*([%d.]+)%%%s+([%d.]+%a+)%s*$"
       run.path = line:match "^Running .* test @ %a+://[^/]*(.*)$" or run.path
       run.answered = tonumber(line:match "^%s*(%d+) requests in " or "") or run.answered
