@@ -200,6 +200,7 @@
 ---@field watched? boolean it could have been interesting
 ---@field confirmed? boolean a second measurement confirmed it, or refuted it
 ---@field suspected? "regressed"|"improved" the first verdict, which was neither confirmed nor refuted
+---@field quantile? bench.Share of the runs, which `base` and `head` are in place of the median
 ---@field first_change? number what the first measurement gave, where the row shows the second
 ---@field undecided? boolean it is watched, and a large change for the worse is not ruled out
 ---@field since? string the id of a later result than the base, whose reported level it is judged against

@@ -326,6 +326,7 @@ function rows.weigh(trial, alpha, sequential)
   local quantile = trial.pairing and trial.settings.quantile
   if quantile and base and head then
     row.base, row.head = stats.quantile(base.values, quantile), stats.quantile(head.values, quantile)
+    row.quantile = quantile
   end
   if not base or not head then
     row.verdict, row.reason =

@@ -34,6 +34,7 @@ function Distribution:absorb(other)
   for bucket, count in pairs(other.counts) do
     self:add(other.means[bucket], count)
   end
+  self.most = math.max(self.most, other.most)
 end
 
 ---@param percent integer

@@ -193,11 +193,16 @@ function samples.derive(sample, derivation, context)
 end
 
 ---@param list bench.Sample[] of one command
----@return bench.Sample sample with the median of each metric
+---@return bench.Sample sample with the median of each metric, and all of their samples
 function samples.median(list)
   local middle = { values = {}, kinds = list[1].kinds }
   for name in pairs(list[1].values) do
     middle.values[name] = stats.median(tables.pluck(tables.pluck(list, "values"), name))
+  end
+  for _, sample in ipairs(list) do
+    for name, distribution in pairs(sample.distributions or {}) do
+      (samples.distribution(middle, name, distribution.kind) or Distribution.new {}):absorb(distribution)
+    end
   end
   return middle
 end

@@ -114,9 +114,7 @@ local function standing_of(conditions, runners)
       table.insert(standings, judge.standing(pair[1], pair[2], context, suspects))
     end
   end
-  local standing = judge.together(standings)
-  return standing and runners[#runners].percentiles:is_awaited() and tables.merge(standing, { decided = false })
-    or standing
+  return judge.together(standings)
 end
 
 ---@param runner bench.Runner
@@ -205,12 +203,9 @@ local function take_turns(session, limits, schedule, to_run)
   local conditions, runners, spent = session.conditions, session.runners, session.elapsed
   local pairing = runners[#runners].result.pairing
   local function standing()
-    return pairing
-        and (conditions.standing and conditions.standing(runners, pairing.most) or stopping.within(
-          standing_of(conditions, runners),
-          limits.precision
-        ))
-      or nil
+    local now = pairing and conditions.standing and conditions.standing(runners, pairing.most)
+      or pairing and stopping.within(standing_of(conditions, runners), limits.precision)
+    return now and runners[#runners].percentiles:is_awaited() and tables.merge(now, { decided = false }) or now or nil
   end
   local function go_on(done, elapsed)
     session.done, session.elapsed = done, spent + elapsed

@@ -180,7 +180,10 @@ function starter.compose(dir)
   local suites = found_suites.of(top, repo == "." and "" or repo .. "/")
   if suites[1] then
     local fields, declarations = for_suites(top, suites)
-    return TEMPLATE:format(fs.name(top), project .. fields, declarations), tables.pluck(suites, "name")
+    -- A repository of only benchmarks has no build system. Their configuration names the one to measure.
+    local is_elsewhere = not system and tables.pluck(suites, "builds_itself")[1]
+    return TEMPLATE:format(fs.name(top), is_elsewhere and "" or project .. fields, declarations),
+      tables.pluck(suites, "name")
   elseif system then
     local enter = inner ~= "" and ("cd %s && "):format(text.shell_quote(inner)) or ""
     local more = (system.more or ""):gsub('"%.venv/bin"', function()

@@ -23,6 +23,7 @@ local units = require "bench.util.units"
 local bisect = {}
 
 local ATTEMPTS, ALPHA = 3, 0.01
+local RUNS_BEYOND = 10 -- a rule's quantile
 local MORE_EFFORT = 4 -- times the usual, for a step that the usual leaves undecided
 
 ---@class bench.Bisection
@@ -196,6 +197,19 @@ local function standing_of(values, most)
   return standing
 end
 
+---A rare stall does not show in most rounds, so the sides' own quantiles are set against each other.
+---@param search bench.BisectSearch
+---@param runners bench.Runner[] of the good end, the bad end and the middle
+---@param quantile number
+---@return boolean? is_bad nil if one cannot be measured
+local function has_tail_of_bad(search, runners, quantile)
+  local good, bad, middle = table.unpack(tables.map(runners, function(runner)
+    local metric = (tables.index(runner:results(), "name")[search.name] or { metrics = {} }).metrics[search.metric]
+    return metric and stats.quantile(metric.values, quantile)
+  end))
+  return middle and math.abs(middle - bad) < math.abs(middle - good)
+end
+
 ---@param search bench.BisectSearch
 ---@param places integer[] the good end, the bad end, the middle
 ---@param ends bench.Row
@@ -230,6 +244,10 @@ local function is_like_bad(search, places, ends)
     end,
   }
   local run = search.varies_layouts and ends.unit ~= "B" and layouts.run or side_by_side.run
+  if ends.quantile then
+    local limits = stopping.limits { runs = math.ceil(RUNS_BEYOND / (1 - ends.quantile)) }
+    return has_tail_of_bad(search, run(tables.merge(conditions, { limits = limits }), sides).runners, ends.quantile)
+  end
   local session = run(conditions, sides)
   if ends.method ~= "exact" and not standing_of(leanings(search, session.runners), session.limits.most).decided then
     session = run(tables.merge(conditions, { repeats = session, limits = longer_limits(search) }), sides)

@@ -30,10 +30,13 @@ local function count_above(base, head, quantile, shift)
   local shifted = tables.map(head, function(value)
     return value - shift
   end)
-  local cut, head_above, base_above = stats.quantile(tables.flatten(base, shifted), quantile), 0, 0
+  local all, head_above, base_above = tables.flatten(base, shifted), 0, 0
+  local cut, most = stats.quantile(all, quantile), select(2, stats.range(all))
   for index, value in ipairs(base) do
-    head_above = head_above + (shifted[index] > cut and value <= cut and 1 or 0)
-    base_above = base_above + (value > cut and shifted[index] <= cut and 1 or 0)
+    -- Where many runs tie for the largest, none is above the cut, and those count instead.
+    local is_head, is_base = shifted[index] > cut or shifted[index] == most, value > cut or value == most
+    head_above = head_above + (is_head and not is_base and 1 or 0)
+    base_above = base_above + (is_base and not is_head and 1 or 0)
   end
   return head_above, base_above
 end

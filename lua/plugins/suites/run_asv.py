@@ -229,6 +229,7 @@ class Turns:
 
 def main(build: str, root: str, shared: str) -> None:
     bench_turns.import_from(build)
+    root = os.path.abspath(root)  # asv_runner takes its last part for a package's name
     keep_clean(root)
     if shared == "list":
         list_benchmarks(root, sys.argv[4])

@@ -72,6 +72,13 @@ describe("bench init finds", function()
     end)
   end
 
+  it("asv's benchmarks in a repository of their own, and measures the one that they name", function()
+    local measured, commit = support.repo { ["lib.py"] = "" }
+    local repo = support.repo { ["asv.conf.json"] = require("bench.json").encode { version = 1, repo = measured.path } }
+    repo:bench(0, "init")
+    contains(repo:bench(0, "bench.lua --dry-run"), commit:sub(1, 9))
+  end)
+
   it("JMH's jar from Maven's and Gradle's files", function()
     local pom = "<uberjar.name>speed</uberjar.name> jmh-core maven-shade-plugin"
     for jar, files in pairs {

@@ -209,6 +209,35 @@ describe("a rule's quantile", function()
   end)
 end)
 
+describe("bisection", function()
+  local function bisected(script, rule, metric)
+    local repo = support.repo { stall = "10" }
+    repo:commit()
+    local culprit = repo:commit { stall = "90" }
+    repo:commit()
+    repo:commit()
+    local command = "echo >> {state}/runs; n=$(wc -l < {state}/runs); s=$(cat stall); { "
+      .. script
+      .. '; } >> "$BENCH_METRICS"'
+    repo:recipe(('bench.project { repo = "." } bench.workload { name = "w", command = %q } %s'):format(command, rule))
+    assert.equal(culprit, repo:json(0, "bisect bench.lua HEAD~4..HEAD --metric " .. metric).commit)
+  end
+
+  it("waits for a percentile that takes several runs", function()
+    bisected(
+      [[seq 95 | sed 's/.*/wait 10 ms lower sample/'; seq 5 | sed "s/.*/wait $s ms lower sample/"]],
+      'bench.rule { metric = { "wall_time", "peak_*" }, ignore = true }',
+      "wait_p99"
+    )
+  end)
+
+  it("follows a rule's quantile", function()
+    local rule =
+      'bench.rule { metric = "wait", quantile = "90%" } bench.rule { metric = { "wall_time", "peak_*" }, ignore = true }'
+    bisected('echo "wait $((n % 5 ? 10 : s)) ms lower"', rule, "wait")
+  end)
+end)
+
 describe("the real", function()
   for tool, fields in pairs {
     wrk = 'format = "wrk", command = "wrk -t1 -c4 -d1s --latency " .. url',
