@@ -59,8 +59,11 @@ describe("bench init finds", function()
       local listed = text.split(text.trim(repo:bench(0, "list", given)), "\n")
       table.sort(listed)
       assert.same(tables.slice(about, 2), listed)
-      local report =
-        repo:json(0, { "explain", "bench.lua", "-k", about[2], "--metric", "wall_time", "--runs", "4" }, given)
+      local report = repo:json(
+        0,
+        { "explain", "bench.lua", "-k", about[2], "--metric", "wall_time", "--runs", "4", "--layouts", "off" },
+        given
+      )
       assert.is_true(support.row(report, about[2], "wall_time").change > 4)
       local names = tables.pluck(report.explanations[1].causes, "name")
       assert.truthy(table.concat(names, " "):find(name == "vitest" and "[a-z]" or "work"))
