@@ -124,8 +124,8 @@ describe("a store", function()
       local prefix = require("bench.host.system").uid == 0 and { "setpriv", "--bounding-set=-dac_override" } or {}
       return process.run(tables.extend(prefix, { process.bench, ... }), { cwd = repo.path })
     end
-    for _, command in ipairs { "show", "history -v", "export" } do
-      contains(as_user(command).stdout, "count")
+    for _, command in ipairs { { "show" }, { "history", "-v" }, { "export" } } do
+      contains(as_user(table.unpack(command)).stdout, "count")
     end
     for _, outcome in ipairs { as_user("bench.lua", "--force"), as_user("import", ".git/h.csv") } do
       assert.equal(4, outcome.code)

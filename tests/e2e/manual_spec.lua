@@ -108,7 +108,7 @@ describe("the recipes and examples", function()
 
   it("all load", function()
     local listed = support.folder():json(0, { "list", root .. "/recipes", root .. "/examples" }).cases
-    assert.equal(7, #tables.keys(tables.index(listed, "recipe")))
+    assert.equal(8, #tables.keys(tables.index(listed, "recipe")))
   end)
 
   it("hold rules for Ray that change what is interesting", function()

@@ -52,11 +52,13 @@ def begin():
     global out, last
     out = os.open(os.path.join(here, "samples-%d" % os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     last = {_thread.get_ident(): time.thread_time()}
-    libc.timer_create(time.CLOCK_MONOTONIC, struct.pack("Pii64x", 0, SIGNAL, 0), ctypes.byref(timer))
+    # For the main thread alone: a signal that another one gets would not wake it from a wait.
+    event = struct.pack("Piii64x", 0, SIGNAL, SIGEV_THREAD_ID, os.getpid())
+    libc.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer))
     arm(interval)
 
 # Not SIGALRM, which the program may use, and whose timer outlives an exec.
-SIGNAL = signal.SIGRTMAX - 3
+SIGNAL, SIGEV_THREAD_ID = signal.SIGRTMAX - 3, 4
 here, start, stacks = os.path.dirname(__file__), os.getcwd(), {}
 interval, libc, timer = float(os.environ["BENCH_PROFILE_INTERVAL"]), ctypes.CDLL(None), ctypes.c_void_p()
 signal.signal(SIGNAL, sample)
