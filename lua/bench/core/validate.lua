@@ -25,7 +25,11 @@ for tag, rest in source:gmatch "%-%-%-@(%l+) ([^\n]*)" do
     validate.classes[rest:match "^[%w.]+"] = fields
   elseif rest:find "^%a" then
     local name, mark, after = rest:match "^([%w_]+)(%??) (.*)$"
-    table.insert(fields, { name = name, optional = mark == "?", type = after:match "^table%b<>" or after:match "^%S+" })
+    local place = #fields + 1
+    for index, inherited in ipairs(fields) do
+      place = inherited.name == name and index or place
+    end
+    fields[place] = { name = name, optional = mark == "?", type = after:match "^table%b<>" or after:match "^%S+" }
   end
 end
 for _, class in pairs(validate.classes) do
