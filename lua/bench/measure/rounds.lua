@@ -122,7 +122,7 @@ end
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 ---@param started number seconds that it took to start them all
----@return fun() renew called before each round
+---@return fun(): number renew called before each round; it returns the seconds of a slow start
 local function services_for(runners, schedule, started)
   local load, served = runners[1] and runners[#runners].load, 0
   local restarts = load
@@ -130,12 +130,14 @@ local function services_for(runners, schedule, started)
     and not (schedule.each or schedule.layouts)
   local most = load and restarts and math.min(math.ceil(started / #runners / load:duration()), MOST_ROUNDS_OF_A_SERVICE)
   return function()
+    local began = process.now()
     for _, runner in tables.each(served == most and rounds.shuffle(working(runners))) do
       if runner:restart_service() then
         runner:run {}
       end
     end
     served = served == most and 1 or served + 1
+    return (most or 1) > 1 and process.now() - began or 0
   end
 end
 
@@ -201,14 +203,13 @@ local function run_all(runners, schedule)
     if problem then
       return problem
     end
+    local starting, before = renew_services(), process.now()
     -- The first round has those that warmed up, unless their code has been linked anew.
     if done > (schedule.done or 0) or schedule.layouts then
-      local before = process.now()
       assign_workers()
-      -- A slow start must not leave too few pairs to decide anything.
-      began = began + (done < ROUNDS_TO_DECIDE and process.now() - before or 0)
     end
-    renew_services()
+    -- A slow start must not leave too few pairs to decide anything.
+    began = began + (done < ROUNDS_TO_DECIDE and starting + process.now() - before or 0)
     done = done + 1
     local order = rounds.shuffle(working(runners))
     local settings = {

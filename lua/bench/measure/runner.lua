@@ -119,7 +119,8 @@ function Runner:fail(problem, status, path)
       result.new_id():sub(1, 4)
     )
     local kept = ("%s/logs/%s.log"):format(self.store_dir, name)
-    path = path or self.worker and self.worker:last_words() or self.place and self.place.log or ""
+    local is_workers = self.worker and fs.tail(self.place.log, 1) == "" -- no hook has said anything
+    path = path or is_workers and self.worker:last_words() or self.place and self.place.log or ""
     errors.must(fs.write(kept, fs.tail(path .. ".stdout", step.LOG_LIMIT) .. (fs.read(path) or "")))
     self.result.status, self.result.failure = status or "failed", step.failure(problem, kept)
   end
