@@ -1,6 +1,6 @@
 /* The host's primitives. Each is a Lua module named bench.host.NAME; the modules in lua/bench/
  * are their public faces. A binding raises an error for a caller's mistake, and returns nil and a
- * message when the world says no. */
+ * message when the system refuses. */
 #ifndef BENCH_HOST_H
 #define BENCH_HOST_H
 
@@ -11,6 +11,7 @@
 
 int open_counters(lua_State *L);
 int open_db(lua_State *L);
+int open_fork(lua_State *L);
 int open_fs(lua_State *L);
 int open_git(lua_State *L);
 int open_json(lua_State *L);
@@ -24,6 +25,7 @@ int open_module(lua_State *L);
 
 int drive_disk(lua_State *L);
 int json_decode(lua_State *L);
+int json_items(lua_State *L);
 int json_encode(lua_State *L);
 #define JSON_OBJECT "bench.json.object"
 enum { JSON_MAX_DEPTH = 200 };

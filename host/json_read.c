@@ -111,3 +111,61 @@ int json_decode(lua_State *L) {
         lua_pop(L, 1);
     return push_failure(L, lua_tostring(L, -1));
 }
+
+/* The end of the value that starts here, as far as its quotes and brackets show; NULL if it has
+ * none. */
+static const char *after_value(const char *at, const char *end) {
+    if (is_in_word(*at)) {
+        while (is_in_word(*at))
+            at++;
+        return at;
+    }
+    for (size_t depth = 0; at < end && *at && strchr(depth ? "\"[]{}" : "\"[{", *at);) {
+        if (*at == '"')
+            at = after_string(at, end);
+        else
+            depth = strchr("[{", *at++) ? depth + 1 : depth - 1;
+        if (depth == 0)
+            return at;
+        at += strcspn(at, "\"[]{}");
+    }
+    return NULL;
+}
+
+/* items(text, at): where each item of the list or object at that byte starts and ends, with an
+ * object's keys as items too, and then the byte after it. For a mistake, nil and its byte. */
+int json_items(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    lua_Integer first = luaL_checkinteger(L, 2), count = 0;
+    luaL_argcheck(L, first >= 1 && (size_t)first <= size, 2, "is outside the text");
+    const char *at = text + first - 1;
+    luaL_argcheck(L, *at == '[' || *at == '{', 2, "is at no list or object");
+    char closing = *at++ == '[' ? ']' : '}';
+    lua_newtable(L);
+    at += strspn(at, SPACE);
+    for (bool has_more = *at != closing; has_more;) {
+        const char *after = after_value(at, text + size);
+        bool is_key = closing == '}' && count % 4 == 0;
+        if (after && (!is_key || *at == '"')) {
+            lua_pushinteger(L, at - text + 1);
+            lua_seti(L, -2, ++count);
+            lua_pushinteger(L, after - text);
+            lua_seti(L, -2, ++count);
+            at = after + strspn(after, SPACE);
+            if (*at == closing && !is_key)
+                break;
+            has_more = *at == (is_key ? ':' : ',');
+        } else {
+            has_more = false;
+        }
+        if (!has_more) {
+            luaL_pushfail(L);
+            lua_pushinteger(L, at - text + 1);
+            return 2;
+        }
+        at += 1 + strspn(at + 1, SPACE);
+    }
+    lua_pushinteger(L, at - text + 2);
+    return 2;
+}

@@ -226,7 +226,7 @@ int json_encode(lua_State *L) {
 
 int open_json(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"decode", json_decode}, {"encode", json_encode}, {NULL, NULL}};
+        {"decode", json_decode}, {"encode", json_encode}, {"items", json_items}, {NULL, NULL}};
     luaL_newlib(L, functions);
     luaL_newmetatable(L, JSON_OBJECT);
     lua_setfield(L, -2, "object");

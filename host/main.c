@@ -29,6 +29,7 @@ static const luaL_Reg primitives[] = {
     {"bench.host.server", load_module},
     {"bench.host.counters", open_counters},
     {"bench.host.db", open_db},
+    {"bench.host.fork", open_fork},
     {"bench.host.fs", open_fs},
     {"bench.host.git", open_git},
     {"bench.host.json", open_json},

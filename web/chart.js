@@ -44,7 +44,7 @@ const escaped = (words) => el("i", {}, words).innerHTML;
  * @returns {Promise<any>}
  */
 async function drawChart(box, rows, { unit, label, ticker }, options = {}) {
-  await loadScript("dygraph.js");
+  await once("dygraph.js", () => runScript("dygraph.js"));
   await new Promise(requestAnimationFrame);
   if (!box.isConnected) return undefined;
   const labels = rows[0].map((_, index) => `line ${index}`);
@@ -52,6 +52,8 @@ async function drawChart(box, rows, { unit, label, ticker }, options = {}) {
     labels,
     series: Object.fromEntries(labels.slice(1).map((name, index) => [name, lineStyle(index)])),
     legend: "never",
+    // Without the library's own touch handlers, which keep a finger from scrolling the page.
+    interactionModel: { ...Dygraph.defaultInteractionModel, touchstart() {}, touchmove() {}, touchend() {} },
     strokeWidth: 1.6,
     drawPoints: rows.length <= 120,
     pointSize: 2.5,
@@ -69,7 +71,7 @@ async function drawChart(box, rows, { unit, label, ticker }, options = {}) {
         axisLabelWidth: 90,
         axisLabelFormatter: (/** @type {number} */ x) => escaped(label(x)),
       },
-      y: { axisLabelWidth: 62, axisLabelFormatter: (/** @type {number} */ y) => escaped(amount(y, unit, 4)) },
+      y: { axisLabelWidth: 62, axisLabelFormatter: (/** @type {number} */ y) => escaped(tickText(y, unit)) },
     },
     ...options,
   });

@@ -25,9 +25,14 @@ const el = (tag, attributes = {}, ...children) => fill(document.createElement(ta
 const shape = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** @type {(path: string, query?: Record<string, string | undefined>) => string} */
+/**
+ * The chosen project goes along to every page.
+ * @type {(path: string, query?: Record<string, string | undefined>) => string}
+ */
 function address(path, query = {}) {
-  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  const given = Object.entries({ project: place().query.project, ...query }).flatMap(([name, value]) =>
+    value ? [[name, value]] : [],
+  );
   return `#/${path}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
 }
 
@@ -44,7 +49,7 @@ const amended = (changes) => address(place().path, { ...place().query, ...change
  * Notes a change in the URL that the page has made already.
  * @param {Record<string, string | undefined>} changes
  */
-const remember = (changes) => history.replaceState(null, "", amended(changes));
+const remember = (changes) => history.replaceState(history.state, "", amended(changes));
 
 /** @type {(label: string, name: string, choices: string[][], chosen?: string) => HTMLElement} */
 function choice(label, name, choices, chosen = "") {
@@ -63,7 +68,7 @@ function toggle(label, name, checked, value) {
 /**
  * A search box and a filter for each part of a scope, above what they narrow.
  * @param {Scope[]} scopes
- * @param {(matches: (scope: Scope, words: string) => boolean) => Child} draw
+ * @param {(matches: (scope: Scope | undefined, words: string) => boolean) => Child} draw
  */
 function searchable(scopes, draw) {
   const body = el("div");
@@ -75,7 +80,7 @@ function searchable(scopes, draw) {
     fill(body, {}, [
       draw(
         (scope, words) =>
-          fields.every((field) => !query[field] || query[field] === scope[field]) &&
+          (!scope || fields.every((field) => !query[field] || query[field] === scope[field])) &&
           wanted.every((word) => words.toLowerCase().includes(word)),
       ),
     ]);
@@ -86,10 +91,15 @@ function searchable(scopes, draw) {
     redraw();
   };
   const filters = fields.map((field) => {
-    const values = [...new Set(scopes.map((scope) => scope[field]))].map((value) => [value]);
-    return values.length > 1 && choice(field, field, [["", "all"], ...values], place().query[field]);
+    const { project, [field]: chosen } = place().query;
+    const within = scopes.filter((scope) => field === "project" || !project || scope.project === project);
+    const values = [...new Set([...within.map((scope) => scope[field]), chosen])]
+      .filter(Boolean)
+      .map((value) => [value]);
+    return (values.length > 1 || (chosen && !within.length)) && choice(field, field, [["", "all"], ...values], chosen);
   });
   const box = el("input", {
+    id: "search",
     type: "search",
     placeholder: "Search",
     "aria-label": "Search",
@@ -107,15 +117,23 @@ function searchable(scopes, draw) {
  * @param {T[]} items
  * @param {number} size
  * @param {(item: T) => Node} draw
+ * @param {string} name under which the visit notes how many are shown
  */
-function inBatches(list, items, size, draw) {
-  const button = el("button", { type: "button", class: "more", onclick: () => add() });
-  const add = () => {
-    const count = list.childElementCount;
-    list.append(...items.slice(count, count + Math.max(size, count)).map(draw));
+function inBatches(list, items, size, draw, name) {
+  /** @param {number} count */
+  const showUpTo = (count) => {
+    list.append(...items.slice(list.childElementCount, count).map(draw));
     button.textContent = `Show more (${items.length - list.childElementCount} left)`;
     button.hidden = items.length === list.childElementCount;
   };
-  add();
+  const onclick = () => {
+    const count = list.childElementCount;
+    visit.shown[name] = count + Math.max(size, count);
+    showUpTo(visit.shown[name]);
+    const first = list.children[count];
+    if (button.hidden) /** @type {HTMLElement} */ (first.querySelector("a") ?? first).focus({ preventScroll: true });
+  };
+  const button = el("button", { type: "button", class: "more", onclick });
+  showUpTo(Math.max(size, visit.shown[name] ?? 0));
   return button;
 }

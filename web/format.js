@@ -1,4 +1,4 @@
-// Numbers and commits in words, as the terminal report has them.
+// Numbers and commits in words, as the terminal report has them. A spec holds these against util/units.lua.
 
 /** @type {Map<string, [number, string][]>} */
 const SCALES = new Map([
@@ -9,6 +9,7 @@ const SCALES = new Map([
       [1e-3, " ms"],
       [1e-6, " µs"],
       [1e-9, " ns"],
+      [1e-12, " ps"],
     ],
   ],
   [
@@ -30,39 +31,50 @@ const PLAIN = [
   [1, ""],
 ];
 
-/** @type {(value: number | undefined, unit: string, digits?: number) => string} */
-function amount(value, unit, digits = 3) {
-  if (typeof value !== "number") return "–";
-  if (unit === "ratio") return `${(value * 100).toFixed(digits - 2)}%`;
+/**
+ * As C's printf rounds: a tie goes to the even digit, and in JavaScript it goes up.
+ * @type {(size: number, decimals: number) => string}
+ */
+function fixed(size, decimals) {
+  const exact = size.toFixed(decimals + 60);
+  const isEvenTie = /[02468]\.?50{59}$/.test(exact);
+  return isEvenTie ? exact.slice(0, -60).replace(/\.$/, "") : size.toFixed(decimals);
+}
+
+/** @param {number} size */
+function fewDigits(size) {
+  const [digits, power] = size.toExponential(2).split("e");
+  if (size >= 1e9 || (size > 0 && Number(power) < -4))
+    return `${Number(digits)}e${power[0]}${power.slice(1).padStart(2, "0")}`;
+  if (size >= 99.95 || size % 1 === 0) return fixed(size, 0);
+  const rounded = fixed(size, 2 - Number(power));
+  return size < 0.001 ? rounded.replace(/0+$/, "") : rounded;
+}
+
+/** @type {(value: number | undefined, unit: string, spell?: (size: number) => string) => string} */
+function amount(value, unit, spell = fewDigits) {
+  if (typeof value !== "number") return "-";
+  const [sign, whole] = [value < 0 ? "-" : "", Math.abs(value)];
+  if (unit === "ratio") return `${sign}${spell === fewDigits ? fixed(whole * 100, 1) : spell(whole * 100)}%`;
   const above = unit.split("/")[0];
   const scales = SCALES.get(above) ?? PLAIN;
-  const [size, name] = scales.find(([size]) => (Math.abs(value) || 1) >= size * 0.9995) ?? scales[scales.length - 1];
-  const number =
-    Math.abs(value / size) >= 10 ** (digits - 1)
-      ? Math.round(value / size)
-      : Number((value / size).toPrecision(digits));
+  const [size, name] = scales.find(([size]) => (whole || 1) >= size * 0.9995) ?? scales[scales.length - 1];
   const rest = SCALES.has(above) ? unit.slice(above.length) : unit && unit !== "count" ? ` ${unit}` : "";
-  return `${number}${name}${rest}`;
+  return `${sign}${spell(whole / size)}${name}${rest}`;
 }
 
-/** @type {(value: number, digits: number) => string} */
-const signed = (value, digits) => (value > 0 ? "+" : "") + value.toFixed(digits);
+/**
+ * An axis needs more digits, to tell its ticks apart.
+ * @type {(value: number, unit: string) => string}
+ */
+const tickText = (value, unit) => amount(value, unit, (size) => String(Number(size.toPrecision(5))));
 
-/** @param {number} change */
-const percent = (change) => `${signed(change * 100, Math.abs(change) >= 1 ? 0 : 1)}%`;
-
-/** @type {(difference: number, unit: string) => string} */
-const differenceText = (difference, unit) =>
-  unit === "ratio" ? `${signed(difference * 100, 1)}pt` : (difference > 0 ? "+" : "") + amount(difference, unit);
-
-/** @param {Change} row */
-function changeText({ unit, change, difference }) {
-  if (typeof change === "number" && unit !== "ratio") return percent(change);
-  return typeof difference === "number" ? differenceText(difference, unit) : "";
-}
+/** @param {string} word */
+const shellWord = (word) => (/^[\w.,:/@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** @param {string | undefined} verdict */
-const tone = (verdict) => ({ regressed: "worse", failed: "worse", improved: "better" })[verdict ?? ""] ?? "faint";
+const tone = (verdict) =>
+  ({ regressed: "worse", open: "worse", improved: "better", fixed: "better" })[verdict ?? ""] ?? "faint";
 
 /** @param {number[]} values */
 function median(values) {
@@ -85,7 +97,7 @@ const commitKey = (commit) => commit.commit ?? commit.title;
 /** @param {string | undefined} url from a result, which may come from anyone */
 const webUrl = (url) => (/^https?:\/\//.test(url ?? "") ? url : undefined);
 
-/** @param {Omit<Commit, "date">} commit */
+/** @param {Named} commit */
 function commitLine(commit) {
   const href = webUrl(commit.url) ?? address(`result/${commit.result}`);
   return [
@@ -95,7 +107,7 @@ function commitLine(commit) {
   ];
 }
 
-/** @type {(name: string, result: Result) => Omit<Commit, "date">} */
+/** @type {(name: string, result: Result) => Named} */
 const commitOf = (name, result) => ({
   ...result.commit_info,
   result: name,

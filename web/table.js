@@ -29,12 +29,17 @@ function table(columns, items, key = "sort") {
       );
     });
     const body = el("tbody");
-    const more = inBatches(body, sorted, 100, (item) =>
-      el(
-        "tr",
-        {},
-        columns.map(({ cell, style }) => el("td", { class: style }, cell(item))),
-      ),
+    const more = inBatches(
+      body,
+      sorted,
+      100,
+      (item) =>
+        el(
+          "tr",
+          {},
+          columns.map(({ cell, style }) => el("td", { class: style }, cell(item))),
+        ),
+      key,
     );
     whole.replaceChildren(
       el("div", { class: "card scroll", tabindex: 0 }, el("table", {}, el("thead", {}, el("tr", {}, heads)), body)),

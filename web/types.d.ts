@@ -1,11 +1,14 @@
-// The shapes of the data that lua/bench/dashboard/site.lua writes.
+// The shapes of the data that lua/bench/dashboard/ writes.
 
-interface Commit {
+// From lua/bench/core/shape.lua, through packaging/typescript.lua.
+type Metric = bench.Metric;
+type Failure = bench.Failure;
+type Case = bench.CaseResult;
+type Result = bench.Result;
+
+interface Named {
   result: string;
   title: string;
-  date: string;
-  position?: number;
-  aside?: 1;
   commit?: string;
   author?: string;
   subject?: string;
@@ -14,97 +17,152 @@ interface Commit {
   failed?: true | string[];
 }
 
+interface Commit extends Named {
+  side: string;
+  date: string;
+  position?: number;
+  aside?: 1;
+}
+
 interface Scope {
   project: string;
   variant: string;
   environment: string;
 }
 
-interface Change {
-  unit: string;
-  change?: number;
-  difference?: number;
-  verdict?: string;
-}
-
 interface SeriesEntry {
   id: string;
-  scope: number;
+  scope: string;
   case: string;
   metric: string;
   unit: string;
   better?: string;
-  watched: boolean;
-  count: number;
   last: number;
   spark: number[];
 }
 
-interface Noise {
-  relative: boolean;
-  /** In the timeline, the latest first. */
-  places: number[];
-  halves: number[];
-  threshold: { value: number; unit: string };
-  least?: number;
-  events?: number;
-}
+type PlacedSeries = SeriesEntry & { where: Scope };
 
-interface Concern extends Commit, Change {
-  kind: string;
-  commits?: number;
-  series: string;
-  base?: string;
-  from?: string;
-  to?: string;
+interface FindingEntry {
+  id: string;
+  name: string;
+  project: string;
+  state: string;
+  date: string;
+  range: string[];
+  place: string;
+  worst: string;
+  remark?: string;
+  /** One for each row. */
+  marks: { series: string; result: string; point: string; state: string; change: string; is_rise: boolean }[];
 }
 
 interface Index {
-  scopes: (Scope & { last: Commit })[];
-  series: SeriesEntry[];
-  concerns: Concern[];
-  concern_count: number;
+  version: string;
+  is_live: boolean;
+  projects: {
+    name: string;
+    scopes: (Scope & { id: string; last: Named })[];
+    series: SeriesEntry[];
+    findings: FindingEntry[];
+  }[];
 }
 
-interface Step extends Omit<Change, "unit"> {
-  /** Of its point, from 1. */
-  index: number;
-  commits?: number;
-  accepted?: string;
+interface Row extends bench.Row {
+  related?: string;
+  words: Record<"metric" | "base" | "head" | "change" | "interval", string>;
+}
+
+interface FindingRow extends Row, Scope {
+  variant: string;
+  state: string;
+  kind: string;
+  sides: string[];
+}
+
+interface Explanation {
+  case: string;
+  metric: string;
+  causes: string[][];
+  notes: string[];
+  flame_graph?: string;
+}
+
+interface Finding extends FindingEntry {
+  rows: FindingRow[];
+  commits?: bench.FindingCommit[];
+  commit_site?: string;
+  has_unlisted_commits?: boolean;
+  repeat_command?: string;
+  explanations: Explanation[];
+}
+
+interface Comparison {
+  base: string;
+  head: string;
+  status: number;
+  verdict: string;
+  tally: string;
+  notes: string[];
+  failures: { name: string; failure: Failure }[];
+  rows: Row[];
+  explanations: Explanation[];
+  is_narrowed?: boolean;
+}
+
+/** Its places are in the timeline, from 0. */
+interface Step {
+  place: number;
+  start: number;
+  count: number;
+  is_creep: boolean;
+  is_rise: boolean;
+  words: string;
 }
 
 interface Series {
+  timeline: string;
   places: number[];
   values: number[];
-  low: (number | false)[];
-  high: (number | false)[];
-  /** For points that are not from their commit's latest result. */
-  results: Record<number, string>;
+  low?: (number | false)[];
+  high?: (number | false)[];
   steps: Step[];
-  creep: Step[];
-  breaks: Step[];
+  breaks: number[];
 }
-
-// From lua/bench/core/shape.lua, through packaging/typescript.lua.
-type Metric = bench.Metric;
-type Failure = bench.Failure;
-type Case = bench.CaseResult;
-type Result = bench.Result;
-type Row = Omit<bench.Row, "verdict" | "interesting"> & { verdict: string; interesting?: boolean };
 
 interface ResultData {
   result: Result;
-  comparisons: bench.Comparison[];
+  bases: string[];
   disk_shares: Record<string, string>;
 }
 
 interface Listing extends Scope {
   id: string;
+  side: string;
+  operand: string;
+  before?: string;
   date: string;
+  commit_date: string;
   role: string;
   status: string;
   commit_sha?: string;
   label?: string;
+  subject?: string;
+  author?: string;
+  dirty?: 1;
+}
+
+interface Catalog {
+  listings: Listing[];
+  /** The comparisons of a static site. The server makes any. */
+  judged?: string[];
+}
+
+interface Visit {
+  id: number;
+  scroll: number;
+  focus?: string;
+  shown: Record<string, number>;
 }
 
 type Child = Node | string | false | null | undefined | Child[];
@@ -116,4 +174,7 @@ interface Column<T> {
   style?: string;
 }
 
-declare const Dygraph: new (box: HTMLElement, rows: unknown[][], options: object) => unknown;
+declare const Dygraph: {
+  new (box: HTMLElement, rows: unknown[][], options: object): unknown;
+  defaultInteractionModel: object;
+};

@@ -131,4 +131,17 @@ function stats.t_critical(alpha, freedom)
   return known_t[key]
 end
 
+---Thins a list out, for drawing.
+---@param values number[]
+---@param most integer
+---@return number[] medians of at most so many stretches of the same length
+function stats.medians(values, most)
+  local medians, count = {}, math.min(#values, most)
+  for index = 1, count do
+    local first, last = (index - 1) * #values // count + 1, index * #values // count
+    medians[index] = stats.median(table.move(values, first, last, 1, {}))
+  end
+  return medians
+end
+
 return stats

@@ -1,47 +1,36 @@
 // Uses a dashboard as a person would: walk.mjs URL CASE METRIC [SCREENSHOT_FOLDER]
-// CASE and METRIC name a series that must be among the open regressions.
+// CASE and METRIC name a series that must be in an open finding.
 import assert from "node:assert/strict";
-import { execSync } from "node:child_process";
-import { chromium } from "playwright-core";
+import { inBrowser, isFirefox, moving } from "./browser.mjs";
 
 const [url, caseName, metric, pictures] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium").toString().trim(),
-  args: ["--disable-background-networking", "--disable-component-update"],
-});
-const page = await browser.newPage({ viewport: { width: 1180, height: 860 } });
-const complaints = [];
-page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-page.on("pageerror", (error) => complaints.push(error.stack));
-page.on("request", (request) => {
-  if (!request.url().startsWith(url.replace(/index\.html$/, ""))) complaints.push(`asked for ${request.url()}`);
-});
-
-// Each view must come back from its URL alone, fit a phone, and show names as text.
-async function inspect(name, selector) {
-  for (const [width, colorScheme] of [
-    [390, "dark"],
-    [1180, "light"],
-  ]) {
-    await page.setViewportSize({ width, height: 860 });
-    await page.emulateMedia({ colorScheme });
-    await page.reload();
-    await page.locator(selector).first().waitFor();
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} overflows`);
-    assert.equal(await page.locator("main img, main script").count(), 0);
-    if (pictures) await page.screenshot({ path: `${pictures}/${name}-${width}.png` });
+await inBrowser(url, {}, async (page) => {
+  // Each view must come back from its URL alone, fit a phone, and show names as text.
+  async function inspect(name, selector) {
+    for (const [width, colorScheme] of [
+      [390, "dark"],
+      [1180, "light"],
+    ]) {
+      await page.setViewportSize({ width, height: 860 });
+      if (!isFirefox) await page.emulateMedia({ colorScheme });
+      await page.reload();
+      await page.locator(selector).first().waitFor();
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} overflows`);
+      assert.equal(await page.locator("main img, main script").count(), 0);
+      if (pictures) await page.screenshot({ path: `${pictures}/${name}-${width}.png` });
+    }
   }
-}
+  const follow = (link) => moving(page, () => link.first().press("Enter"));
+  const ownRow = () => page.getByRole("row").filter({ hasText: `${metric} ${caseName}` });
 
-try {
-  await page.goto(url);
-  await inspect("front", ".concerns li");
+  await inspect("front", "#open li");
   await page.getByRole("searchbox").fill(`${caseName} ${metric}`);
   await page.reload();
-  const concern = page.locator(".concerns li").first();
-  assert.match(await concern.locator("strong").innerText(), /[▲▼] [+-]\d/);
-  const comparison = await concern.getByRole("link", { name: "compare" }).getAttribute("href");
-  await concern.getByRole("link").first().press("Enter");
+  assert.match(await page.locator("#open li strong").first().innerText(), /[▲▼] [+-]\d/);
+  await follow(page.locator("#open li a"));
+  await inspect("finding", "#state");
+  const comparison = await ownRow().getByRole("link", { name: "compare" }).first().getAttribute("href");
+  await follow(ownRow().getByRole("link"));
   await page.getByRole("heading", { name: metric, exact: true }).waitFor();
   await inspect("series", ".chart canvas");
 
@@ -52,38 +41,52 @@ try {
   await page.mouse.down();
   await page.mouse.move(box.x + box.width * 0.8, middle, { steps: 4 });
   await page.mouse.up();
-  await page.waitForURL(/from=.*to=/);
-  const dragged = page.url();
+  const hash = () => page.evaluate(() => location.hash);
+  await page.waitForFunction(() => /from=.*to=/.test(location.hash));
+  const dragged = await hash();
+  await page.mouse.move(0, 0);
+  await page.reload();
+  await page.locator(".chart canvas").first().waitFor();
+  await page.locator(".chart").press("ArrowLeft");
+  assert.equal(await hash(), dragged, "a shared zoom must stay at the first key");
   await page.locator(".chart").press("+");
-  await page.waitForURL((now) => now.href !== dragged);
-  await page.getByLabel("Log scale").check();
-  await page.waitForURL(/log=1/);
+  assert.notEqual(await hash(), dragged);
+  await moving(page, () => page.getByLabel("Log scale").click());
   await page.locator(".chart canvas").first().waitFor();
   for (const overlay of await page.getByText("Lay over it:").getByRole("checkbox").all()) {
-    await overlay.check();
+    await moving(page, () => overlay.click());
     await page.locator(".key").first().waitFor();
   }
   await inspect("zoomed", ".chart canvas");
 
-  await page.goto(url + comparison);
-  await page.getByRole("heading", { name: "Changes" }).waitFor();
+  await moving(page, () => page.evaluate((to) => location.assign(to), comparison));
   await inspect("compare", ".interval");
-  const row = page.getByRole("row").filter({ hasText: `${metric} ${caseName}` });
-  assert.match(await row.first().innerText(), /regressed/);
+  assert.match(await ownRow().first().innerText(), /regressed/);
   await page.getByRole("button", { name: "Change", exact: true }).click();
   assert.equal(await page.locator("th[aria-sort=descending]").innerText(), "Change ↓");
-  const [title, bases] = [await page.locator("h1").innerText(), page.locator("#choose-base")];
-  await bases.selectOption({ index: (await bases.locator("option").count()) - 1 });
-  await page.waitForFunction((old) => document.querySelector("h1").innerText !== old, title);
+  const title = await page.locator("h1").innerText();
+  await page.getByRole("combobox", { name: "Base" }).fill(title.split(" ")[0]);
+  assert.match(await page.getByRole("option").first().innerText(), / · \d{4}-\d\d-\d\d/);
+  await moving(page, () => page.keyboard.press("Enter"));
+  assert.notEqual(await page.locator("h1").innerText(), title);
+  assert.equal(await page.evaluate(() => document.activeElement.id), "pick-base");
 
-  await page.getByRole("link", { name: "Results" }).click();
+  await follow(page.getByRole("link", { name: "Results" }));
   await inspect("results", "tbody tr");
-  await page.locator("tbody a").first().click();
-  await page.getByRole("heading", { name: "Metrics" }).waitFor();
+  await follow(page.locator("tbody a"));
   await inspect("result", "tbody tr");
   console.log(await page.locator("main").innerText());
-  assert.deepEqual(complaints, []);
-} finally {
-  for (const complaint of complaints) console.error(complaint);
-  await browser.close();
-}
+
+  await page.setViewportSize({ width: 1180, height: 300 });
+  const link = page.locator("tbody a").last();
+  const name = await link.innerText();
+  await link.scrollIntoViewIfNeeded();
+  await link.focus();
+  const scrolled = await page.evaluate(() => scrollY);
+  await moving(page, () => page.keyboard.press("Enter"));
+  assert.equal(await page.evaluate(() => document.activeElement.innerText), name);
+  const plot = await page.locator("#plot").boundingBox();
+  assert.ok(plot.y < 300 && plot.y + plot.height > 0, "the plot of a chosen metric must be in view");
+  await moving(page, () => page.evaluate(() => history.back()));
+  assert.ok(scrolled > 0 && Math.abs((await page.evaluate(() => scrollY)) - scrolled) < 2, "Back must keep the place");
+});

@@ -67,9 +67,9 @@ describe("a damaged file is refused with a message, or is stored, compared and r
     log.level = level
   end)
 
-  local function use(folder, base, found)
+  local function use(folder, base, options)
     local store <close> = Store.open(folder.path, true)
-    for _, id in ipairs(importer.results(store, found).added) do
+    for _, id in ipairs(importer.paths(store, { folder.path .. "/input" }, options).added) do
       local report, head = Report.new(), results.load(store, id)
       report:add_results { base, head }
       report.comparisons =
@@ -82,7 +82,7 @@ describe("a damaged file is refused with a message, or is stored, compared and r
         format.write(head)
       end
     end
-    json.encode(require("bench.dashboard.site").survey(store, { all = true }, rules, function() end))
+    require("bench.dashboard.overview").of(store, { all = true }, rules, require("bench.dashboard.data").series)
   end
 
   for _, example in ipairs(examples) do
@@ -93,13 +93,13 @@ describe("a damaged file is refused with a message, or is stored, compared and r
       for round = 1, (example.name == "bench" and 600 or 200) * EFFORT do
         local content = mutated(example.text)
         folder:write { input = content }
-        local is_read, found =
-          errors.catch(reader.read, folder.path .. "/input", { from = round % 2 == 0 and example.name or nil })
+        local options = { from = round % 2 == 0 and example.name or nil }
+        local is_read, found = errors.catch(reader.read, folder.path .. "/input", options)
         local ok, raised =
           is_read or found.status == errors.USAGE and found.message:find "/input" and not found.message:find "%.lua:%d",
           found
         if is_read then
-          used, ok, raised = used + 1, errors.catch(use, folder, base, found)
+          used, ok, raised = used + 1, errors.catch(use, folder, base, options)
         end
         assert(
           ok,

@@ -1,4 +1,7 @@
+local dashboard = require "support.dashboard"
+local db = require "bench.db"
 local json = require "bench.json"
+local process = require "bench.process"
 local serving = require "support.server"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -104,6 +107,151 @@ for rest in [b"Content-Length: 999999999\r\n\r\n", b"Transfer-Encoding: chunked\
       assert.equal(404, server.ask(outside).status)
     end
     assert.equal(400, server.ask("api/artifacts/other/x.html", { method = "PUT", body = "x" }, token).status)
+  end)
+
+  it("says where a token goes, and that one is revoked, also while its body was on the way", function()
+    local folder, token = with_token()
+    local server <close> = serving(folder, "--private")
+    contains(server.ask("").json.detail, "the token is the password")
+    local script = [[import socket, subprocess, sys
+port, token, body, bench = sys.argv[1:]
+with socket.create_connection(("127.0.0.1", int(port))) as link:
+    link.sendall(f"POST /api/results HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {token}\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n".encode())
+    assert b"100 Continue" in link.recv(100)
+    subprocess.run([bench, "token", "revoke", "ci"], check=True)
+    link.sendall(body.encode())
+    print(link.recv(12).decode())]]
+    local body = json.encode(upload(1).json)
+    assert.equal(
+      "HTTP/1.1 401",
+      folder:sh { "python3", "-c", script, server.url:match ":(%d+)", token, body, process.bench }
+    )
+    contains(server.ask("", {}, token).json.detail, "revoked")
+    assert.same({}, folder:json(0, "export").results)
+  end)
+
+  it("accepts a finding, but not for a page of another site", function()
+    local folder = dashboard.imported { a = { 1, 1, 1, 1, 2, 2, 2, 2 } }
+    local token = folder:bench(0, "token add ci"):gsub("\n", "")
+    local server <close> = serving(folder)
+    local path = ("api/findings/%s/accept"):format(server.ask("api/findings").json.findings[1].id)
+    local basic = "Basic " .. folder:sh('printf %s "me:$T" | base64 -w 0', { T = token })
+    local function status(headers, note)
+      return server.ask(path, { json = { note = note }, headers = tables.merge(headers, { Authorization = basic }) }).status
+    end
+    assert.same({ 403, 403, 403, 400, 200 }, {
+      status({ ["Sec-Fetch-Site"] = "same-site" }, "no"),
+      status({ Origin = "http://other.invalid" }, "no"),
+      status({ Origin = "null" }, "no"),
+      status({}, " "),
+      status({ Origin = server.url:sub(1, -2) }, "fine"),
+    })
+    assert.same({}, server.ask("api/findings").json.findings)
+    assert.equal("fine", folder:json(0, "findings --all").findings[1].note)
+  end)
+
+  it("answers readers while an upload waits, and ends at once on a signal", function()
+    local folder, token = with_token()
+    local server <close> = serving(folder)
+    server.ask("api/results", upload(100, "aaaa"), token)
+    local database <close> = db.open(folder.path .. "/.bench/results.db")
+    assert(database:exec "BEGIN IMMEDIATE")
+    local client = [[local url, token = ...
+      require("bench.http").request { url = url, headers = { Authorization = "Bearer " .. token }, body = '{"schema":1,"results":[]}' }]]
+    local waiting = folder:start { "exec", "-e", client, server.url .. "api/results", token }
+    local children = ("/proc/%d/task/%d/children"):format(tonumber(server.pid), tonumber(server.pid))
+    support.eventually(function()
+      return require("bench.fs").read(children) ~= ""
+    end)
+    contains(server.ask("data/index.js").body, '"last":100')
+    assert.is_nil(waiting:wait(0))
+    folder:sh("kill " .. server.pid)
+    assert.equal(143, server.job:wait().code)
+    waiting:wait()
+  end)
+
+  it("goes through only the projects that have changed", function()
+    local folder, token = with_token()
+    folder:recipe [[bench.rule { threshold = "5%", when = function(row) bench.fs.append("seen", row.case .. "\n") end }]]
+    local server <close> = serving(folder, "--rules bench.lua")
+    for _, name in ipairs { "a", "b" } do
+      folder:write { seen = "" }
+      local results = { support.result({ [name] = { m = { 1 } } }, { project = name }) }
+      server.ask("api/results", { json = { schema = 1, results = results } }, token)
+      assert.equal(name, table.remove(dashboard.decode(server.ask("data/index.js").body).projects).name)
+      assert.equal(name .. "\n", folder:read "seen")
+    end
+  end)
+
+  it("stores a large upload as an import would, or none of it", function()
+    local folder, token = with_token()
+    local server <close> = serving(folder)
+    local cases = {}
+    for number = 1, 1500 do
+      cases[('c%d "]}'):format(number)] = { m = support.series_of(60, math.sqrt) }
+    end
+    local base, head = support.result(cases, { commit = "aaaa" }), support.result(cases, { commit = "bbbb" })
+    local comparison = require("bench.judge").compare(base, head, { rules = support.rules() })
+    local body = json.encode { schema = 1, results = { base, head }, comparisons = { comparison } }
+    for _, damage in ipairs {
+      {
+        '(.*)"unit":"s","values"',
+        '%1"unit":5,"values"',
+        "results[1].cases[1499].metrics.m.unit: it must be a string",
+      },
+      { '"commit":"bbbb"', '"commit":5', "results[1].commit: it must be a string" },
+      { '"verdict":"', '"verdict":"x', "comparisons[0].rows[0].verdict" },
+      { '"schema":1', '"schema":2', "reads schema 1" },
+      { '"schema":1}', '"schema":1', "not valid JSON at line 1" },
+    } do
+      contains(server.ask("api/results", { body = body:gsub(damage[1], damage[2], 1) }, token).json.detail, damage[3])
+    end
+    assert.same({}, server.ask("api/results").json.listings)
+    assert.same({ base.id, head.id }, server.ask("api/results", { body = body }, token).json.imported)
+    local other = support.folder { ["r.json"] = body }
+    other:bench(0, "import r.json")
+    assert.is_true(#body > 1 << 20 and other:bench(0, "export") == folder:bench(0, "export"))
+  end)
+
+  it("tells side branches and force pushes from the uploads of jobs that keep no store", function()
+    local folder, token = with_token()
+    local server <close> = serving(folder)
+    local repo = support.sized_repo(('publish = { { "server", url = %q } }'):format(server.url))
+    local function measure(size)
+      local sha = repo:commit { a = size, other = repo:sh "git rev-parse HEAD" }
+      repo:write { [".bench"] = false }
+      repo:start("bench.lua --ref HEAD", { env = { BENCH_TOKEN = token } }):wait()
+      return sha
+    end
+    measure "100"
+    repo:sh "git checkout -q -b topic"
+    repo:commit { unmeasured = "" }
+    measure "200"
+    repo:sh "git checkout -q main"
+    measure "100"
+    measure "300"
+    repo:sh "git reset -q --hard HEAD~1"
+    measure "100"
+    local culprit = measure "150"
+    local points = server.ask("api/series?case=a").json.series[1].points
+    local aside = tables.pluck(
+      tables.filter(points, function(point)
+        return point.aside
+      end),
+      "value"
+    )
+    table.sort(aside)
+    assert.same({ 200, 300 }, aside)
+    assert.same({ culprit }, tables.pluck(server.ask("api/findings?all=1").json.findings, "commit"))
+  end)
+
+  it("speaks TLS, and names a certificate that it cannot use", function()
+    local folder = with_token()
+    local server <close> = serving(folder, dashboard.tls(folder))
+    local client = 'io.write(assert(require("bench.http").request { url = ... }).body)'
+    contains(folder:bench(0, { "exec", "-e", client, server.url }, { env = { SSL_CERT_FILE = "cert" } }), "<html")
+    contains(select(2, folder:bench(2, "serve --port 0 --tls-cert cert --tls-key cert")), "cannot use cert with cert")
+    contains(select(2, folder:bench(2, "serve --port 0 --tls-cert cert")), "go together")
   end)
 
   it("speaks the memory tracker's protocol", function()

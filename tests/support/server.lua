@@ -11,7 +11,7 @@ return function(folder, flags)
     assert(not job:wait(0), "the server ended")
     return (said:read "out" or ""):find "\n"
   end)
-  local server = { url = said:read("out"):match "http://%S+", job = job, pid = said:read "pid" }
+  local server = { url = said:read("out"):match "https?://%S+", job = job, pid = said:read "pid" }
   function server.ask(path, request, token)
     request = request or {}
     request.url, request.headers =

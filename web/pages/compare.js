@@ -1,60 +1,14 @@
-// Two results: each change with its interval, and the runs behind one of them.
-
-/** @param {Row} row */
-const sizeOf = (row) =>
-  row.unit === "ratio" ? Math.abs(row.difference ?? 0) : Math.abs(Math.log(Math.max(1 + (row.change ?? 0), 1e-9)));
-
-/** @param {Row} row */
-const rankOf = (row) => (row.verdict === "failed" ? 3 : row.interesting ? (row.verdict === "regressed" ? 2 : 1) : 0);
-
-/** @param {Row} row */
-function intervalText(row) {
-  const ends = row.difference_interval?.map((end) => differenceText(end, row.unit)) ?? row.interval?.map(percent);
-  return ends && ends[0] !== ends[1] ? ends.join(" to ") : "";
-}
-
-/** @param {Row[]} rows */
-function changesTable(rows) {
-  const reach = rows.reduce(
-    (most, row) => Math.max(most, Math.abs(Math.log(Math.max(1 + (row.change ?? 0), 0.1))) * 1.2),
-    0.05,
-  );
-  /** @type {Column<Row>[]} */
-  const columns = [
-    {
-      name: "Case",
-      style: "wide",
-      sort: (row) => `${row.case} ${row.metric}`,
-      cell: (row) =>
-        el(
-          "a",
-          { href: amended({ case: row.case, metric: row.metric }), onclick: () => scrollTo(0, 0) },
-          el("b", {}, row.metric),
-          " ",
-          row.case,
-        ),
-    },
-    { name: "Change", style: "number", sort: (row) => row.change ?? 0, cell: changeText },
-    {
-      name: "Verdict",
-      sort: (row) => row.verdict,
-      cell: (row) => el("span", { class: tone(rankOf(row) ? row.verdict : ""), title: row.reason }, row.verdict),
-    },
-    { name: `${percent(Math.expm1(-reach))} … ${percent(Math.expm1(reach))}`, cell: (row) => intervalPlot(row, reach) },
-    { name: "Interval", cell: intervalText },
-    { name: "Base", style: "number", sort: (row) => row.base ?? 0, cell: (row) => amount(row.base, row.unit) },
-    { name: "Head", style: "number", sort: (row) => row.head ?? 0, cell: (row) => amount(row.head, row.unit) },
-  ];
-  return table(columns, rows);
-}
+// Two results, as bench judges them, and the runs behind one of the rows.
 
 /** @type {(row: Row | undefined, base: Result, head: Result) => Child} */
 function runsOf(row, base, head) {
-  const [before, after] = [base, head].map(
-    (result) => result.cases.find((one) => one.name === row?.case)?.metrics[row?.metric ?? ""],
-  );
+  const cases = [base, head].map((result) => result.cases.find((one) => one.name === row?.case));
+  const [before, after] = cases.map((one) => one?.metrics[row?.metric ?? ""]);
   if (!row || !before || !after || before.unit !== after.unit) return "";
-  return [
+  const { words } = row;
+  return el(
+    "section",
+    { id: "plot" },
     el("h2", {}, `${row.metric} · ${row.case}`),
     before.values.length + after.values.length > 2 &&
       distributions(
@@ -64,73 +18,150 @@ function runsOf(row, base, head) {
         ],
         row.unit,
       ),
+    el("p", { class: "faint" }, `${words.base} → ${words.head}, ${words.change}, ${row.verdict}: ${row.reason}`),
+    percentileCharts([
+      ["base", cases[0]],
+      ["head", cases[1]],
+    ]),
+  );
+}
+
+/** @type {(...names: string[]) => Promise<Result[]>} */
+const loadResults = (...names) => Promise.all(names.map(async (name) => (await load(`result-${name}`)).result));
+
+/** @type {(base: Listing, head: Listing, query: Record<string, string>) => Promise<Child>} */
+async function judgedView(base, head, query) {
+  /** @type {Comparison} */
+  const comparison = await load(`compare-${base.side}-${head.side}`);
+  const [before, after] = await loadResults(comparison.base, comparison.head);
+  const all = comparison.rows;
+  const rows = query.all || !all.some((row) => row.watched) ? all : all.filter((row) => row.watched);
+  const chosen =
+    all.find((row) => row.case === query.case && row.metric === query.metric) ?? rows.find((row) => row.metric);
+  /** @param {Row} row */
+  const nameOf = (row) =>
+    el("a", { href: amended({ case: row.case, metric: row.metric }) }, el("b", {}, row.words.metric), " ", row.case);
+  /** @param {Row} row */
+  const verdictOf = (row) =>
+    row.suspected ? "suspected" : row.reason.startsWith("accepted: ") ? "accepted" : row.verdict;
+  return [
     el(
       "p",
-      { class: "faint" },
-      `${amount(row.base, row.unit)} → ${amount(row.head, row.unit)}, ${changeText(row)}, ${row.verdict}: ${row.reason}`,
+      { id: "verdict" },
+      el("b", { class: comparison.status ? "worse" : "" }, comparison.verdict),
+      comparison.tally && `; ${comparison.tally}`,
+    ),
+    comparison.notes.map((note) => el("p", { class: "faint" }, note)),
+    comparison.failures.map(({ name, failure }) => failureCard(failure, name)),
+    runsOf(chosen, before, after),
+    comparison.explanations.map(explanationSection),
+    all.length > 0 && [
+      el("h2", {}, "Changes"),
+      el(
+        "div",
+        { class: "controls" },
+        toggle("All metrics", "all", Boolean(query.all), query.all ? "" : "1"),
+        query.all &&
+          comparison.is_narrowed &&
+          "Of a case with hundreds of metrics, this site has only the watched ones.",
+      ),
+      searchable([], (matches) =>
+        rowsTable(
+          rows.filter((row) => matches(undefined, `${row.case} ${row.metric} ${verdictOf(row)}`)),
+          nameOf,
+          verdictOf,
+        ),
+      ),
+    ],
+  ];
+}
+
+/**
+ * A static site has only the comparisons that people follow.
+ * @type {(base: Listing, head: Listing, listings: Listing[]) => Promise<Child>}
+ */
+async function plainView(base, head, listings) {
+  const sides = await loadResults(base.id, head.id);
+  const cases = sides.map((result) => new Map(result.cases.map((one) => [one.name, one])));
+  const rows = [...new Set(cases.flatMap((own) => [...own.keys()]))].flatMap((name) => {
+    const metrics = cases.map((own) => own.get(name)?.metrics ?? {});
+    return Object.keys({ ...metrics[0], ...metrics[1] }).map((metric) => ({
+      name: `${metric} ${name}`,
+      values: metrics.map((own) => (Object.hasOwn(own, metric) ? amount(center(own[metric]), own[metric].unit) : "-")),
+    }));
+  });
+  const fields = /** @type {const} */ (["project", "variant", "environment"]);
+  const isOneScope = scopeText(base) === scopeText(head);
+  const flags = fields.filter((field) => isOneScope && listings.some((one) => one[field] !== head[field]));
+  const words = [base, head].map((one) => (isOneScope ? one.operand : one.id));
+  const command = ["bench", "compare", ...words, ...flags.flatMap((field) => [`--${field}`, head[field]])];
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { name: "Case", style: "wide", sort: (row) => row.name, cell: (row) => row.name },
+    ...["Base", "Head"].map((name, side) => ({
+      name,
+      style: "number",
+      cell: (/** @type {any} */ row) => row.values[side],
+    })),
+  ];
+  return [
+    el("h2", { id: "verdict" }, "These values are not judged"),
+    el("p", {}, "A difference here may be noise. This command judges them, and so does bench serve:"),
+    el("pre", { class: "card" }, command.map(shellWord).join(" ")),
+    sides.map((result) => [
+      failureCard(result.failure, titleOf(result)),
+      result.cases.map((one) => failureCard(one.failure, `${one.name} at ${titleOf(result)}`)),
+    ]),
+    searchable([], (matches) =>
+      table(
+        columns,
+        rows.filter((row) => matches(undefined, row.name)),
+      ),
     ),
   ];
 }
 
 /** @param {Record<string, string>} query */
 async function comparePage(query) {
-  /** @type {[Index, Listing[]]} */
-  const [index, listings] = await Promise.all([load("index"), load("results")]);
-  const heads = listings.filter((one) => one.role === "head");
-  const headId = query.head ?? index.scopes[0]?.last.result ?? heads[0]?.id;
-  if (!headId) throw new Error("There is no result yet.");
-  /** @type {ResultData} */
-  const { result: head, comparisons } = await load(`result-${headId}`);
-  const at = heads.findIndex((one) => one.id === headId);
-  const baseId =
-    query.base ??
-    comparisons[0]?.base ??
-    heads.slice(at + 1).find((one) => scopeText(one) === scopeText(head))?.id ??
-    headId;
-  /** @type {ResultData} */
-  const { result: base } = await load(`result-${baseId}`);
-  // A commit's pairs were run against a base of their own, which is better evidence than its stored point.
-  const isSame = (/** @type {Listing} */ one) =>
-    one.id === baseId || (Boolean(base.commit) && one.commit_sha === base.commit && scopeText(one) === scopeText(base));
-  const stored = comparisons.find((comparison) => listings.some((one) => one.id === comparison.base && isSame(one)));
-  const compared = stored && stored.base !== baseId ? (await load(`result-${stored.base}`)).result : base;
-  const all = stored?.rows.slice() ?? (await changesOf(base, head, index));
-  all.sort((a, b) => rankOf(b) - rankOf(a) || sizeOf(b) - sizeOf(a));
-  const rows = query.all || !all.some((row) => row.watched) ? all : all.filter((row) => row.watched);
-  const chosen =
-    all.find((row) => row.case === query.case && row.metric === query.metric) ?? rows.find((row) => row.metric);
-  const choices = listings
-    .filter((one) => one.role === "head" || one.id === baseId)
-    .map((one) => [one.id, index.scopes.length > 1 ? `${titleOf(one)} · ${scopeText(one)}` : titleOf(one)]);
-  const counts = ["regressed", "improved"].map(
-    (verdict) => `${rows.filter((row) => row.interesting && row.verdict === verdict).length} ${verdict}`,
-  );
+  /** @type {Catalog} */
+  const { listings, judged } = await load("results");
+  const byDate = listings.toSorted((a, b) => b.commit_date.localeCompare(a.commit_date));
+  const latest = byDate.find((one) => one.role === "head" && (!query.project || one.project === query.project));
+  const head = query.head ? findListing(listings, query.head, query) : latest;
+  if (!head) throw new Error("There is no result yet.");
+  const baseName = query.base ?? (await load(`result-${head.id}`)).bases[0] ?? head.before ?? head.id;
+  const base = findListing(listings, baseName, head);
+  const heads = byDate.filter((one) => one.project === head.project && one.role === "head");
+  const sides = new Set(heads.map((one) => one.side));
+  const offered = byDate.filter((one) => one.project === head.project && (one.role === "head" || !sides.has(one.side)));
+  /** @type {(one: Listing, near: Partial<Scope>) => string} a label where that is enough, since people read URLs */
+  const nameOf = (one, near) => (one.label && findListing(listings, one.label, near) === one ? one.label : one.id);
+  /** @type {(before: Listing, after: Listing) => void} */
+  const choose = (before, after) =>
+    location.assign(amended({ base: nameOf(before, after), head: nameOf(after, query) }));
+  const projects = [...new Set(listings.map((one) => one.project))].sort();
+  const links = projects.map((project) => [
+    " ",
+    project === head.project ? el("b", {}, project) : el("a", { href: address("compare", { project }) }, project),
+  ]);
+  const isJudged = !judged || judged.includes(`${base.side}-${head.side}`);
   return [
     el("h1", {}, `${titleOf(head)} against ${titleOf(base)}`),
+    projects.length > 1 && el("p", { class: "projects" }, "Project:", links),
     el(
       "div",
       { class: "controls" },
-      choice("Base", "base", choices, baseId),
-      choice("Head", "head", choices, headId),
-      toggle("All metrics", "all", Boolean(query.all), query.all ? "" : "1"),
+      picker("Base", offered, base, (one) => choose(one, head)),
+      picker("Head", offered, head, (one) => choose(base, one)),
     ),
     el(
       "p",
-      {},
-      commitLine(commitOf(headId, head)),
-      `: ${counts.join(", ")}. `,
-      el(
-        "span",
-        { class: "faint" },
-        stored
-          ? "As bench judged it when it was measured."
-          : "These two were measured apart, so each interval is its series' usual spread.",
-      ),
+      { class: "faint" },
+      "The results: ",
+      el("a", { href: address(`result/${base.id}`) }, "base"),
+      " and ",
+      el("a", { href: address(`result/${head.id}`) }, "head"),
     ),
-    runsOf(chosen, compared, head),
-    el("h2", {}, "Changes"),
-    searchable([], (matches) =>
-      changesTable(rows.filter((row) => matches(head, `${row.case} ${row.metric} ${row.verdict}`))),
-    ),
+    await (isJudged ? judgedView(base, head, query) : plainView(base, head, listings)),
   ];
 }

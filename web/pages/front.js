@@ -1,45 +1,31 @@
-// What needs attention, worst first, and then every trend.
+// The findings, as `bench findings` lists them, and then every trend.
 
-/** @type {(concern: Concern, entry: SeriesEntry, scope: string) => HTMLElement} */
-function concernItem(concern, entry, scope) {
-  const step = concern.commits
-    ? `Step in the ${concern.commits} commits up to `
-    : concern.from
-      ? "Step near "
-      : "Step at ";
-  const where = { step, creep: "Creep up to ", regression: "Regressed at " }[concern.kind];
+const OTHER_STATES = [
+  ["environment", "Changes of the environment"],
+  ["accepted", "Accepted"],
+  ["fixed", "Fixed"],
+  ["improved", "Improvements"],
+];
+
+/** @type {(finding: FindingEntry, entry: SeriesEntry | undefined, withProject: boolean) => HTMLElement} */
+function findingItem(finding, entry, withProject) {
+  const [worst] = finding.marks;
   return el(
     "li",
-    {},
-    el("strong", { class: "worse" }, (concern.difference ?? 1) > 0 ? "▲ " : "▼ ", changeText(concern) || "limit"),
+    { "data-id": finding.id },
+    el("strong", { class: tone(finding.state) }, worst.is_rise ? "▲ " : "▼ ", worst.change || "limit"),
     el(
       "div",
       {},
-      el("a", { href: address(`series/${entry.id}`) }, el("b", {}, entry.metric), " ", entry.case),
+      el("a", { href: address(`finding/${finding.name}`) }, withProject && `${finding.project}: `, finding.place),
+      el("div", {}, finding.worst),
       el(
         "div",
-        {},
-        where,
-        commitLine(concern),
-        scope && el("span", { class: "faint" }, ` · ${scope}`),
-        concern.base && [
-          " · ",
-          el(
-            "a",
-            {
-              href: address("compare", {
-                base: concern.base,
-                head: concern.result,
-                case: entry.case,
-                metric: entry.metric,
-              }),
-            },
-            "compare",
-          ),
-        ],
+        { class: "faint" },
+        [finding.date.slice(0, 10), finding.id, finding.remark].filter(Boolean).join(" · "),
       ),
     ),
-    spark(entry.spark),
+    entry && spark(entry.spark),
   );
 }
 
@@ -59,25 +45,47 @@ const trendCard = (entry, scope) =>
     ),
   );
 
-async function frontPage() {
-  /** @type {Index} */
-  const index = await load("index");
-  if (!index.series.length)
+/**
+ * "No regression is open" is said only where that is so, whatever the search and the filters hide.
+ * @param {FindingEntry[]} findings of the chosen project
+ */
+function nothingOpen(findings) {
+  const count = findings.filter((finding) => finding.state === "open").length;
+  const hidden = `No open finding matches. The search or a filter hides ${count}.`;
+  return el("p", { class: "card" }, count ? hidden : "✓ No regression is open.");
+}
+
+/** @param {Record<string, string>} query */
+async function frontPage(query) {
+  const index = await loadIndex();
+  if (!index.series.size)
     return [el("h1", {}, "No history yet"), el("p", {}, "Run a recipe, or bring in results with bench import.")];
-  const byId = new Map(index.series.map((entry) => [entry.id, entry]));
-  const entryOf = (/** @type {Concern} */ concern) => /** @type {SeriesEntry} */ (byId.get(concern.series));
-  const scopeOf = (/** @type {SeriesEntry} */ entry) =>
-    index.scopes.length > 1 ? scopeText(index.scopes[entry.scope]) : "";
+  const projects = index.projects.filter((project) => !query.project || project.name === query.project);
+  const findings = projects.flatMap((project) => project.findings);
+  const hasScopes = projects.flatMap((project) => project.scopes).length > 1;
   const body = searchable(index.scopes, (matches) => {
-    /** @type {(entry: SeriesEntry, more?: string) => boolean} */
-    const isShown = (entry, more = "") =>
-      matches(index.scopes[entry.scope], `${entry.case} ${entry.metric} ${scopeOf(entry)} ${more}`);
-    const concerns = index.concerns.filter((one) =>
-      isShown(entryOf(one), [one.commit, one.title, one.subject, one.author].join(" ")),
-    );
-    const series = index.series.filter((entry) => isShown(entry));
+    if (!projects.length) return el("p", { class: "card" }, `There is no project "${query.project}".`);
+    /** @type {(id: string, more?: string) => boolean} */
+    const isShown = (id, more = "") => {
+      const entry = index.series.get(id);
+      return matches(entry?.where, entry ? `${entry.case} ${entry.metric} ${scopeText(entry.where)} ${more}` : more);
+    };
+    /** @param {string} state */
+    const listed = (state) => {
+      const own = findings.filter(
+        (one) =>
+          one.state === state &&
+          one.marks.some((mark) => isShown(mark.series, [one.id, one.place, one.remark, ...one.range].join(" "))),
+      );
+      const list = el("ol", { class: "card findings", id: state });
+      /** @param {FindingEntry} one */
+      const draw = (one) => findingItem(one, index.series.get(one.marks[0].series), projects.length > 1);
+      return { count: own.length, list: [list, inBatches(list, own, state === "open" ? 20 : 3, draw, state)] };
+    };
+    const open = listed("open");
+    const series = [...index.series.values()].filter((entry) => isShown(entry.id));
     const broken = index.scopes.filter((scope) => scope.last.failed && matches(scope, scopeText(scope)));
-    const [list, grid] = [el("ol", { class: "card concerns" }), el("div", { class: "grid" })];
+    const grid = el("div", { class: "grid" });
     return [
       broken.map(({ last, ...scope }) =>
         el(
@@ -87,18 +95,17 @@ async function frontPage() {
           el("a", { href: address(`result/${last.result}`) }, last.title),
         ),
       ),
-      el(
-        "h2",
-        {},
-        `Needs attention (${concerns.length}${index.concern_count > index.concerns.length ? `, of the worst ${index.concerns.length}` : ""})`,
-      ),
-      concerns.length
-        ? [list, inBatches(list, concerns, 8, (one) => concernItem(one, entryOf(one), scopeOf(entryOf(one))))]
-        : el("p", { class: "card" }, "✓ No regression is open."),
+      el("h2", {}, `Open findings (${open.count})`),
+      open.count ? open.list : nothingOpen(findings),
+      OTHER_STATES.map(([state, heading]) => {
+        const { count, list } = listed(state);
+        return count > 0 && [el("h2", {}, `${heading} (${count})`), list];
+      }),
       el("h2", {}, `Trends (${series.length})`),
       grid,
-      inBatches(grid, series, 48, (entry) => trendCard(entry, scopeOf(entry))),
+      inBatches(grid, series, 48, (entry) => trendCard(entry, hasScopes ? scopeText(entry.where) : ""), "trends"),
     ];
   });
-  return [el("h1", {}, [...new Set(index.scopes.map((scope) => scope.project))].slice(0, 5).join(", ")), body];
+  const title = projects.slice(0, 5).map((project) => project.name);
+  return [el("h1", {}, title.join(", ") || query.project), body];
 }

@@ -1,15 +1,5 @@
 // One result: its machine, and for each case the runs, traces and artifacts.
 
-/** @param {Failure | undefined} failure */
-const failureCard = (failure) =>
-  failure &&
-  el(
-    "div",
-    { class: "card" },
-    el("span", { class: "worse" }, `✕ ${failure.message}`),
-    failure.output && el("pre", {}, failure.output),
-  );
-
 /** @param {Result} result */
 function factsOf(result) {
   const machine = result.machine ?? {};
@@ -138,7 +128,7 @@ function metricsTable(own) {
   return searchable([], (matches) =>
     table(
       columns,
-      leadingFirst(own).filter((name) => matches(/** @type {Scope} */ ({}), name)),
+      leadingFirst(own).filter((name) => matches(undefined, name)),
     ),
   );
 }
@@ -152,11 +142,13 @@ function leadingFirst(own) {
   return Object.keys(own.metrics).sort((a, b) => rank(b) - rank(a));
 }
 
-/** @type {(query: Record<string, string>, id: string) => Promise<Child>} */
-async function resultPage(query, id) {
+/** @type {(query: Record<string, string>, name: string) => Promise<Child>} */
+async function resultPage(query, name) {
+  const id = /^[\da-f]{32}$/.test(name) ? name : findListing((await load("results")).listings, name, query).id;
   /** @type {ResultData} */
-  const { result, disk_shares: shares } = await load(`result-${id}`);
-  const own = result.cases.find((one) => one.name === query.case) ?? result.cases[0];
+  const { result, bases, disk_shares: shares } = await load(`result-${id}`);
+  const own =
+    result.cases.find((one) => one.name === query.case) ?? result.cases.find((one) => one.failure) ?? result.cases[0];
   const top = [
     el("h1", {}, titleOf(result)),
     el(
@@ -172,11 +164,11 @@ async function resultPage(query, id) {
   if (!own) return top;
   const metric = Object.hasOwn(own.metrics, query.metric) ? query.metric : leadingFirst(own)[0];
   const cases = result.cases.map((one) => [one.name, one.status === "ok" ? one.name : `${one.name} (${one.status})`]);
-  const paths = own.artifacts?.filter((path) => /^artifacts\/[^/.][^/]*\/[^/]+$/.test(path)) ?? [];
-  const links = paths.map((path) => [
-    " ",
-    el("a", { href: path.split("/").map(encodeURIComponent).join("/") }, path.split("/")[2]),
-  ]);
+  const links = (own.artifacts ?? [])
+    .filter((path) => artifactUrl(path))
+    .map((path) => [" ", el("a", { href: artifactUrl(path) }, path.split("/")[2])]);
+  const partners = own.distributions ? await loadResults(...bases).catch(() => []) : [];
+  const partner = partners.flatMap((base) => base.cases).find((one) => one.name === own.name && one.distributions);
   return [
     top,
     el("div", { class: "controls" }, choice("Case", "case", cases, own.name)),
@@ -190,11 +182,20 @@ async function resultPage(query, id) {
         Object.hasOwn(shares, own.name) && [": ", el("b", {}, shares[own.name])],
       ),
     links.length > 0 && el("p", {}, "Artifacts:", links),
-    own.metrics[metric]?.values.length > 1 && [
-      el("h2", {}, `The runs' ${metric}`),
-      distributions([["runs", own.metrics[metric].values]], own.metrics[metric].unit),
-    ],
-    metric && againstParameter(result, own, metric, query.parameter),
+    percentileCharts([
+      ["base", partner],
+      [partner ? "head" : "this result", own],
+    ]),
+    metric &&
+      el(
+        "section",
+        { id: "plot" },
+        el("h2", {}, `The runs' ${metric}`),
+        own.metrics[metric].values.length > 1
+          ? distributions([["runs", own.metrics[metric].values]], own.metrics[metric].unit)
+          : el("p", {}, `It has one value, ${amount(center(own.metrics[metric]), own.metrics[metric].unit)}.`),
+        againstParameter(result, own, metric, query.parameter),
+      ),
     own.trace && [el("h2", {}, "Trace of the last run"), traceCharts(own.trace)],
     familyTable(own),
     metric && [el("h2", {}, "Metrics"), metricsTable(own)],

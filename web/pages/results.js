@@ -2,12 +2,13 @@
 
 async function resultsPage() {
   /** @type {Listing[]} */
-  const listings = (await load("results")).filter((/** @type {Listing} */ one) => one.role === "head");
+  const listings = (await load("results")).listings.filter((/** @type {Listing} */ one) => one.role === "head");
   /** @type {(name: string, field: keyof Listing) => Column<Listing>} */
-  const plain = (name, field) => ({ name, sort: (one) => one[field] ?? "", cell: (one) => one[field] });
+  const plain = (name, field) => ({ name, sort: (one) => one[field] ?? "", cell: (one) => String(one[field] ?? "") });
   /** @type {Column<Listing>[]} */
   const columns = [
     { name: "Result", sort: titleOf, cell: (one) => el("a", { href: address(`result/${one.id}`) }, titleOf(one)) },
+    { ...plain("Subject", "subject"), style: "wide" },
     {
       name: "Status",
       sort: (one) => one.status,
@@ -24,7 +25,9 @@ async function resultsPage() {
     searchable(listings, (matches) =>
       table(
         columns,
-        listings.filter((one) => matches(one, Object.values(one).join(" "))),
+        listings.filter((one) =>
+          matches(one, `${listingText(one, true)} ${one.project} ${one.id} ${one.commit_sha} ${one.date}`),
+        ),
       ),
     ),
   ];

@@ -20,9 +20,9 @@ end
 function report.run(options)
   local recipe = options.recipe and recipes.load(options.recipe, options.set)
   local store <close> = Store.existing(options.store, recipe and recipe.dir)
-  local index = site.write(store, options.html, options, recipe)
+  local count = site.write(store, options.html, options, recipe)
   if log.level > 0 then
-    output.write(("wrote %s/index.html, with %s\n"):format(options.html, text.count(#index.series, "series", "series")))
+    output.write(("wrote %s/index.html, with %s\n"):format(options.html, text.count(count, "series", "series")))
   end
 end
 

@@ -13,7 +13,7 @@ local callback, boolean, names = check.callback, check.boolean, check.list(check
 
 ---@type table<string, { fields: table<string, bench.Type>, needs?: string }>
 local KINDS = {
-  detector = { needs = "find", fields = { find = callback } },
+  detector = { needs = "find", fields = { find = callback, piecewise = boolean } },
   endpoint = {
     needs = "method path answer",
     fields = { method = check.one_of("GET", "POST", "PUT"), path = check.name, answer = callback },
@@ -56,6 +56,7 @@ local KINDS = {
       each = boolean,
       comments = boolean,
       findings = boolean,
+      ancestry = boolean,
       restore = callback,
     },
   },

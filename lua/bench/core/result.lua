@@ -87,6 +87,22 @@ function result.aligned(base, head)
   return base_values, head_values
 end
 
+---@param a string
+---@param b string
+---@return boolean
+local function share_most(a, b)
+  local common, count, theirs, their_count = 0, 0, {}, 0
+  for number in b:gmatch "%S+" do
+    theirs[number], their_count = true, their_count + 1
+  end
+  for number in a:gmatch "%S+" do
+    common, count = common + (theirs[number] and 1 or 0), count + 1
+  end
+  return common >= 0.75 * math.min(count, their_count)
+end
+
+local numberings = {} -- every metric of a case asks about the same two
+
 ---A few numbers come and go between commits. When most differ, all were assigned anew.
 ---@param a? string
 ---@param b? string
@@ -95,11 +111,11 @@ function result.same_numbering(a, b)
   if a == b or not a or not b then
     return a == b
   end
-  local common, count = 0, 0
-  for number in a:gmatch "%S+" do
-    common, count = common + ((" " .. b .. " "):find(" " .. number .. " ", 1, true) and 1 or 0), count + 1
+  local known = numberings[a] or {}
+  if known[b] == nil then
+    numberings[a], known[b] = known, share_most(a, b)
   end
-  return common >= 0.75 * math.min(count, select(2, b:gsub("%S+", "")))
+  return known[b]
 end
 
 ---@param a bench.CaseResult

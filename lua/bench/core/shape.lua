@@ -90,6 +90,13 @@
 ---@field device? string
 ---@field limits? table<string, number> what `bench doctor --io` measured
 
+---All the samples of a case's runs, such as a service's latencies.
+---@class bench.SampleDistribution
+---@field unit string
+---@field count number
+---@field percents bench.Values from 0 to 100
+---@field values bench.Values the percentile at each of them
+
 ---@class bench.CaseResult
 ---@field name string
 ---@field status bench.Status
@@ -116,6 +123,7 @@
 ---@field absent? table<string, string> why each missing metric is missing
 ---@field storage? bench.Storage
 ---@field trace? bench.Trace
+---@field distributions? table<string, bench.SampleDistribution>
 ---@field artifacts? string[] paths within the store
 ---@field suite? string the case that discovered it
 ---@field format? string the format that it was read from, if that has more to show
@@ -326,7 +334,15 @@
 ---@field case string
 ---@field metric string
 
+---Where a result's commit lay in its repository. Each list of first parents starts with the newest.
+---@class bench.Ancestry
+---@field project string
+---@field trunk string[] of the main branch
+---@field head string[] of the result's commit, until they meet the trunk
+---@field abandoned string[] measured commits that a force push took away
+
 ---@class bench.Document
 ---@field results bench.Result[]
 ---@field comparisons? bench.Comparison[]
 ---@field acceptances? bench.ExportedAcceptance[]
+---@field ancestry? bench.Ancestry[]

@@ -175,4 +175,11 @@ function validate.document(document)
   return path and path:sub(2), problem
 end
 
+---@param case any
+---@return string? path within it, such as ".metrics"
+---@return string? problem
+function validate.case(case)
+  return mistake_in(case, "bench.CaseResult")
+end
+
 return validate

@@ -1,15 +1,15 @@
 -- The JSON API. docs/dashboard.md describes it.
-local Input = require "bench.read.input"
-local Report = require "bench.report"
+local acceptance = require "bench.history.acceptance"
+local ancestry = require "bench.history.ancestry"
+local comparison = require "bench.dashboard.comparison"
 local document = require "bench.report.document"
 local errors = require "bench.util.errors"
+local findings = require "bench.history.findings"
 local fs = require "bench.fs"
 local importer = require "bench.import"
-local judge = require "bench.judge"
+local json = require "bench.json"
 local lookup = require "bench.store.lookup"
-local reader = require "bench.read"
 local results = require "bench.store.results"
-local series = require "bench.store.series"
 local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
@@ -18,11 +18,32 @@ local trends = require "bench.history.trends"
 ---@param server bench.Server
 ---@param call bench.Call
 ---@param name? string
----@return bench.Result
+---@return bench.Listing[]
 local function named(server, call, name)
   local listings = results.named(server.store, name or errors.usage "this needs ?base= and ?head=", call.query)
-  return listings[1] and lookup.best(server.store, listings)
-    or errors.raise(404, 'no result has the id, label or commit "%s"', name)
+  return listings[1] and listings or errors.raise(404, 'no result has the id, label or commit "%s"', name)
+end
+
+---@param call bench.Call
+---@return bench.TrendQuery
+local function query_of(call)
+  local given = call.query
+  local query = { project = given.project, variant = given.variant, environment = given.environment }
+  return tables.merge(query, { k = { given.case }, metric = { given.metric } })
+end
+
+---@param server bench.Server
+---@param call bench.Call
+---@param id string
+---@return table
+local function accept(server, call, id)
+  local fields = json.decode(call.body)
+  local note = type(fields) == "table" and fields.note
+  if type(note) ~= "string" or not note:find "%S" or #note > 10000 then
+    errors.usage 'the body must be {"note": "why it is acceptable"}, with a note of at most 10,000 bytes'
+  end
+  local accepted = acceptance.of_finding(server.store, id, tables.merge(query_of(call), { note = note }), server.rules)
+  return { id = id, accepted = #accepted }
 end
 
 ---@type bench.Route[]
@@ -33,49 +54,57 @@ return {
     function(server, call)
       return document.encode { listings = results.list(server.store, call.query) }
     end,
+    cached_by = "query",
   },
   {
     "GET",
     "^/api/results/(.+)$",
     function(server, call, name)
-      return stored.report(server.store, { named(server, call, name).id }):render "json"
+      return stored.report(server.store, { lookup.best(server.store, named(server, call, name)).id }):render "json"
     end,
+    cached_by = "query",
   },
   {
     "GET",
     "^/api/compare$",
     function(server, call)
-      local base, head, report =
-        named(server, call, call.query.base), named(server, call, call.query.head), Report.new()
-      report:add_results { base, head }
-      report.comparisons[1] =
-        judge.compare(base, head, { rules = server.rules, past = series.past(server.store, base, head) })
-      return report:render "json"
+      local olds, news = named(server, call, call.query.base), named(server, call, call.query.head)
+      return comparison.report(server.store, server.rules, olds, news):render "json"
     end,
+    cached_by = "query",
   },
   {
     "GET",
     "^/api/series$",
     function(server, call)
-      local found, query = {}, tables.merge(call.query, { k = { call.query.case }, metric = { call.query.metric } })
-      query.key = nil
+      local found, query = {}, query_of(call)
+      query.all, query.is_brief = call.query.all, not call.query.case
       trends.each(server.store, query, server.rules, function(one)
         -- All points of all series would not fit in memory.
         found[#found + 1] =
-          trend.fields(query.case and one or tables.merge(one, { points = { one.points[#one.points] } }))
+          trend.fields(call.query.case and one or tables.merge(one, { points = { one.points[#one.points] } }))
       end)
       return document.encode { series = found }
     end,
+    cached_by = "query",
   },
+  {
+    "GET",
+    "^/api/findings$",
+    function(server, call)
+      local found = tables.filter(findings.listed(server.store, query_of(call), server.rules), function(finding)
+        return call.query.all or finding.state == "open"
+      end)
+      return document.encode { findings = tables.map(found, document.finding) }
+    end,
+    cached_by = "query",
+  },
+  { "POST", "^/api/findings/(f%-%x+)/accept$", accept },
   {
     "POST",
     "^/api/results$",
     function(server, call)
-      local input = Input.from_text("the body", call.body)
-      local outcome = importer.results(
-        server.store,
-        reader.read_input(input, reader.format_of(input, "bench") --[[@as bench.Format]])
-      )
+      local outcome = importer.upload(server.store, call.body, ancestry.learn)
       return document.encode { imported = outcome.added, already_stored = outcome.known }
     end,
   },

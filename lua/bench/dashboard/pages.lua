@@ -1,8 +1,14 @@
 -- The dashboard's files, made from the store as they are asked for.
 local artifacts = require "bench.store.artifacts"
+local catalog = require "bench.dashboard.catalog"
+local comparison = require "bench.dashboard.comparison"
+local data = require "bench.dashboard.data"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local names = require "bench.dashboard.names"
+local overview = require "bench.dashboard.overview"
 local results = require "bench.store.results"
+local series = require "bench.store.series"
 local site = require "bench.dashboard.site"
 local tables = require "bench.util.tables"
 local trends = require "bench.history.trends"
@@ -17,63 +23,96 @@ local TYPES = {
   txt = "text/plain; charset=utf-8",
 }
 
-local assets, surveyed = nil, {}
-
----The front page takes a pass over all series, so it is kept until the store changes.
+---Only the projects that have changed are gone through again.
 ---@param server bench.Server
----@return table<string, table> data by name; for a series, only how to ask for it
-local function survey(server)
-  local state = server.store:state()
-  if surveyed.state ~= state then
-    local data = {}
-    data.index = site.survey(server.store, { all = server.options.all }, server.rules, function(name, content, trend)
-      data[name] = trend
-          and {
-            project = trend.project,
-            variant = trend.variant,
-            environment = trend.environment,
-            key = trend.key,
-            all = true,
-          }
-        or content
-    end)
-    surveyed = { state = state, data = data }
-  end
-  return surveyed.data
+---@return bench.Overview[]
+local function overviews_of(server)
+  return tables.map(tables.keys(server.snapshot.projects), function(project)
+    local state = server.snapshot.projects[project]
+    server.overviews[state] = server.overviews[state]
+      or overview.of(server.store, { all = server.options.all, project = project }, server.rules)
+    return server.overviews[state]
+  end)
 end
 
----@param server bench.Server
----@param name string
----@return string? json
-local function data_of(server, name)
-  local store, id = server.store, name:match "^result%-(%x+)$"
-  if name == "results" then
-    return json.encode(site.results(store, {}))
-  elseif id then
-    local listed = not results.has(store, id)
-      and tables.filter(results.list(store, {}), function(listing)
-        return site.result_name(listing.id) == id
-      end)[1]
-    return site.result(store, listed and listed.id or id)
-  end
-  local data = survey(server)[name]
-  if data and name:find "^series" then
-    trends.each(store, data, server.rules, function(trend)
-      data = site.series(trend)
-    end)
-  end
-  return data and json.encode(data)
+---@type table<string, fun(server: bench.Server, ...: string): string?> JSON, by a pattern of its name
+local DATA = {}
+
+function DATA.index(server)
+  return overview.index(overviews_of(server), server.snapshot.version, true)
 end
+
+function DATA.results(server)
+  local known = catalog.of(server.store, {})
+  catalog.add_neighbours(server.store, known)
+  return catalog.encode(known)
+end
+
+DATA["finding%-(.+)"] = function(server, name)
+  return tables.pluck(tables.pluck(overviews_of(server), "findings"), name)[1]
+end
+
+DATA["result%-(%x+)"] = function(server, name)
+  local listed = not results.has(server.store, name)
+    and tables.filter(results.list(server.store, {}), function(listing)
+      return names.result(listing.id) == name
+    end)[1]
+  return data.result(server.store, listed and listed.id or name)
+end
+
+DATA["timeline%-(%x+)"] = function(server, name)
+  for _, scope in ipairs(series.scopes(server.store)) do
+    if names.scope(scope) == name then
+      return data.timeline(server.store, series.timeline(server.store, scope))
+    end
+  end
+end
+
+DATA["series%-(%x+)"] = function(server, name)
+  local content
+  for _, one in ipairs(series.list(server.store, {})) do
+    if names.series(one, one.case_name, one.metric) == name then
+      local query =
+        { project = one.project, variant = one.variant, environment = one.environment, key = one.key, all = true }
+      trends.each(server.store, query, server.rules, function(trend)
+        content = data.series(trend)
+      end)
+    end
+  end
+  return content
+end
+
+DATA["compare%-(%x+)%-(%x+)"] = function(server, base, head)
+  local store, sides = server.store, catalog.of(server.store, {}).sides
+  return sides[base]
+    and sides[head]
+    and comparison.page(store, comparison.report(store, server.rules, sides[base], sides[head]))
+end
+
+local assets
 
 ---@type bench.Route[]
 return {
   {
     "GET",
+    "^/data/version%.js$",
+    function(server)
+      return data.script("version", json.encode(server.snapshot.version)), { ["Content-Type"] = TYPES.js }
+    end,
+    is_instant = true,
+  },
+  {
+    "GET",
     "^/data/([%w-]+)%.js$",
     function(server, _, name)
-      local content = data_of(server, name)
-      return content and site.script(name, content), { ["Content-Type"] = TYPES.js }
+      for pattern, make in pairs(DATA) do
+        local content = name:find("^" .. pattern .. "$") and make(server, name:match(pattern))
+        if content then
+          return data.script(name, content), { ["Content-Type"] = TYPES.js }
+        end
+      end
     end,
+    cached_by = "path",
   },
   {
     "GET",
@@ -92,5 +131,6 @@ return {
       assets, path = assets or site.assets(), path == "" and "index.html" or path
       return assets[path], { ["Content-Type"] = TYPES[fs.extension(path)] }
     end,
+    is_instant = true,
   },
 }

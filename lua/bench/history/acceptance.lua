@@ -64,7 +64,7 @@ end
 function acceptance.of_finding(store, id, query, rules)
   local finding = tables.index(findings.of(store, { project = query.project }, rules), "id")[id]
     or tables.index(remembered.list(store, query.project), "id")[id]
-    or errors.usage("there is no finding %s in %s. bench findings lists them", id, store.dir)
+    or errors.usage("there is no finding %s in this store. bench findings lists them", id)
   if finding.state ~= "open" then
     errors.usage("the finding %s is not open: its state is %s", id, finding.state)
   end

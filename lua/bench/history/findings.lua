@@ -1,7 +1,6 @@
 -- Findings: what each commit, or range, moved. Every command that shows or changes them gets them here.
 local Line = require "bench.history.line"
 local environment = require "bench.core.environment"
-local errors = require "bench.util.errors"
 local fixes = require "bench.history.fixes"
 local grouping = require "bench.history.grouping"
 local identity = require "bench.history.identity"
@@ -72,7 +71,13 @@ local function read_series(store, query, rules, options)
   local function has_verdicts(one)
     return line_of(one):verdicts_on(one.case_name, one.metric)[1]
   end
-  trends.each(store, tables.merge(query, { also = has_verdicts }), rules, function(trend)
+  local wanted = tables.merge({ is_brief = not options.visit }, query, {
+    also = has_verdicts,
+    timeline_of = function(scope)
+      return line_of(scope).timeline
+    end,
+  })
+  trends.each(store, wanted, rules, function(trend)
     local line, name = line_of(trend), trends.scope_name(trend)
     local own = { now = not trend.settings.ignore and moves.of(trend, line, rules) or {} }
     counts[name .. "\0" .. trend.unit] = (counts[name .. "\0" .. trend.unit] or 0) + (trend.watched and 1 or 0)
@@ -86,7 +91,7 @@ local function read_series(store, query, rules, options)
       own.before = before and moves.of(before, earlier[name], rules) or {}
     end
     tables.append(moved, own.now[1] and own)
-    if options.visit and (trend.watched or query.all or (query.metric or {})[1]) then
+    if options.visit and (trend.watched or query.all or query.visits_all or (query.metric or {})[1]) then
       options.visit(trend)
     end
   end)
@@ -137,7 +142,7 @@ end
 function findings.listed(store, query, rules, visit)
   local found = findings.of(store, query, rules, { visit = visit })
   if not (query.variant or query.environment or (query.k or {})[1] or (query.metric or {})[1]) then
-    local ok, raised = errors.catch(remembered.save, store, found)
+    local ok, raised = store:try(remembered.save, found)
     if not ok then
       log.detail("the findings' ids are not kept: %s", raised.message)
     end

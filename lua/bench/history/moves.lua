@@ -42,6 +42,7 @@ local function maker(trend, line)
   for _, verdict in ipairs(line:verdicts_on(trend.case, trend.metric)) do
     tables.extend(values, tables.flatten(verdict.row.base, verdict.row.head))
   end
+  tables.append(values, trend.older and trend.older.least)
   local relative = trend.settings.threshold.unit == "%" and stats.range(values) > 0
   ---@param change? number
   ---@return number
@@ -51,7 +52,7 @@ local function maker(trend, line)
   return function(kind, row, base_id, head_id)
     local base, head = line:header(base_id), line:header(head_id)
     local low, high = table.unpack(relative and row.interval or row.difference_interval or { 0, 0 })
-    local after = row.head or values[1]
+    local after = row.head or trend.points[#trend.points].value
     return {
       kind = kind,
       row = row,
@@ -75,17 +76,9 @@ end
 ---@param new_move bench.NewMove
 ---@return bench.Move
 local function of_step(trend, step, kind, new_move)
-  local line, first, last = series.line(trend.points), nil, nil
-  for index, point in ipairs(line) do
-    first = (step.from and series.point_name(point) == step.from or not step.from and point.result == step.result)
-        and index
-      or first
-    last = (step.to and series.point_name(point) == step.to or not step.to and point.result == step.result) and index
-      or last
-  end
-  local before = step.change and step.change ~= 0 and step.difference / step.change
-    or trend.points[step.index].value - step.difference
-  local reason = kind == "creep" and "creep over " .. text.count(last - first + 1, "result") or "a step in the history"
+  local span = step.span
+  local before = step.change and step.change ~= 0 and step.difference / step.change or span.value - step.difference
+  local reason = kind == "creep" and "creep over " .. text.count(span.count, "result") or "a step in the history"
   local row = tables.merge(trend.row, {
     base = before,
     head = before + step.difference,
@@ -95,12 +88,8 @@ local function of_step(trend, step, kind, new_move)
     interesting = true,
     reason = reason,
   })
-  local move = new_move(kind, row, kind == "creep" and line[first].result or assert(step.base), step.result)
-  move.places = kind == "step"
-      and first < last
-      and first > 1
-      and tables.pluck(tables.slice(line, first - 1, last), "result")
-    or nil
+  local move = new_move(kind, row, kind == "creep" and span.first or assert(step.base), step.result)
+  move.places = span.results
   -- A step's size is an estimate from both sides of it.
   move.note, move.doubt = step.accepted, trend.row.exact and 0 or math.abs(move.size) / 4
   return move
@@ -116,7 +105,7 @@ function moves.of(trend, line, rules)
   for kind, steps in tables.sorted(trend.watched and { step = trend.steps, creep = trend.creep } or {}) do
     for _, step in ipairs(steps) do
       -- Where there are pairs, their verdict stands: the values alone may only show the machine.
-      local is_paired = kind == "step" and trend.points[step.index].paired_change
+      local is_paired = kind == "step" and step.span.is_paired
       tables.append(unpaired, step.verdict and not is_paired and of_step(trend, step, kind, new_move))
     end
   end

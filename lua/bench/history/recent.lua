@@ -1,5 +1,6 @@
 -- A move among the last values of an imported series. They are too few to be a step, and no run has
 -- compared them, so the judge is asked as `bench compare` would ask it.
+local drifts = require "bench.judge.drift"
 local judge = require "bench.judge"
 local results = require "bench.store.results"
 local rows = require "bench.judge.row"
@@ -18,14 +19,23 @@ local loaded = setmetatable({}, { __mode = "k" }) -- by line: its series all ask
 ---@return bench.Row? row if it is an interesting regression
 local function regression(trend, line, rules, before, after)
   loaded[line] = loaded[line] or {}
-  local own, name = loaded[line], before.result .. after.result
+  local own, name = loaded[line], before.result .. " " .. after.result
   for _, id in ipairs { before.result, after.result } do
     own[id] = own[id] or results.load(line.store, id)
   end
   local base, head = own[before.result], own[after.result]
-  own[name] = own[name] or series.past(line.store, base, head)
-  local context = { rules = rules, past = { values = own[name].values }, cases = { [trend.case] = true } }
-  return tables.filter(judge.compare(base, head, context).rows, function(row)
+  own[name] = own[name]
+    or { past = { values = series.past(line.store, base, head).values }, drift = drifts.between(base, head), rows = {} }
+  ---@param subject bench.Result
+  ---@return bench.Result subject with only this series' case
+  local function narrowed(subject)
+    own[subject] = own[subject] or tables.index(subject.cases, "name")
+    return tables.merge(subject, { cases = { own[subject][trend.case] } })
+  end
+  local pair = own[name]
+  pair.rows[trend.case] = pair.rows[trend.case]
+    or judge.compare(narrowed(base), narrowed(head), { rules = rules, past = pair.past, drift = pair.drift }).rows
+  return tables.filter(pair.rows[trend.case], function(row)
     return row.metric == trend.metric and row.interesting and row.verdict == "regressed"
   end)[1]
 end

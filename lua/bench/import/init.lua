@@ -12,6 +12,7 @@ local results = require "bench.store.results"
 local series = require "bench.store.series"
 local stored_parts = require "bench.store.parts"
 local tables = require "bench.util.tables"
+local upload = require "bench.import.upload"
 
 local importer = {}
 
@@ -149,14 +150,21 @@ local function join_all(store, outcome)
   end
 end
 
----Stores results that are in memory already, such as an upload.
+---Stores all of an upload, or none.
 ---@param store bench.Store
----@param found { results: table[], extras: table }
+---@param body string a JSON report
+---@param learn fun(store: bench.Store, ancestry: bench.Ancestry) is called once its results are in
 ---@return bench.Imported
-function importer.results(store, found)
+function importer.upload(store, body, learn)
   local outcome = new_outcome()
+  store:hold_in_memory(2 * #body)
   store:transaction(function()
-    take(store, found, {}, outcome)
+    upload.each_part(body, function(found)
+      take(store, found, {}, outcome)
+      for _, ancestry in tables.each(found.extras.ancestry) do
+        learn(store, ancestry)
+      end
+    end)
   end)
   join_all(store, outcome)
   return outcome

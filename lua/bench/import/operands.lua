@@ -72,6 +72,17 @@ local function fitting_base(store, listings, head)
   return lookup.whole(store, alike[1] and alike or listings)
 end
 
+---Two stored results, as every command and page compares them.
+---@param store bench.Store
+---@param olds bench.Listing[] what the base's name stands for
+---@param head bench.Result
+---@return bench.Result base
+---@return bench.Past past
+function operands.stored_base(store, olds, head)
+  local base = fitting_base(store, olds, head)
+  return base, series.past(store, base, head)
+end
+
 ---@param paths string[]
 ---@param options table
 ---@param old bench.Operand
@@ -137,8 +148,8 @@ function operands.find(options, may_be_empty)
   end
   local past
   if store and not old then
-    old = { name = options.old, result = fitting_base(store, lookup.listings(store, options.old, options), new.result) }
-    past = series.past(store, old.result, new.result)
+    old = { name = options.old }
+    old.result, past = operands.stored_base(store, lookup.listings(store, options.old, options), new.result)
   end
   if options.history then
     past = past_of_files(versions.before(options.history, options.old, options.new), options, old, case_name)

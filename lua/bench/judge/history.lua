@@ -12,6 +12,7 @@ local history = {}
 
 ---@class bench.Detector
 ---@field name string
+---@field piecewise? boolean a long series may be given to it in two parts, and its answer for the older one cached
 ---@field find fun(points: bench.Point[], series: bench.DetectorSeries): any[], bench.Change[]?, number[]? steps as indexes or changes, creep, and what to draw in place of the values
 
 ---@class bench.DetectorSeries

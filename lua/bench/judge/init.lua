@@ -1,7 +1,6 @@
 -- Compares results. Everything under judge/ takes tables and gives new ones: it changes none of its inputs.
 local confirmations = require "bench.judge.confirmation"
 local drifts = require "bench.judge.drift"
-local estimates = require "bench.judge.estimate"
 local known = require "bench.judge.known"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
@@ -319,7 +318,8 @@ end
 ---@return bench.Comparison comparison
 ---@return table<bench.Rule, boolean> used the rules that applied to a row
 function judge.compare(base, head, context)
-  context = tables.merge(context, { variant = head.variant, drift = base and drifts.between(base, head) })
+  context =
+    tables.merge(context, { variant = head.variant, drift = context.drift or base and drifts.between(base, head) })
   local all, notes, sides = {}, {}, { base = base, head = head }
   local used = {}
   ---@param before? bench.CaseResult
@@ -418,24 +418,6 @@ function judge.rules_to_keep(case, context)
     kept[name] = rules.to_keep(context.rules, rows.describe(name, nil, case, context.variant))
   end
   return kept
-end
-
----How far a series may move from its last value by chance.
----@param values number[] oldest first
----@param settings bench.RuleSettings
----@param relative boolean
----@return number? shift on the scale of the judging; nil if the values are too few
-function judge.chance_move(values, settings, relative)
-  local last = values[#values]
-  local metric = { unit = "", values = { last } }
-  local trial = {
-    row = { case = "", unit = "", base = last, head = last },
-    base = metric,
-    head = metric,
-    earlier = tables.slice(values, 1, #values - 1),
-    settings = tables.merge(settings, { estimators = { (plugins.find("estimator", "history")) } }),
-  }
-  return (estimates.of(trial, 1 - settings.confidence, relative).shift_interval or {})[2]
 end
 
 return judge

@@ -115,6 +115,7 @@ end
 function rows.open(name, base, head, context)
   local row = rows.describe(name, base, head, context.variant)
   local trial = { row = row, base = base and base.metrics[name], head = head and head.metrics[name] }
+  local may_use_past
   if base and head and trial.base and trial.head then
     local together = result.are_paired(base, head)
     trial.pairing = together and head.pairing or nil
@@ -122,13 +123,16 @@ function rows.open(name, base, head, context)
     row.method = is_exact and "exact" or together and "paired" or "apart"
     -- A harness's ratio of exact counts, such as a hit rate, still wanders from one session to the next.
     local has_noise = not is_exact or row.unit == "ratio" and head.format ~= nil
-    local so_far = has_noise and not together and context.past and rules.settings(context.rules, row)
-    if so_far and so_far.watch then
-      trial.earlier = context.past.values(base, name)
-      row.method = #trial.earlier >= so_far.min_history and "history" or row.method
-    end
+    may_use_past = has_noise and not together
   end
   trial.settings, trial.rules = rules.settings(context.rules, row)
+  if base and may_use_past and context.past and trial.settings.watch then
+    trial.earlier = context.past.values(base, name)
+    if #trial.earlier >= trial.settings.min_history then
+      row.method = "history"
+      trial.settings, trial.rules = rules.settings(context.rules, row)
+    end
+  end
   row.better = trial.settings.better or row.better
   row.watched = rows.is_watched(row, trial.settings)
   return trial

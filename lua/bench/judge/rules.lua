@@ -36,11 +36,13 @@ local SETTINGS = text.words [[threshold confidence min_difference min_events lim
   false_alarm_rate few_pairs_margin large_change layout_limit apart_spreads min_history max_history known_flips
   step_points step_evidence creep_confidence quantile]]
 
----@param globs? string[]
+local NONE = {}
+
+---@param globs string[]
 ---@param ... string? names
 ---@return boolean
 local function any_matches(globs, ...)
-  for _, glob in ipairs(globs or {}) do
+  for _, glob in ipairs(globs) do
     for index = 1, select("#", ...) do
       local name = select(index, ...)
       if name and text.matches(glob, name) then
@@ -48,7 +50,7 @@ local function any_matches(globs, ...)
       end
     end
   end
-  return globs == nil
+  return false
 end
 
 ---@param rule bench.Rule
@@ -56,14 +58,14 @@ end
 ---@return boolean
 local function selects(rule, row)
   if
-    not any_matches(rule.metric --[[@as string[] ]], row.metric, row.stands_for)
-    or not any_matches(rule.case --[[@as string[] ]], row.case, row.case:match "^[^[]*")
-    or not any_matches(rule.variant --[[@as string[] ]], row.variant)
-    or not any_matches(rule.tag --[[@as string[] ]], table.unpack(row.tags or {}))
+    rule.metric and not any_matches(rule.metric --[[@as string[] ]], row.metric, row.stands_for)
+    or rule.case and not any_matches(rule.case --[[@as string[] ]], row.case, row.case:match "^[^[]*")
+    or rule.variant and not any_matches(rule.variant --[[@as string[] ]], row.variant)
+    or rule.tag and not any_matches(rule.tag --[[@as string[] ]], table.unpack(row.tags or NONE))
   then
     return false
   end
-  for name, wanted in pairs(rule.params or {}) do
+  for name, wanted in pairs(rule.params or NONE) do
     local value = (row.params or {})[name]
     -- Imported parameters are text.
     if not (tables.contains(wanted, value) or tables.contains(tables.map(wanted, text.spell), text.spell(value))) then
@@ -88,6 +90,17 @@ local function fits(value, unit)
   return given == unit or (given == "pt" or given == "ratio") and (unit == "ratio" or unit == "")
 end
 
+-- By rule, the settings that it has. Every row goes through every rule, and most have only one.
+local fields_of = setmetatable({}, {
+  __mode = "k",
+  __index = function(known, rule)
+    known[rule] = tables.filter(SETTINGS, function(field)
+      return rule[field] ~= nil
+    end)
+    return known[rule]
+  end,
+})
+
 ---@param list bench.Rule[]
 ---@param row bench.Row
 ---@return bench.RuleSettings settings
@@ -100,18 +113,22 @@ function rules.settings(list, row)
       if rule.estimator then
         table.insert(settings.estimators, 1, rule.estimator)
       end
-      for _, field in ipairs(SETTINGS) do
-        if rule[field] ~= nil and fits(rule[field], row.unit) then
+      local fields = fields_of[rule]
+      for index = 1, #fields do
+        local field = fields[index]
+        if fits(rule[field], row.unit) then
           settings[field], applies = rule[field], true
         end
       end
       -- Whoever sets a threshold or a direction for a metric by name wants to hear of it.
-      local names_metric = rule.metric and not tables.contains(rule.metric --[[@as string[] ]], "*")
-      if applies and names_metric and (rule.threshold or rule.better) and rule.watch == nil and not rule.default then
+      local names_metric = not rule.default
+        and rule.metric
+        and not tables.contains(rule.metric --[[@as string[] ]], "*")
+      if applies and names_metric and (rule.threshold or rule.better) and rule.watch == nil then
         settings.watch = true
       end
       settings.is_own_confidence = rule.confidence and not rule.default or settings.is_own_confidence
-      tables.append(applied, applies and rule)
+      applied[#applied + 1] = applies and rule or nil
     end
   end
   return settings, applied
@@ -136,7 +153,8 @@ end
 function rules.split(list)
   local defaults, own = {}, {}
   for _, rule in ipairs(list) do
-    table.insert(rule.default and defaults or own, rule)
+    local part = rule.default and defaults or own
+    part[#part + 1] = rule
   end
   return defaults, own
 end
@@ -166,8 +184,10 @@ function rules.with_kept(list, row, kept)
   local defaults, own = rules.split(list)
   local given, name = rules.settings(own, row), kept and kept.detector
   local detector = given.detector or name and plugins.find("detector", name)
-  local settings =
-    tables.merge((rules.settings(defaults, row)), kept and kept_fields(kept), given, { detector = detector })
+  local settings = rules.settings(defaults, row)
+  for field, value in pairs(tables.merge(kept and kept_fields(kept), given, { detector = detector })) do
+    settings[field] = value
+  end
   return settings, not detector and name or nil
 end
 

@@ -50,4 +50,20 @@ function Distribution:percentile(percent)
   return self.most
 end
 
+-- In tenths of a per cent, closer together in the tail.
+local STOPS = { 1, 100, 200, 300, 400, 500, 600, 700, 750, 800, 850, 900, 925, 950, 960, 970, 980, 990, 995, 998, 999 }
+
+---@return bench.SampleDistribution outline as a result keeps it
+function Distribution:outline()
+  local outline, seen, at = { unit = self.kind.unit, count = self.count, percents = {}, values = {} }, 0, 1
+  for _, bucket in ipairs(tables.keys(self.counts)) do
+    seen = seen + self.counts[bucket]
+    while STOPS[at] and seen * 1000 >= self.count * STOPS[at] do
+      outline.percents[at], outline.values[at], at = STOPS[at] / 10, self.means[bucket], at + 1
+    end
+  end
+  outline.percents[at], outline.values[at] = 100, self.most
+  return outline
+end
+
 return Distribution

@@ -7,6 +7,7 @@ local tables = require "bench.util.tables"
 ---@class bench.Percentiles of one side
 ---@field private measured bench.CaseResult
 ---@field private pools table<string, { percent: integer, pool: bench.Distribution, runs: integer }> by metric
+---@field private wholes table<string, bench.Distribution> of all runs, by name
 local Percentiles = {}
 Percentiles.__index = Percentiles
 
@@ -22,12 +23,18 @@ end
 ---@param measured bench.CaseResult
 ---@return bench.Percentiles
 function Percentiles.new(measured)
-  return setmetatable({ measured = measured, pools = {} }, Percentiles)
+  return setmetatable({ measured = measured, pools = {}, wholes = {} }, Percentiles)
 end
 
 ---@param distributions table<string, bench.Distribution> of one run
 function Percentiles:add(distributions)
   for name, distribution in pairs(distributions) do
+    local whole = self.wholes[name] or Distribution.new(distribution.kind)
+    whole:absorb(distribution)
+    if whole.count > 0 then
+      self.wholes[name] = whole
+      self.measured.distributions = tables.merge(self.measured.distributions, { [name] = whole:outline() })
+    end
     for _, percent in ipairs(PERCENTS) do
       local metric = ("%s_p%d"):format(name, percent)
       local open = self.pools[metric] or { percent = percent, pool = Distribution.new(distribution.kind), runs = 0 }

@@ -43,7 +43,7 @@ function delivery.send(store, recipe, entries, context, with_findings)
     if not publication then
       problem = ("%s no longer lists it. bench publish --drop forgets what waits"):format(recipe.path)
     elseif place == #batches or not publisher.comments then -- of comments, only the last would stay anyway
-      local about = { pull_request = batch[1].pull_request, force = batch[1].force }
+      local about = { pull_request = batch[1].pull_request, force = batch[1].force, ancestry = batch[#batch].ancestry }
       local keeps_results = publisher.each or publisher.restore or batch[1].pull_request
       local ids = tables.pluck(batch, "head")
       local report = keeps_results and stored.report(store, ids) or with_findings(ids)

@@ -17,6 +17,7 @@ local publish = {}
 ---@field each? boolean it gets a report for each result, not one for the run
 ---@field comments? boolean it keeps one comment up to date, and sees to only_interesting itself
 ---@field findings? boolean it gets no results, but each finding whenever that has changed
+---@field ancestry? boolean its context tells where the head lay in the repository
 ---@field restore? fun(options: table, context: bench.PublishContext): string[] files with results that the store lacks
 
 ---@class bench.PublishContext
@@ -25,6 +26,7 @@ local publish = {}
 ---@field token? string
 ---@field pull_request? integer
 ---@field force? boolean
+---@field ancestry? bench.Ancestry of the last head, if the publisher asks for it
 ---@field has_result fun(id: string): boolean
 ---@field artifact fun(path: string): string? the file of an artifact that a case names
 ---@field acceptances fun(): table[]

@@ -58,14 +58,14 @@ local function as_is(name)
 end
 
 ---@param explanation bench.Explanation
----@param style bench.Style
----@param most? integer causes; three by default, and all with -v
----@return string[] lines for the terminal
-function explanations.lines(explanation, style, most)
+---@param most? integer causes; all by default
+---@return string[][] cells of each cause: its difference, interval, name and place
+---@return string[] notes
+function explanations.cells(explanation, most)
   if explanation.problem then
-    return { "not explained: " .. text.one_line(explanation.problem) }
+    return {}, { "not explained: " .. text.one_line(explanation.problem) }
   end
-  local shown = tables.slice(explanation.causes, 1, not style.verbose and (most or TOP) or nil)
+  local shown = tables.slice(explanation.causes, 1, most)
   local cells = tables.map(shown, function(cause)
     local difference = units.difference(cause.difference, explanation.unit)
     return tables.map(
@@ -73,10 +73,19 @@ function explanations.lines(explanation, style, most)
       text.one_line
     )
   end)
+  return cells, tables.map(tables.flatten(footer(explanation, #shown), explanation.notes), text.one_line)
+end
+
+---@param explanation bench.Explanation
+---@param style bench.Style
+---@param most? integer causes; three by default, and all with -v
+---@return string[] lines for the terminal
+function explanations.lines(explanation, style, most)
+  local cells, notes = explanations.cells(explanation, not style.verbose and (most or TOP) or nil)
   local lines = tables.map(terminal.columns(cells, "rll"), function(line)
     return line:sub(3)
   end)
-  return tables.extend(lines, tables.map(tables.flatten(footer(explanation, #shown), explanation.notes), text.one_line))
+  return tables.extend(lines, notes)
 end
 
 ---@param lines string[] gain a section on those that say anything

@@ -52,14 +52,20 @@ local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 ---@param from_zero? boolean
 ---@return integer[] heights from 0 to levels - 1
 function terminal.heights(values, width, levels, from_zero)
-  local heights, count = {}, math.min(#values, width)
-  for index = 1, count do
-    heights[index] = stats.median(tables.slice(values, (index - 1) * #values // count + 1, index * #values // count))
+  local heights, noise = stats.medians(values, width), 0
+  if #values > width and not from_zero then
+    -- The last value is the news, so it is drawn by itself, on a scale that keeps its noise small.
+    heights = tables.extend(stats.medians(tables.slice(values, 1, #values - 1), width - 1), { values[#values] })
+    local moves = {}
+    for index = math.max(#values - 30, 2), #values do
+      moves[#moves + 1] = math.abs(values[index] / 2 - values[index - 1] / 2)
+    end
+    noise = stats.median(moves)
   end
   local least, most = stats.range(heights)
   least = from_zero and math.min(least, 0) or least
   -- A wobble of a hundredth must not look like a cliff.
-  local span = math.max(most / 2 - least / 2, math.abs(most) / 50, 1e-300)
+  local span = math.max(most / 2 - least / 2, math.abs(most) / 50, 8 * noise, 1e-300)
   return tables.map(heights, function(height)
     return math.min(math.floor((height / 2 - least / 2) / span * levels), levels - 1)
   end)

@@ -14,7 +14,7 @@ local trend = {}
 ---@param step bench.TrendStep
 ---@param is_creep boolean
 ---@return string
-local function describe(one, step, is_creep)
+function trend.step_words(one, step, is_creep)
   local size = step.change and one.unit ~= "ratio" and units.percent(step.change)
     or units.difference(step.difference, one.unit)
   local span = step.from and ("%s to %s"):format(result.short_commit(step.from), result.short_commit(step.to))
@@ -34,7 +34,7 @@ local function events_of(one)
   for _, list in ipairs { one.steps, one.creep } do
     for _, step in ipairs(list) do
       local colour = not step.accepted and (step.verdict == "regressed" and "red" or step.verdict and "green") or nil
-      events[#events + 1] = { words = describe(one, step, list == one.creep), colour = colour }
+      events[#events + 1] = { words = trend.step_words(one, step, list == one.creep), colour = colour }
     end
   end
   for _, gap in ipairs(one.breaks) do
@@ -136,11 +136,13 @@ end
 ---@return table fields for JSON
 function trend.fields(one)
   local function with_nulls(step)
-    return document.with_nulls(step, "commit change")
+    local shown = document.with_nulls(step, "commit change")
+    shown.span = nil
+    return shown
   end
   local fields =
     tables.merge(one, { steps = tables.map(one.steps, with_nulls), creep = tables.map(one.creep, with_nulls) })
-  fields.key, fields.row, fields.timeline, fields.settings = nil, nil, nil, nil
+  fields.key, fields.row, fields.timeline, fields.settings, fields.older = nil, nil, nil, nil, nil
   fields.points = tables.map(one.points, function(point)
     local shown =
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }

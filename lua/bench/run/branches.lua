@@ -1,5 +1,6 @@
 -- Tells the store where its commits lie in the repository. A series is one list, in which commits
 -- of different branches would lie among each other, and show as steps.
+local ancestry = require "bench.history.ancestry"
 local coverage = require "bench.store.coverage"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
@@ -74,60 +75,9 @@ local function trunk_of(workspace)
   end
 end
 
----@class bench.Link: bench.Placed
----@field before? bench.Link the nearest first-parent ancestor that was measured
----@field on_trunk integer how many commits of the chain that ends here are on the trunk
----@field length integer
-
----@param placed bench.Placed[] ancestors first
----@param parents table<string, string>
----@param trunk? string
----@return bench.Link[]
-local function linked(placed, parents, trunk)
-  local is_on_trunk, links = {}, {}
-  while trunk do
-    is_on_trunk[trunk], trunk = true, parents[trunk]
-  end
-  return tables.map(placed, function(commit)
-    local ancestor = parents[commit.sha]
-    while ancestor and not links[ancestor] do
-      ancestor = parents[ancestor]
-    end
-    local before = links[ancestor]
-    local on_trunk = (before and before.on_trunk or 0) + (is_on_trunk[commit.sha] and 1 or 0)
-    local length = (before and before.length or 0) + 1
-    links[commit.sha] = tables.merge(commit, { before = before, on_trunk = on_trunk, length = length })
-    return links[commit.sha]
-  end)
-end
-
----The line is the chain with the most commits of the trunk, then the longest. What forks from it or
----lies among its commits is aside. Releases that follow each other, each on its own branch, are not.
----@param links bench.Link[]
----@return string[]
-local function aside_of(links)
-  local tip, is_on_line, is_aside = links[1], {}, {}
-  for _, link in ipairs(links) do
-    local is_better = link.on_trunk > tip.on_trunk or link.on_trunk == tip.on_trunk and link.length >= tip.length
-    tip = is_better and link or tip
-  end
-  ---@type bench.Link?, integer
-  local on_line, start = tip, tip.position
-  while on_line do
-    is_on_line[on_line], start, on_line = true, on_line.position, on_line.before
-  end
-  return tables.map(links, function(link)
-    local is_among = link.position >= start and link.position <= tip.position
-    is_aside[link] = not is_on_line[link] and (is_among or is_on_line[link.before] or is_aside[link.before])
-    return is_aside[link] and link.sha or nil
-  end)
-end
-
 ---@param workspace bench.Workspace
 function branches.note_aside(workspace)
-  local placed = tables.filter(coverage.placed(workspace.store, workspace.settings.project), function(commit)
-    return commit.abandoned == 0
-  end)
+  local placed = ancestry.standing(workspace.store, workspace.settings.project)
   local trunk, parents = trunk_of(workspace), {}
   local tips = tables.extend(tables.pluck(placed, "sha"), { trunk })
   local listing = placed[2] and walk(workspace.source.repository, tips, { "--first-parent", "--parents" })
@@ -135,8 +85,32 @@ function branches.note_aside(workspace)
     for sha, parent in listing:gmatch "(%x+) (%x+)[^\n]*" do
       parents[sha] = parent
     end
-    coverage.set_aside(workspace.store, workspace.settings.project, aside_of(linked(placed, parents, trunk)))
+    workspace.store:transaction(function(store)
+      coverage.set_aside(store, workspace.settings.project, ancestry.aside(placed, parents, trunk))
+    end)
   end
+end
+
+local MOST_SENT = 1000 -- commits of each list
+
+---@param workspace bench.Workspace
+---@param head bench.Result
+---@return bench.Ancestry? ancestry what a store without the repository needs to place the head
+function branches.ancestry_of(workspace, head)
+  local repository = workspace.source and workspace.source.repository
+  if not (repository and head.in_history and head.position and head.commit and repository:resolve(head.commit)) then
+    return nil
+  end
+  local tip = trunk_of(workspace)
+  local trunk, own, is_on_trunk = tip and repository:first_parents(tip, MOST_SENT) or {}, {}, {}
+  for _, sha in ipairs(trunk) do
+    is_on_trunk[sha] = true
+  end
+  for _, sha in ipairs(repository:first_parents(head.commit, MOST_SENT)) do
+    tables.append(own, not is_on_trunk[own[#own] or ""] and sha)
+  end
+  local abandoned = coverage.marked(workspace.store, head.project, "abandoned")
+  return { project = head.project, trunk = trunk, head = own, abandoned = abandoned }
 end
 
 return branches

@@ -2,6 +2,7 @@
 local News = require "bench.run.news"
 local Store = require "bench.store"
 local artifacts = require "bench.store.artifacts"
+local branches = require "bench.run.branches"
 local delivery = require "bench.publish.delivery"
 local following = require "bench.publish.following"
 local fs = require "bench.fs"
@@ -83,6 +84,7 @@ function publishing.owe(workspace, head, batch)
         run = batch,
         pull_request = head.pull_request,
         force = settings.force,
+        ancestry = publication.publisher.ancestry and branches.ancestry_of(workspace, head) or nil,
       })
     end
   end

@@ -125,14 +125,12 @@ end
 ---@param commits string[] all that are aside now
 function coverage.set_aside(store, project, commits)
   local listed = json.encode(commits)
-  store:transaction(function()
-    store:query(
-      "DELETE FROM aside WHERE project = ? AND commit_sha NOT IN (SELECT value FROM json_each(?))",
-      project,
-      listed
-    )
-    store:query("INSERT OR IGNORE INTO aside SELECT ?, value FROM json_each(?)", project, listed)
-  end)
+  store:query(
+    "DELETE FROM aside WHERE project = ? AND commit_sha NOT IN (SELECT value FROM json_each(?))",
+    project,
+    listed
+  )
+  store:query("INSERT OR IGNORE INTO aside SELECT ?, value FROM json_each(?)", project, listed)
 end
 
 ---@param store bench.Store
@@ -146,6 +144,27 @@ function coverage.abandon(store, project, commits, is_back)
     end
   end
   store:query("INSERT OR IGNORE INTO abandoned SELECT ?, value FROM json_each(?)", project, json.encode(commits))
+end
+
+---@param store bench.Store
+---@param project string
+---@param mark "aside"|"abandoned"
+---@return string[] commits that have it
+function coverage.marked(store, project, mark)
+  return tables.pluck(store:query(("SELECT commit_sha FROM %s WHERE project = ?"):format(mark), project), "commit_sha")
+end
+
+---@param store bench.Store
+---@param project string
+---@return table<string, string> parents the first one of each commit in the history
+function coverage.parents(store, project)
+  local statement = [[SELECT commit_sha, json_extract(details, '$.commit_info.parents[0]') parent FROM results
+    WHERE project = ? AND in_history AND commit_sha IS NOT NULL]]
+  local parents = {}
+  for _, row in ipairs(store:query(statement, project)) do
+    parents[row.commit_sha] = row.parent
+  end
+  return parents
 end
 
 ---A clock that was set back must not make a new result count as the older one.

@@ -69,9 +69,15 @@ function Store.open(dir, in_memory, patience)
   local path = in_memory and ":memory:" or dir .. "/results.db"
   local fields = { dir = dir, path = path, database = errors.must(db.open(path)), patience = patience or 60 }
   local store = setmetatable(fields, Store)
-  store:exec "PRAGMA busy_timeout = 500" -- SQLite's own wait is deaf to signals
-  store:exec "PRAGMA cache_size = -32000" -- KiB; each series is written to a page of its own
-  schema.migrate(store)
+  local ok, raised = errors.catch(function()
+    store:exec("PRAGMA busy_timeout = " .. (patience == 0 and 0 or 500)) -- SQLite's own wait is deaf to signals
+    store:exec "PRAGMA cache_size = -32000" -- KiB; each series is written to a page of its own
+    schema.migrate(store)
+  end)
+  if not ok then
+    store:close()
+    error(raised)
+  end
   return store
 end
 
@@ -150,9 +156,24 @@ function Store:transaction(work, kind)
   return outcome
 end
 
----@return string state that differs once anyone has written
-function Store:state()
-  return self:value "PRAGMA data_version" .. " " .. self:value "SELECT total_changes()"
+---For work that is not worth waiting for, if another process is writing.
+---@param work function is given the store
+---@param ... any
+---@return boolean ok
+---@return any outcome or the error
+function Store:try(work, ...)
+  local patience = self.patience
+  self.patience = 0
+  local _ <close> = errors.finally(function()
+    self.patience = patience
+  end)
+  return errors.catch(work, self, ...)
+end
+
+---A transaction that outgrows its memory keeps readers out until it ends.
+---@param bytes integer that it may hold first
+function Store:hold_in_memory(bytes)
+  self:exec(("PRAGMA cache_spill = -%d"):format(math.max(bytes >> 10, 32000)))
 end
 
 function Store:close()

@@ -14,6 +14,7 @@ local outbox = {}
 ---@field head string a result's id
 ---@field pull_request? integer
 ---@field force? boolean
+---@field ancestry? bench.Ancestry
 ---@field problem? string why the last attempt failed
 
 ---@param store bench.Store

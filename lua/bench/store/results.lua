@@ -191,7 +191,10 @@ function results.has_artifact(store, path)
   local statement = [[SELECT 1 FROM cases, json_each(details, '$.artifacts')
     WHERE result > (SELECT max(key) - 1000 FROM results) AND instr(details, '"artifacts"') AND value = ?
     ORDER BY result DESC LIMIT 1]]
-  return store:value(statement, path) ~= nil
+  local of_explanations = [[SELECT 1 FROM comparisons c, json_tree(c.details, '$.explanations') item
+    WHERE head > (SELECT max(r.key) - 1000 FROM results r) AND instr(c.details, '"explanations"')
+      AND item.path LIKE '%.artifacts' AND item.atom = ? LIMIT 1]]
+  return (store:value(statement, path) or store:value(of_explanations, path)) ~= nil
 end
 
 ---@param store bench.Store
@@ -203,6 +206,15 @@ function results.comparisons(store, id)
   return tables.map(store:query(statement, id), function(row)
     return json.decode(row.details)
   end)
+end
+
+---@param store bench.Store
+---@param id string of the head
+---@return string[] ids of the results that it was compared with
+function results.bases(store, id)
+  local statement = [[SELECT json_extract(c.details, '$.base') base FROM comparisons c JOIN results r ON r.key = c.head
+    WHERE r.id = ? AND base != r.id ORDER BY length(c.details) DESC]]
+  return tables.pluck(store:query(statement, id), "base")
 end
 
 ---@param store bench.Store
@@ -271,6 +283,23 @@ end
 ---@return bench.Listing[] listings the newest first
 function results.list(store, scope)
   return list(store, scope)
+end
+
+---@class bench.FullListing: bench.Listing
+---@field commit_date string
+---@field subject? string
+---@field author? string
+---@field dirty? 1
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return bench.FullListing[] listings the newest first
+function results.list_in_full(store, scope)
+  local statement = [[SELECT id, project, variant, environment, commit_sha, label, role, status, date, commit_date,
+      substr(json_extract(details, '$.commit_info.subject'), 1, 200) subject,
+      json_extract(details, '$.commit_info.author') author, nullif(json_extract(details, '$.dirty'), 0) dirty
+    FROM results WHERE %s ORDER BY date DESC, key DESC]]
+  return results.in_scope(store, scope, statement)
 end
 
 ---@param store bench.Store

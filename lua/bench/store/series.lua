@@ -49,6 +49,12 @@ function series.list(store, scope)
 end
 
 ---@param store bench.Store
+---@return bench.Scope[] scopes that have any series
+function series.scopes(store)
+  return store:query "SELECT DISTINCT project, variant, environment FROM series"
+end
+
+---@param store bench.Store
 ---@param scope bench.Scope with all its fields
 ---@param case_name string
 ---@param metric string
@@ -113,8 +119,9 @@ local POINTS = [[SELECT result key, value, low, high, unit, fingerprint, numberi
 ---Each commit's point comes from its latest result as head.
 ---@param rows table[]
 ---@param timeline bench.Timeline
+---@param first? integer the first place that is wanted
 ---@return bench.Point[]
-local function points_of(rows, timeline)
+local function points_of(rows, timeline, first)
   local by_place, points = {}, {}
   for _, row in ipairs(rows) do
     local stop = timeline.by_key[row.key] -- nil for a result that was stored a moment ago
@@ -123,7 +130,7 @@ local function points_of(rows, timeline)
       by_place[place] = setmetatable(row, stop)
     end
   end
-  for place = 1, #timeline.places do
+  for place = first or 1, #timeline.places do
     points[#points + 1] = by_place[place]
   end
   return points
@@ -145,22 +152,34 @@ end
 ---@param store bench.Store
 ---@param key integer
 ---@param timeline bench.Timeline of its scope
+---@param first? integer only those from this place on
 ---@return bench.Point[] points in the order of their commits
-function series.points(store, key, timeline)
-  return points_of(store:query(POINTS, key), timeline)
+function series.points(store, key, timeline, first)
+  local least = first and math.maxinteger or 0
+  for place = first or 1, first and #timeline.places or 0 do
+    for _, stop in ipairs(timeline.places[place]) do
+      least = stop.key < least and stop.key or least
+    end
+  end
+  return points_of(store:query(POINTS .. "AND result >= ?", key, least), timeline, first)
 end
+
+local MOST_KEPT = 64
 
 ---@param store bench.Store
 ---@param one bench.Series
----@param known table keeps the last case that was read, which the next series is likely to want
+---@param known table keeps the cases that were read, which the next series are likely to want
 ---@return bench.CaseResult? case from the series' last result
 function series.last_case(store, one, known)
   local key = store:value("SELECT max(result) FROM points WHERE series = ?", one.key)
-  if key and not (known.key == key and known.case.name == one.case_name) then
-    known.key = key
-    known.case = json.decode(store:value("SELECT details FROM cases WHERE result = ? AND name = ?", key, one.case_name))
+  if known.name ~= one.case_name or known.count > MOST_KEPT then
+    known.name, known.by_result, known.count = one.case_name, {}, 0
   end
-  return key and known.case
+  if key and not known.by_result[key] then
+    local details = store:value("SELECT details FROM cases WHERE result = ? AND name = ?", key, one.case_name)
+    known.by_result[key], known.count = json.decode(details), known.count + 1
+  end
+  return key and known.by_result[key]
 end
 
 ---@param store bench.Store
@@ -222,6 +241,9 @@ local function before(store, base, head)
   )
 end
 
+local PAST_POINTS = [[SELECT result key, value, unit, fingerprint, numbering FROM points
+  WHERE series = ? AND result IN (SELECT value FROM json_each(?))]]
+
 ---What the judge may want to know of the time before a base.
 ---@param store bench.Store
 ---@param base bench.Result
@@ -234,7 +256,7 @@ function series.past(store, base, head)
       timeline = timeline or before(store, base, head)
       keys = keys or json.encode(tables.keys(timeline.by_key))
       local key = series.find(store, base, case.name, metric)
-      local rows = key and store:query(POINTS .. "AND result IN (SELECT value FROM json_each(?))", key, keys) or {}
+      local rows = key and store:query(PAST_POINTS, key, keys) or {}
       return tables.map(points_of(rows, timeline), function(point)
         local is_same = point.unit == case.metrics[metric].unit
           and point.fingerprint == case.fingerprint

@@ -155,19 +155,29 @@ function text.escape_pattern(value)
   return (value:gsub("%p", "%%%0"))
 end
 
+local globs = setmetatable({}, { __mode = "v" })
+
+---@param glob string
+---@return string[] patterns of its pieces between stars
+local function patterns_of(glob)
+  local pieces = text.split(glob, "*")
+  for index, piece in ipairs(pieces) do
+    local pattern = text.escape_pattern(piece):gsub("%%%?", "[^\128-\191][\128-\191]*")
+    pieces[index] = (index == 1 and "^" or "") .. pattern .. (index == #pieces and "$" or "")
+  end
+  return pieces
+end
+
 ---Only `*` and `?` are special in a glob.
 ---@param glob string
 ---@param value string
 ---@return boolean
 function text.matches(glob, value)
-  if not glob:find "[*?]" then
-    return glob == value
-  end
+  local patterns, at = globs[glob] or patterns_of(glob), 1
+  globs[glob] = patterns
   -- Each piece between stars takes its earliest place, so nothing is ever tried twice.
-  local pieces, at = text.split(glob, "*"), 1
-  for index, piece in ipairs(pieces) do
-    local pattern = text.escape_pattern(piece):gsub("%%%?", "[^\128-\191][\128-\191]*")
-    local _, last = value:find((index == 1 and "^" or "") .. pattern .. (index == #pieces and "$" or ""), at)
+  for index = 1, #patterns do
+    local _, last = value:find(patterns[index], at)
     if not last then
       return false
     end

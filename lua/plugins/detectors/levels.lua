@@ -402,6 +402,7 @@ end
 
 bench.detector {
   name = "levels",
+  piecewise = true,
   find = function(points, series)
     local values, relative = tables.pluck(points, "value"), series.relative
     local function tolerance(at)

@@ -90,6 +90,7 @@ end
 
 bench.detector {
   name = "pairs",
+  piecewise = true,
   find = function(points, series)
     local shifts, slopes = bench.plugin("detector", "levels").find(points, series)
     local shift_at, steps, paired_count = {}, {}, 0

@@ -20,7 +20,7 @@ local function take(input, out, document)
     end
   end
   tables.extend(out.results, document.results)
-  out.extras = { comparisons = document.comparisons, acceptances = document.acceptances }
+  out.extras = { comparisons = document.comparisons, acceptances = document.acceptances, ancestry = document.ancestry }
 end
 
 -- As `bench export` starts. Each result and comparison then has a line to itself.

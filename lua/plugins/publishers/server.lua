@@ -7,6 +7,7 @@ bench.publisher {
   options = { url = "string" },
   required = { "url" },
   each = true,
+  ancestry = true,
   send = function(report, options, context)
     ---@param method string
     ---@param path string
@@ -23,9 +24,11 @@ bench.publisher {
     if not context.token then
       return options.token_env .. " is not set"
     end
-    local problem = send("POST", "results", report:render "json")
-    for _, case in ipairs(report.results[#report.results].cases) do
-      for _, path in ipairs(case.artifacts or {}) do
+    local fields =
+      bench.tables.merge(bench.document.fields(report), { ancestry = context.ancestry and { context.ancestry } })
+    local problem = send("POST", "results", bench.document.encode(fields))
+    for _, owner in ipairs(bench.tables.flatten(report.results[#report.results].cases, report:explanations())) do
+      for _, path in ipairs(owner.artifacts or {}) do
         local file = context.artifact(path)
         problem = problem or file and send("PUT", path:gsub("[^/]+", bench.http.escape), bench.fs.read(file))
       end

@@ -38,12 +38,8 @@ describe("a series over several branches", function()
     support.contains(repo:bench(0, "history"), "5 points from other branches")
 
     repo:bench(0, "report --html .git/site")
-    local concerns = json.decode(repo:read(".git/site/data/index.js"):match "{.*}").concerns
-    local points = tables.index(repo:json(0, "history").series[1].points, "commit")
-    assert.same(
-      { 1, points[culprit].result, points[before].result },
-      { #concerns, concerns[1].result, concerns[1].base }
-    )
+    local findings = json.decode(repo:read(".git/site/data/index.js"):match "{.*}").projects[1].findings
+    assert.same({ { before, culprit } }, tables.pluck(findings, "range"))
   end)
 
   it("follows a topic while it only continues the main one, and again once it is that", function()

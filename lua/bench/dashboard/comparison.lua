@@ -1,0 +1,74 @@
+-- Two stored results, judged as `bench compare` judges them.
+local Report = require "bench.report"
+local json = require "bench.json"
+local judge = require "bench.judge"
+local lookup = require "bench.store.lookup"
+local names = require "bench.dashboard.names"
+local operands = require "bench.import.operands"
+local results = require "bench.store.results"
+local summary = require "bench.report.summary"
+local tables = require "bench.util.tables"
+local words = require "bench.dashboard.words"
+
+local comparison = {}
+
+---@param store bench.Store
+---@param rules bench.Rule[]
+---@param olds bench.Listing[] what the base's name stands for
+---@param news bench.Listing[]
+---@param narrow? fun(subject: bench.Result): bench.Result leaves out what need not be judged
+---@return bench.Report
+function comparison.report(store, rules, olds, news, narrow)
+  local head, report = lookup.whole(store, news), Report.new()
+  local base, past = operands.stored_base(store, olds, head)
+  if narrow then
+    base, head = narrow(base), narrow(head)
+  end
+  report:add_results { base, head }
+  report.comparisons[1] = judge.compare(base, head, { rules = rules, past = past })
+  return report
+end
+
+-- The sections of the terminal's report, in its order.
+local SECTIONS = { "regressed", "suspected", "improved", "added", "removed", "rest" }
+
+---@param part bench.Summary
+---@return table[] rows
+local function rows_of(part)
+  local rows, is_listed = {}, {}
+  for _, section in ipairs(SECTIONS) do
+    for _, row in ipairs(part[section]) do
+      rows[#rows + 1], is_listed[row] = words.row(row, row.interesting and summary.related(part, row) or nil), true
+    end
+  end
+  for _, row in ipairs(part.all) do
+    tables.append(rows, not is_listed[row] and row.verdict ~= "failed" and words.row(row))
+  end
+  return rows
+end
+
+---@param store bench.Store
+---@param report bench.Report
+---@param is_narrowed? boolean
+---@return string json for its page
+function comparison.page(store, report, is_narrowed)
+  local judged, part = report.comparisons[1], summary.parts(report)[1]
+  local explanations = {}
+  for _, stored in ipairs(results.comparisons(store, judged.head)) do
+    tables.extend(explanations, stored.base == judged.base and stored.explanations or nil)
+  end
+  return json.encode {
+    base = names.result(judged.base or judged.head),
+    head = names.result(judged.head),
+    status = report:status(),
+    verdict = summary.verdict { part },
+    tally = summary.tally(part),
+    notes = part.notes,
+    failures = part.failures,
+    rows = rows_of(part),
+    explanations = tables.map(explanations, words.explanation),
+    is_narrowed = is_narrowed or nil,
+  }
+end
+
+return comparison
