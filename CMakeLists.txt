@@ -22,20 +22,24 @@ if(BENCH_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET lua5.4 libgit2 sqlite3 libmd zlib)
+# Each distribution has its own name for Lua's file.
+pkg_search_module(lua REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua)
+if(NOT lua_VERSION MATCHES "^5\\.4")
+  message(FATAL_ERROR "bench needs Lua 5.4, and pkg-config has only ${lua_VERSION}")
+endif()
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libgit2 sqlite3>=3.35 libmd zlib)
 
 # The build folder has the shape of an installation: bench finds the rest relative to itself.
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_executable(bench ${host_sources})
-target_link_libraries(bench PRIVATE PkgConfig::libraries m)
+target_link_libraries(bench PRIVATE PkgConfig::lua PkgConfig::libraries m)
 set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
 set_target_properties(bench PROPERTIES ENABLE_EXPORTS ON)
 
 # Loaded on first use, since their libraries would double every command's start-up.
-pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
-pkg_check_modules(http REQUIRED IMPORTED_TARGET libcurl>=7.85)
-pkg_check_modules(server REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
+pkg_check_modules(http REQUIRED IMPORTED_TARGET libcurl>=7.68)
+pkg_check_modules(server REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 foreach(module http server)
   add_library(${module} MODULE host/modules/${module}.c)
   target_link_libraries(${module} PRIVATE PkgConfig::lua PkgConfig::${module} m)

@@ -53,12 +53,14 @@ static int db_exec(lua_State *L) {
     return 1;
 }
 
-static sqlite3_stmt *prepared(lua_State *L, sqlite3 *handle, const char *sql) {
+static sqlite3_stmt *prepared(lua_State *L, sqlite3 *handle) {
+    luaL_checktype(L, 2, LUA_TSTRING);
     lua_getiuservalue(L, 1, 1);
-    lua_getfield(L, -1, sql);
+    lua_pushvalue(L, 2);
+    lua_rawget(L, -2);
     sqlite3_stmt *statement = lua_touserdata(L, -1);
     if (!statement) {
-        const char *rest;
+        const char *sql = check_text(L, 2), *rest;
         if (sqlite3_prepare_v2(handle, sql, -1, &statement, &rest) != SQLITE_OK)
             return NULL;
         if (!statement || rest[strspn(rest, " \t\r\n;")]) {
@@ -117,7 +119,7 @@ static void push_row(lua_State *L, sqlite3_stmt *statement) {
 static int db_query(lua_State *L) {
     sqlite3 *handle = check_database(L);
     int given = lua_gettop(L) - 2;
-    sqlite3_stmt *statement = prepared(L, handle, check_text(L, 2));
+    sqlite3_stmt *statement = prepared(L, handle);
     if (!statement)
         return push_failure(L, sqlite3_errmsg(handle));
     sqlite3_reset(statement);
@@ -145,6 +147,7 @@ int open_db(lua_State *L) {
                                        {"close", db_close},   {"__gc", db_close},
                                        {"__close", db_close}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", db_open}, {NULL, NULL}};
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* it takes a lock for each allocation */
     define_class(L, DATABASE, methods);
     luaL_newlib(L, functions);
     return 1;

@@ -114,6 +114,17 @@ static int fs_free_space(lua_State *L) {
     return 1;
 }
 
+/* capacity(path): the bytes and the inodes that its file system has in all. */
+static int fs_capacity(lua_State *L) {
+    const char *path = check_text(L, 1);
+    struct statvfs status;
+    if (statvfs(path, &status) < 0)
+        return luaL_fileresult(L, 0, path);
+    lua_pushinteger(L, (lua_Integer)(status.f_blocks * status.f_frsize));
+    lua_pushinteger(L, (lua_Integer)status.f_files);
+    return 2;
+}
+
 static FILE *check_file(lua_State *L) {
     const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
     luaL_argcheck(L, stream->closef != NULL, 1, "the file is closed");
@@ -165,6 +176,7 @@ int open_fs(lua_State *L) {
         {"readlink", fs_readlink},
         {"symlink", fs_symlink},
         {"free_space", fs_free_space},
+        {"capacity", fs_capacity},
         {"sync", fs_sync},
         {"try_lock", fs_try_lock},
         {"memory_file", fs_memory_file},

@@ -32,6 +32,7 @@ enum { JSON_MAX_DEPTH = 200 };
 
 /* Room for any number that format_number writes. */
 enum { NUMBER_SIZE = 40 };
+int plain_row(lua_State *L);
 int format_number(char *text, double number);
 size_t utf8_length(const unsigned char *text, size_t size);
 

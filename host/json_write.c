@@ -6,36 +6,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* HELD keeps the texts of the keys and the values of all objects that are being written. */
-enum { VALUE = 1, RANKS, INDENT, BUFFER, HELD };
+enum { VALUE = 1, RANKS, INDENT, BUFFER };
 
-/* The bytes live in a userdata at BUFFER: a luaL_Buffer would have to stay on top of the stack. */
+/* Bytes that outgrow the C stack live in a userdata at BUFFER: a luaL_Buffer would have to stay on
+ * top of the stack. */
 struct writer {
     lua_State *L;
     char *bytes;
     size_t size, capacity;
-    lua_Integer held; /* slots in use at HELD */
-    bool indent;
+    bool indent, has_ranks;
 };
 
 struct key {
     const char *text;
     size_t size;
-    lua_Integer rank, slot;
+    lua_Integer rank;
+    int slot; /* of its value on the stack, or 0 if that has to be looked up */
 };
 
-static void put(struct writer *out, const char *bytes, size_t size) {
-    if (out->size + size > out->capacity) {
-        out->capacity = 2 * (out->size + size);
-        char *larger = lua_newuserdatauv(out->L, out->capacity, 0);
-        out->bytes = memcpy(larger, out->bytes, out->size);
-        lua_replace(out->L, BUFFER);
-    }
+static void grow(struct writer *out, size_t size) {
+    out->capacity = 2 * (out->size + size);
+    char *larger = lua_newuserdatauv(out->L, out->capacity, 0);
+    out->bytes = memcpy(larger, out->bytes, out->size);
+    lua_replace(out->L, BUFFER);
+}
+
+static inline void put(struct writer *out, const char *bytes, size_t size) {
+    if (out->size + size > out->capacity)
+        grow(out, size);
     memcpy(out->bytes + out->size, bytes, size);
     out->size += size;
 }
 
-static void put_text(struct writer *out, const char *text) {
+static inline void put_text(struct writer *out, const char *text) {
     put(out, text, strlen(text));
 }
 
@@ -65,7 +68,7 @@ static void put_string(struct writer *out, const char *text, size_t size) {
     for (size_t at = 0; at < size;) {
         unsigned char byte = bytes[at];
         bool special = byte < 0x20 || byte == '"' || byte == '\\' || byte == 0x7f;
-        size_t length = special ? 0 : utf8_length(bytes + at, size - at);
+        size_t length = special ? 0 : byte < 0x80 ? 1 : utf8_length(bytes + at, size - at);
         if (length == 0) {
             put(out, text + copied, at - copied);
             put_escape(out, byte);
@@ -127,44 +130,86 @@ static int compare_keys(const void *first, const void *second) {
     return order ? order : (a->size > b->size) - (a->size < b->size);
 }
 
-static void put_object(struct writer *out, lua_Integer count, int depth) {
+enum { FEW_KEYS = 16 };
+
+/* Takes the key and value on top of the stack, and leaves the key there, above whatever it keeps.
+ */
+static struct key take_key(struct writer *out, bool has_room) {
     lua_State *L = out->L;
-    enum { FEW = 8 };
-    int table = lua_gettop(L);
-    struct key few[FEW];
-    struct key *keys = count <= FEW ? few : lua_newuserdatauv(L, (size_t)count * sizeof *keys, 0);
-    int top = lua_gettop(L);
-    lua_Integer found = 0;
-    for (lua_pushnil(L); found < count && lua_next(L, table); found++) {
-        if (!lua_isstring(L, -2))
-            luaL_error(L, "a %s cannot be a key in JSON", luaL_typename(L, -2));
-        struct key *key = &keys[found];
-        key->slot = out->held += 2;
-        lua_rawseti(L, HELD, key->slot);
-        lua_pushvalue(L, -1);
-        key->text = lua_tolstring(L, -1, &key->size);
-        lua_pushvalue(L, -1);
-        key->rank = lua_rawget(L, RANKS) == LUA_TNUMBER ? lua_tointeger(L, -1) : LUA_MAXINTEGER;
+    struct key key = {.rank = LUA_MAXINTEGER};
+    int type = lua_type(L, -2);
+    if (type != LUA_TSTRING && type != LUA_TNUMBER)
+        luaL_error(L, "a %s cannot be a key in JSON", lua_typename(L, type));
+    if (type == LUA_TSTRING && !has_room) {
         lua_pop(L, 1);
-        lua_rawseti(L, HELD, key->slot - 1);
+        key.text = lua_tolstring(L, -1, &key.size);
+    } else {
+        luaL_checkstack(L, 10, "a table has too many numbers as keys for JSON");
+        key.slot = lua_gettop(L);
+        lua_pushvalue(L, -2);
+        key.text = lua_tolstring(L, -3, &key.size);
     }
-    lua_settop(L, top);
-    qsort(keys, (size_t)found, sizeof *keys, compare_keys);
+    if (out->has_ranks) {
+        lua_pushvalue(L, key.slot ? key.slot - 1 : -1);
+        key.rank = lua_rawget(L, RANKS) == LUA_TNUMBER ? lua_tointeger(L, -1) : key.rank;
+        lua_pop(L, 1);
+    }
+    return key;
+}
+
+static void put_object(struct writer *out, int depth) {
+    lua_State *L = out->L;
+    int table = lua_gettop(L);
+    struct key few[FEW_KEYS], *keys = few;
+    size_t found = 0, room = FEW_KEYS;
+    for (lua_pushnil(L); lua_next(L, table); found++) {
+        struct key key = take_key(out, found < FEW_KEYS);
+        if (found == room) {
+            room *= 2;
+            luaL_checkstack(L, 10, "JSON nested too deeply");
+            keys = memcpy(lua_newuserdatauv(L, room * sizeof key, 0), keys, found * sizeof key);
+            lua_insert(L, -2);
+        }
+        keys[found] = key;
+    }
+    qsort(keys, found, sizeof *keys, compare_keys);
     put_text(out, "{");
-    for (lua_Integer i = 0; i < found; i++) {
+    for (size_t i = 0; i < found; i++) {
         if (i > 0)
             put_text(out, ",");
         put_line(out, depth + 1);
         put_string(out, keys[i].text, keys[i].size);
         put_text(out, out->indent ? ": " : ":");
-        lua_rawgeti(L, HELD, keys[i].slot);
+        if (keys[i].slot) {
+            lua_pushvalue(L, keys[i].slot);
+        } else {
+            lua_pushlstring(L, keys[i].text, keys[i].size);
+            lua_rawget(L, table);
+        }
         put_value(out, depth + 1);
     }
     if (found > 0)
         put_line(out, depth);
     put_text(out, "}");
-    out->held -= 2 * found;
     lua_settop(L, table);
+}
+
+static bool is_list(lua_State *L) {
+    lua_Integer count = 0, length = (lua_Integer)lua_rawlen(L, -1);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1), count++) {
+        lua_Integer index = length > 0 && lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+        if (index < 1 || index > length) {
+            lua_pop(L, 2);
+            return false;
+        }
+    }
+    bool is_marked = false;
+    if (lua_getmetatable(L, -1)) {
+        luaL_getmetatable(L, JSON_OBJECT);
+        is_marked = lua_rawequal(L, -1, -2);
+        lua_pop(L, 2);
+    }
+    return count == length && !is_marked;
 }
 
 static void put_table(struct writer *out, int depth) {
@@ -172,21 +217,10 @@ static void put_table(struct writer *out, int depth) {
     if (depth >= JSON_MAX_DEPTH)
         luaL_error(L, "a table is nested too deeply for JSON, or holds itself");
     luaL_checkstack(L, 10, "JSON nested too deeply");
-    lua_Integer count = 0, length = (lua_Integer)lua_rawlen(L, -1);
-    bool list = true;
-    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1), count++) {
-        lua_Integer index = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-        list = list && index >= 1 && index <= length;
-    }
-    if (lua_getmetatable(L, -1)) {
-        luaL_getmetatable(L, JSON_OBJECT);
-        list = list && !lua_rawequal(L, -1, -2);
-        lua_pop(L, 2);
-    }
-    if (list && count == length)
-        put_list(out, count, depth);
+    if (is_list(L))
+        put_list(out, (lua_Integer)lua_rawlen(L, -1), depth);
     else
-        put_object(out, count, depth);
+        put_object(out, depth);
 }
 
 /* Writes and pops the value on top of the stack. */
@@ -215,9 +249,12 @@ static void put_value(struct writer *out, int depth) {
 int json_encode(lua_State *L) {
     luaL_checktype(L, RANKS, LUA_TTABLE);
     lua_settop(L, INDENT);
-    struct writer out = {.L = L, .capacity = 256, .indent = lua_toboolean(L, INDENT)};
-    out.bytes = lua_newuserdatauv(L, out.capacity, 0);
-    lua_createtable(L, 32, 0);
+    char start[1024];
+    struct writer out = {
+        .L = L, .bytes = start, .capacity = sizeof start, .indent = lua_toboolean(L, INDENT)};
+    lua_pushnil(L);
+    out.has_ranks = lua_next(L, RANKS);
+    lua_settop(L, BUFFER);
     lua_pushvalue(L, VALUE);
     put_value(&out, 0);
     lua_pushlstring(L, out.bytes, out.size);

@@ -101,13 +101,44 @@ static int character_width(lua_State *L) {
     return 1;
 }
 
+/* Most measured values have few decimals, and for those printf and strtod are a slow detour.
+ * Returns 0 for any other. */
+static int format_decimal(char *text, double number) {
+    double size = fabs(number), scale = 1;
+    int decimals = 0;
+    if (size < 1e-4)
+        return 0;
+    for (; size * scale < 1e14; decimals++)
+        scale *= 10;
+    long long digits = llround(size * scale);
+    if (digits >= 1000000000000000 || (double)digits / scale != size)
+        return 0;
+    for (; decimals > 1 && digits % 10 == 0; decimals--)
+        digits /= 10;
+    char backwards[NUMBER_SIZE];
+    int count = 0, length = 0;
+    for (; digits > 0 || count <= decimals; digits /= 10)
+        backwards[count++] = (char)('0' + digits % 10);
+    if (number < 0)
+        text[length++] = '-';
+    for (; count > 0; count--) {
+        if (count == decimals)
+            text[length++] = '.';
+        text[length++] = backwards[count - 1];
+    }
+    return decimals > 0 ? length : 0;
+}
+
 /* Writes a finite float with the fewest digits that read back as the same number, spelt as
  * Python spells it: always with a point or an exponent, and the latter from 1e16 and below 1e-4. */
 int format_number(char *text, double number) {
+    int size = format_decimal(text, number);
+    if (size > 0)
+        return size;
     if (number == trunc(number) && fabs(number) < 1e15)
         return snprintf(text, NUMBER_SIZE, "%.1f", number);
     /* %g drops trailing zeros, and any 15 digits survive a normal double. */
-    int digits = isnormal(number) ? 15 : 1, size;
+    int digits = isnormal(number) ? 15 : 1;
     do
         size = snprintf(text, NUMBER_SIZE, "%.*g", digits, number);
     while (strtod(text, NULL) != number && ++digits <= 17);
@@ -209,6 +240,7 @@ int open_text(lua_State *L) {
                                          {"sha256", sha256},
                                          {"sha256_file", sha256_file},
                                          {"gunzip", gunzip},
+                                         {"plain_row", plain_row},
                                          {"to_utf8", to_utf8},
                                          {"character_width", character_width},
                                          {NULL, NULL}};

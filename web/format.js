@@ -43,7 +43,10 @@ function fixed(size, decimals) {
 
 /** @param {number} size */
 function fewDigits(size) {
-  const [digits, power] = size.toExponential(2).split("e");
+  const exact = size.toExponential(62);
+  const [digits, power] = (/[02468]50{59}e/.test(exact) ? exact.replace(/50{59}e/, "e") : size.toExponential(2)).split(
+    "e",
+  );
   if (size >= 1e9 || (size > 0 && Number(power) < -4))
     return `${Number(digits)}e${power[0]}${power.slice(1).padStart(2, "0")}`;
   if (size >= 99.95 || size % 1 === 0) return fixed(size, 0);

@@ -14,13 +14,11 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: report
           path: /tmp/report
@@ -28,7 +26,7 @@ jobs:
           github-token: ${{ github.token }}
       # The number comes from GitHub, never from the file.
       - id: request
-        uses: actions/github-script@v7
+        uses: actions/github-script@v8
         with:
           script: |
             const run = context.payload.workflow_run;

@@ -21,12 +21,11 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # without credentials, bench could not fetch older commits later
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
       - run: bench recipes/daily.lua --date="$DATE" --variant="$VARIANT" --environment="$ENVIRONMENT" --output-dir out
         env:
           DATE: ${{ inputs.date || 'yesterday' }}
@@ -34,7 +33,7 @@ jobs:
           ENVIRONMENT: ${{ inputs.environment || 'ci' }}
           MEMORY_TRACKER_TOKEN: ${{ secrets.MEMORY_TRACKER_TOKEN }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: results
           path: out

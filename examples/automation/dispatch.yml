@@ -19,20 +19,24 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # without credentials, bench could not fetch older commits later
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
+      - uses: actions/checkout@v6
         with:
-          url: ${{ vars.BENCH_URL }}
+          repository: ${{ inputs.fork }}
+          ref: ${{ inputs.ref }}
+          path: .fork
+          token: ${{ secrets.FORK_TOKEN || github.token }} # a private fork needs a token that can read it
+          fetch-depth: 0
+          persist-credentials: false
       - run: >-
-          bench recipes/pull-request.lua --repo="$GITHUB_SERVER_URL/$FORK" --ref="$REF"
+          bench recipes/pull-request.lua --repo="$GITHUB_WORKSPACE/.fork" --ref=HEAD
           --no-publish --output-dir out || test $? = 1
-        env:
-          FORK: ${{ inputs.fork }}
-          REF: ${{ inputs.ref }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: out/report.json
@@ -45,13 +49,11 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: report
           path: /tmp/report

@@ -14,16 +14,15 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # without credentials, bench could not fetch older commits later
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
       # Status 1 is a regression, which the comment tells of.
       - run: bench recipes/pull-request.lua --no-publish --output-dir out || test $? = 1
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: out/report.json

@@ -16,18 +16,17 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # without credentials, bench could not fetch older commits later
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
       # A regression fails the job, and GitHub mails that.
       - run: bench recipes/weekly.lua --environment ci --shard ${{ matrix.shard }}/4 --output-dir out
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: part-${{ matrix.shard }}
           path: out
@@ -39,13 +38,11 @@ jobs:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-        with:
-          url: ${{ vars.BENCH_URL }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: /tmp/parts
       - run: bench publish recipes/weekly.lua /tmp/parts

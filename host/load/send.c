@@ -1,5 +1,6 @@
 /* Sends requests through libcurl's multi interface. On a schedule, a request's latency counts from
  * when it was due: a stall must not hide the requests that would have met it. */
+#include "../web_only.h"
 #include "load.h"
 
 #include <errno.h>
@@ -172,7 +173,7 @@ static bool prepare(void) {
         curl_easy_setopt(curl, CURLOPT_PRIVATE, connection);
         curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection->details);
         curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
-        curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+        allow_only_web(curl);
         curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says */
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
         curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);

@@ -1,6 +1,7 @@
 /* One HTTP request through libcurl. It follows no redirect and never retries: lua/bench/http.lua
  * decides that. */
 #include "../host.h"
+#include "../web_only.h"
 #include "bytes.h"
 
 #include <curl/curl.h>
@@ -36,7 +37,16 @@ static void push_response(lua_State *L, CURL *curl, struct bytes *headers, struc
 }
 
 static int push_problem(lua_State *L, CURL *curl, CURLcode code, const char *details) {
-    long sent = 0;
+    long sent = 0, tunnel = 0;
+    curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    if (tunnel >= 300) {
+        luaL_pushfail(L);
+        lua_pushfstring(
+            L, "the proxy refused to connect to it, with HTTP %d (see $https_proxy and $no_proxy)",
+            (int)tunnel);
+        lua_pushstring(L, tunnel >= 500 ? "unreached" : "refused");
+        return 3;
+    }
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
     bool may_pass = code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT ||
                     code == CURLE_COULDNT_RESOLVE_HOST;
@@ -70,7 +80,7 @@ static int request(lua_State *L) {
     struct bytes headers = {0}, body = {0};
     char details[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    allow_only_web(curl);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(curl, CURLOPT_NOBODY, (long)(strcmp(method, "HEAD") == 0));
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, lines);

@@ -4,7 +4,10 @@
  * sum of proportional set sizes, without file pages, counts each shared page once. */
 #include "spawn.h"
 
+#include <dirent.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const double SAMPLING_SHARE = 0.03; /* of one core, for a tree that does not grow */
@@ -27,20 +30,59 @@ static double bytes_of(const char *rollup, const char *label) {
     return 1024 * field_after(rollup, label);
 }
 
+static double pages_of(pid_t pid) {
+    double sizes[2];
+    return read_numbers(read_proc(pid, "statm"), sizes, 2) == 2 ? sizes[1] : 0;
+}
+
+/* Once a process's main thread has ended, only its other threads show its memory. Returns its
+ * resident pages, and puts such a thread's id in place of its own. */
+static double follow_threads(pid_t *pid) {
+    double pages = pages_of(*pid);
+    if (pages > 0)
+        return pages;
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/task", (int)*pid);
+    DIR *tasks = opendir(path);
+    for (const struct dirent *entry; tasks && pages == 0 && (entry = readdir(tasks));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        pages = thread > 0 ? pages_of(thread) : 0;
+        *pid = pages > 0 ? thread : *pid;
+    }
+    if (tasks)
+        closedir(tasks);
+    return pages;
+}
+
+/* Returns false if the process has ended. */
+static bool add_process(pid_t pid, double *total) {
+    const char *text = read_proc(pid, "smaps_rollup");
+    double not_anonymous;
+    if (text) {
+        *total += bytes_of(text, "Pss_Anon:") + bytes_of(text, "Pss_Shmem:");
+        not_anonymous = bytes_of(text, "Rss:") - bytes_of(text, "Anonymous:");
+        huge_pages = huge_pages || bytes_of(text, "AnonHugePages:") > 0;
+    } else {
+        /* A process that is not dumpable hides its shares, so pages that it shares count in full.
+         */
+        text = read_proc(pid, "status");
+        if (isnan(bytes_of(text, "RssAnon:")))
+            return false;
+        *total += bytes_of(text, "RssAnon:") + bytes_of(text, "RssShmem:");
+        not_anonymous = bytes_of(text, "VmRSS:") - bytes_of(text, "RssAnon:");
+    }
+    most_not_anonymous = fmax(most_not_anonymous, not_anonymous);
+    return true;
+}
+
 /* Returns the tree's memory now, or NaN. `counted` is false outside marked regions. */
 double memory_sample(bool counted) {
     struct pids pids = tree_list();
     double total = 0;
     size_t counted_pids = 0;
     for (size_t i = 0; i < pids.count; i++) {
-        const char *rollup = read_proc(pids.at[i], "smaps_rollup");
-        if (!rollup)
-            continue;
-        pids.at[counted_pids++] = pids.at[i];
-        total += bytes_of(rollup, "Pss_Anon:") + bytes_of(rollup, "Pss_Shmem:");
-        double not_anonymous = bytes_of(rollup, "Rss:") - bytes_of(rollup, "Anonymous:");
-        most_not_anonymous = fmax(most_not_anonymous, not_anonymous);
-        huge_pages = huge_pages || bytes_of(rollup, "AnonHugePages:") > 0;
+        if (follow_threads(&pids.at[i]) > 0 && add_process(pids.at[i], &total))
+            pids.at[counted_pids++] = pids.at[i];
     }
     if (counted_pids == 0 || isnan(total))
         return NAN;
@@ -61,11 +103,9 @@ double memory_sample(bool counted) {
 /* Cheap to read, and counts shared pages many times. */
 static double resident_pages(void) {
     struct pids pids = tree_list();
-    double total = 0, sizes[2];
-    for (size_t i = 0; i < pids.count; i++) {
-        if (read_numbers(read_proc(pids.at[i], "statm"), sizes, 2) == 2)
-            total += sizes[1];
-    }
+    double total = 0;
+    for (size_t i = 0; i < pids.count; i++)
+        total += follow_threads(&pids.at[i]);
     return total;
 }
 
@@ -89,8 +129,10 @@ void memory_tick(bool counted) {
 static double highest_water_mark(void) {
     struct pids pids = tree_list();
     double highest = 0;
-    for (size_t i = 0; i < pids.count; i++)
-        highest = fmax(highest, bytes_of(read_proc(pids.at[i], "status"), "VmHWM:"));
+    for (size_t i = 0; i < pids.count; i++) {
+        if (follow_threads(&pids.at[i]) > 0)
+            highest = fmax(highest, bytes_of(read_proc(pids.at[i], "status"), "VmHWM:"));
+    }
     return highest;
 }
 

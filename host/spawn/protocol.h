@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 
 enum { STOP = 0, PEEK = 1 };
-enum { HOST_SOCKET = 3, MAX_EVENTS = 8, MAX_SYNC = 8, MAX_CPUS = 512 };
+enum { HOST_SOCKET = 3, MAX_EVENTS = 18, MAX_SYNC = 8, MAX_CPUS = 512 };
 
 /* What each event and each CPU has. An event's are in the order in which the kernel gives them. */
 enum { EVENT_COUNT, EVENT_ENABLED_NS, EVENT_RUNNING_NS, EVENT_PARTS };

@@ -64,18 +64,67 @@ counters.EVENTS = {
 
 counters.HARDWARE_EVENTS = { "instructions", "cycles", "branch_misses", "cache_references", "cache_misses" }
 
-local NOT_PERMITTED = { [1] = true, [13] = true }
+---A CPU with several kinds of core has a counter unit for each, which sees a command only while it runs there.
+---@param folder? string the kernel's list of units
+---@return integer[] types of those units; none if all cores are alike
+function counters.core_types(folder)
+  folder = folder or "/sys/bus/event_source/devices"
+  local types = tables.map(fs.list(folder) or {}, function(name)
+    local unit = folder .. "/" .. name
+    return (fs.read(unit .. "/cpus") or ""):find "%d" and math.tointeger(tonumber(fs.read(unit .. "/type") or ""))
+      or nil
+  end)
+  return types[2] and types or {}
+end
+
+local core_types
+
+---@param name string one of counters.EVENTS
+---@param types? integer[] of the cores; this machine's by default
+---@return string[] codes of the events whose counts add up to it
+function counters.codes(name, types)
+  core_types = core_types or counters.core_types()
+  local number = math.tointeger(tonumber(counters.EVENTS[name]:match "^0:(%d+)" or ""))
+  local codes = tables.map(number and (types or core_types) or {}, function(unit)
+    return ("0:%d"):format(unit << 32 | number)
+  end)
+  return codes[1] and codes or { counters.EVENTS[name] }
+end
+
+local NOT_PERMITTED, ACCESS_DENIED, NOT_IMPLEMENTED = 1, 13, 38
+
+---The kernel's own setting refuses with EACCES. A seccomp filter refuses every event, with any error that it likes.
+---@return string? problem why no perf event at all can be opened
+function counters.refusal()
+  local ok, problem, code = host.probe_event(1, 1)
+  local paranoia = tonumber(fs.read "/proc/sys/kernel/perf_event_paranoid" or "") or 0
+  if ok then
+    return nil
+  elseif code == ACCESS_DENIED and paranoia > 2 then
+    return ("perf events are not permitted: kernel.perf_event_paranoid is %d, and must be 2 or less"):format(paranoia)
+  elseif (fs.read "/proc/self/status" or ""):find "\nSeccomp:%s*2" then
+    return "a seccomp filter, such as a container's, refuses perf_event_open. In Docker, --cap-add PERFMON allows it"
+  elseif code == NOT_PERMITTED or code == ACCESS_DENIED then
+    return "a security module, such as SELinux, refuses perf_event_open"
+  end
+  return code == NOT_IMPLEMENTED and "this kernel has no perf events" or "perf_event_open failed: " .. problem
+end
+
 local event_problems = {}
 
 ---@param name string one of counters.EVENTS
 ---@return string? problem why this machine cannot count the event
 function counters.event_problem(name)
   if event_problems[name] == nil then
-    local kind, number = counters.EVENTS[name]:match "(%d+):(%d+)"
-    local ok, _, code = host.probe_event(tonumber(kind), tonumber(number))
-    event_problems[name] = not ok
+    local codes = counters.codes(name)
+    local usable = tables.filter(codes, function(code)
+      local kind, number = code:match "(%d+):(%d+)"
+      return host.probe_event(tonumber(kind), tonumber(number))
+    end)
+    event_problems[name] = #usable < #codes
       and (
-        NOT_PERMITTED[code] and "perf events are not permitted: kernel.perf_event_paranoid must be 2 or less"
+        counters.refusal()
+        or codes[2] and "not every kind of core here can count it"
         or "this machine has no such hardware counter"
       )
   end
@@ -92,6 +141,22 @@ function counters.scale(count, enabled, running)
     return nil
   end
   return running >= enabled and count or math.floor(count * (enabled / running) + 0.5)
+end
+
+---Time on another kind of core is no turn that was missed, so the parts are added before they are scaled.
+---@param events table<string, table> raw counts by code
+---@param codes string[]
+---@return integer? count
+function counters.total(events, codes)
+  local count, enabled, running = 0, 0, 0
+  for _, code in ipairs(codes) do
+    local event = events[code]
+    if not event then
+      return nil
+    end
+    count, enabled, running = count + event.count, math.max(enabled, event.enabled_ns), running + event.running_ns
+  end
+  return counters.scale(count, enabled, running)
 end
 
 ---@param values table<string, number?>
@@ -148,8 +213,7 @@ function counters.metrics(counts, events)
   }
   add_machine(values, counts, wall_ns / 1e9)
   for _, name in ipairs(events or {}) do
-    local event = counts.events[counters.EVENTS[name]]
-    values[name] = event and counters.scale(event.count, event.enabled_ns, event.running_ns)
+    values[name] = counters.total(counts.events, counters.codes(name))
   end
   if values.cache_misses and (values.cache_references or 0) > 0 then
     values.cache_hit_ratio = math.max(1 - values.cache_misses / values.cache_references, 0)
@@ -191,9 +255,7 @@ function counters.usable_events(wanted)
   local names = tables.map(tables.group(wanted or counters.HARDWARE_EVENTS, tostring), function(same)
     return not counters.event_problem(same[1]) and same[1] or nil
   end)
-  return names, tables.map(names, function(name)
-    return counters.EVENTS[name]
-  end)
+  return names, tables.flatten(table.unpack(tables.map(names, counters.codes)))
 end
 
 ---Runs a command once.

@@ -75,6 +75,7 @@ end
 ---@field work_tree? string nil for a bare repository
 ---@field object_format string
 ---@field private native any
+---@field private positions table<string, integer> by commit
 local Repository = {}
 Repository.__index = Repository
 
@@ -97,6 +98,7 @@ function git.open(path)
     git_dir = answers[3],
     common_dir = fs.absolute(answers[4], folder),
     native = host.open(answers[3]) or false,
+    positions = {},
   }
   return setmetatable(repository, Repository), nil
 end
@@ -191,9 +193,15 @@ end
 ---@param sha string
 ---@return integer? position along the first parents; nil where the history is cut off
 function Repository:position(sha)
-  if not self:is_shallow() then
-    return math.tointeger(tonumber(self:run { "rev-list", "--count", "--first-parent", sha, "--" } or ""))
+  if self:is_shallow() then
+    return nil
   end
+  -- Counting takes as long as the history is, and a run goes from each commit to the next.
+  local before = self.positions[(self:commit(sha) or { parents = {} }).parents[1] or ""]
+  self.positions[sha] = self.positions[sha]
+    or before and before + 1
+    or math.tointeger(tonumber(self:run { "rev-list", "--count", "--first-parent", sha, "--" } or ""))
+  return self.positions[sha]
 end
 
 ---The paths that differ from HEAD, with untracked files that are not ignored.

@@ -110,8 +110,9 @@ function http.reason(response)
 end
 
 ---@param response bench.Response
+---@param count integer of attempts so far
 ---@return number? seconds that the server wants; 0 if it does not say. nil if trying again is no use
-local function wanted_pause(response)
+local function wanted_pause(response, count)
   local headers, status = response.headers, response.status
   -- GitHub tells of its rate limits with 403 too.
   local reset = headers["x-ratelimit-remaining"] == "0" and tonumber(headers["x-ratelimit-reset"] or "")
@@ -120,9 +121,10 @@ local function wanted_pause(response)
   if not is_limit and (status < 500 or status == 501) then
     return nil
   end
+  -- After a limit that names no time, GitHub asks for a minute, and for ever longer if it is hit again.
   return headers["retry-after"] and response.retry_after
-    or is_limit and reset and reset - os.time()
-    or status == 403 and 60
+    or is_limit and reset and reset + 1 - os.time()
+    or is_limit and 60 * 2 ^ (count - 1)
     or 0
 end
 
@@ -138,7 +140,7 @@ function http.retry(attempt, at_most_once)
     local response, problem, fault = attempt()
     problem = response and not response.ok and http.reason(response) or problem
     local may_pass = fault == "unreached" or fault == "unanswered" and not at_most_once
-    local pause = response and wanted_pause(response) or may_pass and 0
+    local pause = response and wanted_pause(response, count) or may_pass and 0
     if not pause or count == ATTEMPTS then
       return response, problem
     elseif pause > LONGEST_PAUSE then

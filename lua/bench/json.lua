@@ -70,11 +70,14 @@ local NO_RANKS = {}
 ---@param style? bench.JsonStyle
 ---@return string
 function json.encode(value, style)
-  local ranks = style and style.order and {} or NO_RANKS
-  for rank, key in ipairs(style and style.order or NO_RANKS) do
+  if not style then
+    return host.encode(value, NO_RANKS)
+  end
+  local ranks = {}
+  for rank, key in ipairs(style.order or {}) do
     ranks[key] = rank
   end
-  return host.encode(value, ranks, style and style.indent)
+  return host.encode(value, ranks, style.indent)
 end
 
 return json

@@ -145,7 +145,7 @@ describe("in a browser", function()
     local repo = support.counting_repo(
       nil,
       ([[bench.profiler { name = "own", order = 0, exact = true, suits = function() return true end,
-        profile = function(_, case) return { ["main;parse"] = tonumber((bench.fs.read(case.source .. "/work"))) } end }
+        profile = function(_, case) return { ["main;parse"] = case.side == "head" and 150 or 100 } end }
       bench.rule { metric = { "*_time", "peak_*" }, ignore = true }
       bench.plan { explain = true, publish = { { "server", url = %q } } }]]):format(server.url)
     )

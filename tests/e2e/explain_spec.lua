@@ -140,7 +140,7 @@ int main(void) { prepare(); bench_start(); steady(); work(); bench_stop(); prepa
     }
     local found = json.decode(assert(process.output(words, { cwd = repo.path }))).explanations[1]
     assert.same({ "callgrind", "work" }, { found.method, found.causes[1].name })
-    contains(found.notes[1], "perf_event_paranoid")
+    contains(found.notes[1], "a seccomp filter")
   end)
 
   it("names a Python script's function, in a thread behind a shell, within its marks", function()

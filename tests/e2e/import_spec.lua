@@ -58,6 +58,13 @@ describe("a format", function()
     contains(select(2, support.folder({ input = events .. "5,,cyc" }):bench(0, "import input")), "line 5 is left out")
   end)
 
+  it("perf-stat adds up two kinds of core, each of which perf has scaled to the whole run", function()
+    local lines = "400,,cpu_atom/instructions/u,250,25.00,,\n1200,,cpu_core/instructions/u,750,75.00,,\n"
+    assert.equal(1000, read(lines).input.instructions)
+    lines = "<not counted>,,cpu_atom/instructions/,0,0.00,,\n1200,,cpu_core/instructions/,750,100.00,,\n"
+    assert.equal(1200, read(lines).input.instructions)
+  end)
+
   it("criterion fails what starts and never ends, in whatever order its two streams came", function()
     local function start(name)
       return ("Benchmarking %s: Warming up for 1.0 s\n"):format(name)

@@ -116,6 +116,15 @@ describe("a webhook", function()
     contains(service.requests()[1].body.text, "&lt;!channel&gt; &amp; co")
   end)
 
+  it("names a proxy that refuses to connect", function()
+    local proxy <close> = services()
+    local service <close> = services(true)
+    proxy.fail "CONNECT 403"
+    local repo = publishing(('{ "webhook", url = "%s/hook" }'):format(service.url))
+    local _, stderr = repo:bench(3, "bench.lua", { env = { https_proxy = proxy.url, no_proxy = "x", NO_PROXY = "x" } })
+    contains(stderr, "the proxy refused to connect to it, with HTTP 403")
+  end)
+
   it("is not sent twice when its answer never comes", function()
     local service <close> = services()
     service.fail("POST 503", "POST hang")

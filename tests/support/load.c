@@ -1,7 +1,9 @@
 /* A workload with known costs. Its arguments are pairs of an action and an amount. */
 #include "bench_marks.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -66,6 +68,8 @@ static void act(const char *action, const char *word) {
         usleep((useconds_t)amount * 1000);
     else if (!strcmp(action, "count")) /* millions of steps */
         count(strtod(word, NULL));
+    else if (!strcmp(action, "undumpable"))
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     else if (!strcmp(action, "start"))
         bench_start();
     else if (!strcmp(action, "stop"))
@@ -76,10 +80,20 @@ static void act(const char *action, const char *word) {
         continue; /* the children go on with the actions that follow */
 }
 
-int main(int argc, char **argv) {
-    for (int i = 1; i + 1 < argc; i += 2)
-        act(argv[i], argv[i + 1]);
+static void *act_on(void *words) {
+    for (char **word = words; word[0] && word[1]; word += 2) {
+        pthread_t thread;
+        /* Another thread goes on, and this one ends. */
+        if (!strcmp(word[0], "thread") && pthread_create(&thread, NULL, act_on, word + 2) == 0)
+            pthread_exit(NULL);
+        act(word[0], word[1]);
+    }
     while (wait(NULL) > 0)
         continue;
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    act_on(argv + (argc > 0));
     return 0;
 }

@@ -1,7 +1,7 @@
 """Stands in on loopback for GitHub, GitLab, the memory tracker and a webhook.
 
 It prints its port, and appends each request to requests.jsonl. The first line of the file `faults`
-that names a request's method is used up on it: METHOD STATUS|drop|hang [after] [NAME:VALUE...].
+that names a request's method is used up on it: METHOD[PATH] STATUS|drop|hang [after] [NAME:VALUE...].
 With `after`, the request takes effect and only its answer goes wrong.
 """
 
@@ -24,11 +24,11 @@ BOT = {"user": {"login": "ci[bot]", "type": "Bot"}, "author": {"username": "ci"}
 uploads = set()
 
 
-def take_fault(method):
+def take_fault(method, path):
     file = Path("faults")
     lines = file.read_text().splitlines() if file.exists() else []
     for line in lines:
-        if line.startswith(method + " "):
+        if line.split()[0] in (method, method + path):
             lines.remove(line)
             file.write_text("\n".join(lines))
             return line.split()[1:]
@@ -142,7 +142,7 @@ class Handler(BaseHTTPRequestHandler):
             print(
                 json.dumps({**record, "body": body, "time": time.monotonic()}), file=log
             )
-        fault = take_fault(self.command)
+        fault = take_fault(self.command, self.path)
         if not fault or "after" in fault:
             status, answer, headers = self.route(body)
         if fault and not fault[0].isdigit():
@@ -158,7 +158,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PATCH = do_PUT = handle_any
+    do_GET = do_POST = do_PATCH = do_PUT = do_CONNECT = handle_any
 
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)

@@ -11,6 +11,9 @@ local build_cache = {}
 
 local DEFAULT_SIZE = 10 << 30
 
+-- By store, since it was last pruned: the bytes that are left, and the builds that were begun and not added.
+local known = {}
+
 ---@class bench.KeptBuild
 ---@field dir string
 ---@field size? integer nil for one that is half made
@@ -58,13 +61,27 @@ function build_cache.place(store_dir, key, lineage, parent, in_use)
   end)
   dir = free[2] and free[1].dir or lineage and store_dir .. "/builds/" .. result.new_id():sub(1, #key) or dir
   errors.must(fs.remove(dir .. ".json"))
+  if known[store_dir] then
+    known[store_dir].half_made[dir] = true
+  end
   return dir, free[2] and "stale" or nil
 end
 
 ---@param dir string
 ---@param record table
 function build_cache.add(dir, record)
-  errors.must(fs.write(dir .. ".json", json.encode(tables.merge(record, { size = fs.size(dir) }))))
+  local size, own = fs.size(dir), known[fs.parent(fs.parent(dir))]
+  errors.must(fs.write(dir .. ".json", json.encode(tables.merge(record, { size = size }))))
+  if own then
+    own.room, own.half_made[dir] = own.room - size, nil
+  end
+end
+
+---@param store_dir string whose lock the caller has held since it last pruned
+---@return boolean may_be_due pruning, which looks at every build, may find one to remove
+function build_cache.may_be_full(store_dir)
+  local own = known[store_dir]
+  return not own or own.room < 0 or next(own.half_made) ~= nil
 end
 
 ---Removes half-made builds, then the least recently used until the rest fit. The caller holds the
@@ -89,6 +106,7 @@ function build_cache.prune(store_dir, most, spared)
       total, removed = total - (kept.size or 0), removed + 1
     end
   end
+  known[store_dir] = { room = (most or DEFAULT_SIZE) - total, half_made = {} }
   return removed
 end
 

@@ -106,28 +106,34 @@ end
 
 local DEEPENINGS = { "--deepen=64", "--deepen=1024", "--unshallow" }
 
----Asks a question of the history, deepening a shallow clone until there is an answer.
+---Asks a question of the history, deepening a shallow clone until there is an answer. If it cannot be
+---deepened, that is an error: to go on would leave commits unmeasured without a word.
 ---@generic T
 ---@param tips string[] the commits whose history is wanted
 ---@param question fun(): T?
----@return T?
+---@return T? answer nil if the whole history has none
 function Source:with_history(tips, question)
-  local answer = question()
+  local answer, problem = question(), "its remote is shallow too"
   for _, flag in ipairs(DEEPENINGS) do
     if answer or not self.repository:is_shallow() then
       break
     end
     log.info("deepening the shallow clone %s", self.location)
     -- The remote refuses a commit that was only made here.
-    local fetched, problem = self:fetch(tips, { flag })
+    local fetched, refusal = self:fetch(tips, { flag })
     for _, tip in tables.each(not fetched and self.fork and tips) do
       fetched = self:fetch({ tip }, { flag }) or self:fetch({ tip }, { flag }, self.fork) or fetched
     end
     if not fetched and not self:fetch({}, { flag }) then
-      log.warn("cannot deepen %s: %s. Clone it with more history", self.location, problem)
+      problem = refusal or problem
       break
     end
     answer = question()
+  end
+  if not answer and self.repository:is_shallow() then
+    local message = "%s is a shallow clone that lacks the commits which this run needs, and they cannot be fetched: %s\n"
+      .. "Clone the whole history: fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab"
+    errors.usage(message, self.location, problem)
   end
   return answer
 end
@@ -146,6 +152,7 @@ end
 
 ---@param ref string
 ---@return string? sha
+---@return string? problem of the fetch that was tried
 function Source:find(ref)
   local repository = self.repository
   local sha = repository:resolve(ref) or not self.url and repository:resolve(self:remote() .. "/" .. ref)
@@ -154,24 +161,32 @@ function Source:find(ref)
   end
   local name, steps = ref:match "^([^~^]+)([~^].*)$"
   if name then
-    local tip = self:find(name)
+    local tip, problem = self:find(name)
     return tip and self:with_history({ tip }, function()
       return repository:resolve(tip .. steps)
-    end)
+    end), problem
   elseif ref ~= "HEAD" and not ref:find "[:*%s]" then
-    return (self:fetch_ref(ref))
+    return self:fetch_ref(ref)
   end
+end
+
+---@param problem? string of a fetch
+---@return string words to add to an error, unless there is no remote, or it only lacks the ref
+function Source:fetch_failure(problem)
+  local has_remote = self.url or (self.repository:run { "remote" } or "") ~= ""
+  local has_failed = problem and has_remote and not problem:find "couldn't find remote ref"
+  return has_failed and ". Fetching it failed: " .. problem or ""
 end
 
 ---@param ref string
 ---@return bench.Revision
 function Source:resolve(ref)
-  local sha = self:find(ref)
+  local sha, problem = self:find(ref)
   if not sha and ref == "HEAD" then
     errors.usage("%s has no commit yet", self.location)
   elseif not sha then
     local names = text.words(self.repository:run { "for-each-ref", "--format=%(refname:short)" } or "")
-    errors.usage('%s has no commit "%s"%s', self.location, ref, text.suggest(ref, names))
+    errors.usage('%s has no commit "%s"%s%s', self.location, ref, text.suggest(ref, names), self:fetch_failure(problem))
   end
   return self:revision(sha or "") --[[@as bench.Revision]]
 end

@@ -29,13 +29,29 @@ end
 ---@param path string
 ---@return file*
 local function open(path)
-  -- Reading is enough to lock, and is all that another user's file allows.
-  local file = io.open(path, "r")
+  -- On NFS an exclusive lock needs a file that is open for writing, and a shared one for reading.
+  -- Elsewhere reading is enough, and may be all that another user's file allows.
+  local file = io.open(path, "r+") or io.open(path, "r")
   if not file then
-    file = errors.must(io.open(path, "a"))
-    fs.chmod(path, tonumber("644", 8))
+    file = errors.must(io.open(path, "a+"))
+    fs.chmod(path, errors.must(fs.stat(path)).mode | tonumber("444", 8))
   end
   return file
+end
+
+local BAD_DESCRIPTOR = 9
+
+---@param file file*
+---@param path string
+---@param shared? boolean
+---@return boolean locked
+local function try_lock(file, path, shared)
+  local locked, problem, code = host_fs.try_lock(file, shared)
+  if locked == nil then
+    local cause = code == BAD_DESCRIPTOR and "on this file system, that takes the right to write to it" or problem
+    errors.fatal("cannot lock %s: %s", path, cause)
+  end
+  return locked
 end
 
 ---@param path string
@@ -48,7 +64,7 @@ function lock.take(path, what, shared)
     return nil
   end
   local file, began, pause = open(path), process.now(), nil
-  while not errors.must(host_fs.try_lock(file, shared)) do
+  while not try_lock(file, path, shared) do
     if process.now() - began >= lock.patience then
       file:close()
       errors.fatal(
@@ -72,7 +88,7 @@ end
 ---@return boolean is_held by another process, or through another file of this one
 function lock.is_held(path)
   local file <close> = open(path)
-  return not errors.must(host_fs.try_lock(file))
+  return not try_lock(file, path)
 end
 
 ---Timed runs hold the machine alone. Builds and other untimed work share it.

@@ -32,6 +32,21 @@ function result.new_case(name)
   return { name = name, status = "ok", metrics = json.object() }
 end
 
+local indexes = setmetatable({}, { __mode = "k" }) -- by list of cases, which can only grow
+
+---@param subject bench.Result
+---@param name string
+---@return bench.CaseResult?
+function result.case(subject, name)
+  local cases = subject.cases
+  local index = indexes[cases] or { count = 0, by_name = {} }
+  for number = index.count + 1, #cases do
+    index.by_name[cases[number].name] = cases[number]
+  end
+  indexes[cases], index.count = index, #cases
+  return index.by_name[name]
+end
+
 ---@param case { status: bench.Status }
 ---@return boolean
 function result.has_failed(case)

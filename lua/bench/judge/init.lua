@@ -321,7 +321,7 @@ function judge.compare(base, head, context)
   context =
     tables.merge(context, { variant = head.variant, drift = context.drift or base and drifts.between(base, head) })
   local all, notes, sides = {}, {}, { base = base, head = head }
-  local used = {}
+  local used, is_noted = {}, {}
   ---@param before? bench.CaseResult
   ---@param after? bench.CaseResult
   local function add_case(before, after)
@@ -329,7 +329,9 @@ function judge.compare(base, head, context)
     tables.extend(all, case_rows)
     for _, trial in tables.each(trials) do
       local note = confidence_note(trial)
-      tables.append(notes, note and not tables.contains(notes, note) and note)
+      if note and not is_noted[note] then
+        notes[#notes + 1], is_noted[note] = note, true
+      end
       for _, rule in ipairs(trial.rules) do
         used[rule] = true
       end

@@ -1,6 +1,8 @@
 -- What a result says of the machine and the storage that it was measured on.
 local fs = require "bench.fs"
+local host_fs = require "bench.host.fs"
 local system = require "bench.host.system"
+local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local machine = {}
@@ -65,32 +67,87 @@ end
 local MEDIA =
   { tmpfs = "memory", ramfs = "memory", nfs = "network", nfs4 = "network", cifs = "network", ceph = "network" }
 
----@param path string real
----@return string file_system
----@return string source
-local function mount_of(path)
-  local found, longest = { "unknown", "" }, -1
+---@class bench.Mount
+---@field point string
+---@field file_system string
+---@field source string
+---@field upper? string the folder that an overlay writes to
+
+---@param field string of mountinfo
+---@return string
+local function unescaped(field)
+  return (field:gsub("\\(%d%d%d)", function(octal)
+    return string.char(tonumber(octal, 8))
+  end))
+end
+
+---@return bench.Mount[]
+local function mounts()
+  local found = {}
   for line in (fs.read "/proc/self/mountinfo" or ""):gmatch "[^\n]+" do
-    local point = text.words(line)[5]:gsub("\\(%d%d%d)", function(octal)
-      return string.char(tonumber(octal, 8))
-    end)
-    local prefix = point == "/" and "/" or point .. "/"
+    local file_system, source, options = line:match " %- (%S+) (%S*) ?(.*)"
+    local point, upper = line:match "^%S+ %S+ %S+ %S+ (%S+)", options:match "upperdir=([^,]+)"
+    found[#found + 1] =
+      { point = unescaped(point), file_system = file_system, source = source, upper = upper and unescaped(upper) }
+  end
+  return found
+end
+
+---@param path string real
+---@param all bench.Mount[]
+---@return bench.Mount
+local function mount_of(path, all)
+  local found, longest = { point = "/", file_system = "unknown", source = "" }, -1
+  for _, mount in ipairs(all) do
+    local prefix = mount.point == "/" and "/" or mount.point .. "/"
     if (path .. "/"):sub(1, #prefix) == prefix and #prefix >= longest then
-      found, longest = { line:match " %- (%S+) (%S*)" }, #prefix
+      found, longest = mount, #prefix
     end
   end
-  return found[1], found[2]
+  return found
+end
+
+---@param path string
+---@param mount bench.Mount that it is on
+---@return string? device its folder in /sys
+local function device_of(path, mount)
+  local status = fs.stat(path)
+  -- Btrfs gives its files a device number that no disk has.
+  return status and fs.realpath(("/sys/dev/block/%d:%d"):format(status.major, status.minor))
+    or mount.source:find "^/dev/" and fs.realpath("/sys/class/block/" .. fs.name(fs.absolute(mount.source)))
+    or nil
+end
+
+---An overlay has no device, and a container cannot see the folder that it writes to. But it reports the
+---capacity of that folder's file system, of which a container has other mounts, such as /etc/hosts.
+---@param overlay bench.Mount
+---@param all bench.Mount[]
+---@return string? device
+local function device_under(overlay, all)
+  local bytes, inodes = host_fs.capacity(overlay.point)
+  ---@param path string
+  ---@return string? device if the path is on such a file system
+  local function alike(path)
+    local device = device_of(path, mount_of(path, all))
+    local own_bytes, own_inodes = host_fs.capacity(device and path or "")
+    return own_bytes and own_bytes == bytes and own_inodes == inodes and device or nil
+  end
+  local devices = {}
+  for _, mount in ipairs(all) do
+    local device = mount.source:find "^/dev/" and alike(mount.point)
+    tables.append(devices, not tables.contains(devices, device) and device)
+  end
+  return overlay.upper and alike(overlay.upper) or not devices[2] and devices[1] or nil
 end
 
 ---@param path string
 ---@return bench.Storage storage
 ---@return string? statistics the file with its device's counters
 function machine.storage(path)
-  local status = fs.stat(path)
-  local file_system, source = mount_of(fs.absolute(path))
-  -- Btrfs gives its files a device number that no disk has.
-  local device = status and fs.realpath(("/sys/dev/block/%d:%d"):format(status.major, status.minor))
-    or source:find "^/dev/" and fs.realpath("/sys/class/block/" .. fs.name(fs.absolute(source)))
+  local all = mounts()
+  local mount = mount_of(fs.absolute(path), all)
+  local file_system = mount.file_system
+  local device = file_system == "overlay" and device_under(mount, all) or device_of(path, mount)
   if not device then
     return { file_system = file_system, medium = MEDIA[file_system] or "unknown" }
   end

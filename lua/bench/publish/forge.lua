@@ -8,7 +8,7 @@ local forge = {}
 ---@class bench.Account
 ---@field api string
 ---@field headers table<string, string>
----@field author fun(item: table): string?, boolean? its name, and whether it is known to be a person
+---@field author fun(item: table): string?, boolean? its name, and whether it is known to be an app
 
 ---@class bench.ForgeProject: bench.Account
 ---@field url string of the repository or project, in the API
@@ -37,7 +37,7 @@ function forge.github(options, context)
     },
     author = function(item)
       local user = type(item.user) == "table" and item.user or {}
-      return user.login, user.type == "User"
+      return user.login, user.type == "Bot"
     end,
   }
 end
@@ -74,15 +74,23 @@ local function own_of(account, marked)
     return nil
   end
   local response, problem, fault = http.request { url = account.api .. "/user", headers = account.headers }
-  -- Without an answer, bench's own item would pass for a stranger's, and be made twice.
-  if not response or response.status >= 500 or response.status == 429 then
-    return nil, { response, problem, fault }
+  local said = response and type(response.json) == "table" and response.json or {}
+  local me = response and response.ok and (said.login or said.username)
+  local is_app = response and response.status == 403 and tostring(said.message):find "not accessible by integration"
+  -- Without an answer, bench's own item could pass for a stranger's, or a stranger's for its own.
+  if not me and not is_app then
+    local is_unclear = response and response.ok
+    return nil,
+      is_unclear and { nil, account.api .. "/user did not name the token's owner" } or { response, problem, fault }
   end
-  local me = response.ok and type(response.json) == "table" and (response.json.login or response.json.username)
-  return tables.filter(marked, function(one)
-    local name, is_person = account.author(one)
-    return me and name == me or not me and not is_person
-  end)[1]
+  local own = tables.filter(marked, function(one)
+    local name, is_by_app = account.author(one)
+    return me and name == me or not me and is_by_app
+  end)
+  -- A workflow's own token is by far the commonest app.
+  return tables.filter(own, function(one)
+    return account.author(one) == "github-actions[bot]"
+  end)[1] or own[1]
 end
 
 ---@param account bench.Account

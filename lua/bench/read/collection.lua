@@ -13,6 +13,7 @@ local units = require "bench.util.units"
 ---@field private warned table<string, boolean>
 ---@field private input bench.Input
 ---@field sink? fun(finished: bench.Collection)
+---@field private units table<string, table> what units.base said of each spelling
 ---@field private current? table
 ---@field private cases table<table, table<string, bench.CaseResult>> by result
 local Collection = {}
@@ -21,7 +22,8 @@ Collection.__index = Collection
 ---@param input bench.Input
 ---@return bench.Collection
 function Collection.new(input)
-  return setmetatable({ input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {} }, Collection)
+  local fields = { input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {}, units = {} }
+  return setmetatable(fields, Collection)
 end
 
 ---@param seconds any
@@ -94,7 +96,7 @@ function Collection:case(name)
   local by_name = self.cases[current]
   if not by_name[name] then
     by_name[name] = result.new_case(name)
-    table.insert(current.cases, by_name[name])
+    current.cases[#current.cases + 1] = by_name[name]
   end
   return by_name[name]
 end
@@ -146,42 +148,50 @@ end
 ---@field explains? boolean
 ---@field events? number
 
+local NO_READING, FIGURES = {}, { "summary", "error" }
+
 ---Adds one value or a list. NaN and infinity, which tools write for "none", are left out.
 ---@param case_name string
 ---@param name string the metric's
 ---@param values any a number or a list; the reader need not check them
 ---@param reading? bench.Reading
 function Collection:add(case_name, name, values, reading)
-  reading = reading or {}
-  local case = self:case(case_name)
-  if type(name) ~= "string" or type(reading.unit or "") ~= "string" then
+  reading = reading or NO_READING
+  local case, spelt = self:case(case_name), reading.unit or ""
+  if type(name) ~= "string" or type(spelt) ~= "string" then
     self.input:fail(case_name, "a metric's name and unit must be text")
   end
-  local unit, convert = units.base(text.clean_cell(reading.unit or ""))
+  self.units[spelt] = self.units[spelt] or { units.base(text.clean_cell(spelt)) }
+  local unit, convert = self.units[spelt][1], self.units[spelt][2]
   local metric = case.metrics[name] or { unit = unit, values = {}, reported = true }
   if metric.unit ~= unit then
     self.input:fail(case_name, '%s is given both in "%s" and in "%s"', name, metric.unit, unit)
   end
-  local list, had_values = metric.values, #metric.values > 0
-  for _, value in ipairs(type(values) == "table" and values or { values or json.null }) do
+  local list, had_values, is_list = metric.values, metric.values[1] ~= nil, type(values) == "table"
+  for index = 1, is_list and #values or 1 do
+    local value = values
+    if is_list then
+      value = values[index]
+    end
     if type(value) ~= "number" then
-      local shown = value == json.null and "missing"
+      local shown = (value == json.null or not value and not is_list) and "missing"
         or type(value) == "string" and '"' .. text.shorten(value, 40) .. '"'
         or "a " .. type(value)
       self.input:fail(case_name ~= "" and case_name or nil, "the value of %s is %s, not a number", name, shown)
     end
     value = convert(value)
-    tables.append(list, value - value == 0 and value)
+    list[#list + 1] = value - value == 0 and value or nil
   end
   metric.better = reading.better == nil and (is_rate(unit) and "higher" or "lower") or reading.better or nil
-  metric.exact, metric.explains = reading.exact or nil, reading.explains or nil
-  metric.events = reading.events
-  for _, field in ipairs { "summary", "error" } do
-    local value = not had_values and units.is_finite(reading[field]) and convert(reading[field])
-    metric[field] = units.is_finite(value) and value or nil
+  if had_values or reading.exact or reading.explains or reading.events or reading.summary or reading.error then
+    metric.exact, metric.explains, metric.events = reading.exact or nil, reading.explains or nil, reading.events
+    for _, field in ipairs(FIGURES) do
+      local value = not had_values and units.is_finite(reading[field]) and convert(reading[field])
+      metric[field] = units.is_finite(value) and value or nil
+    end
   end
-  case.metrics[name] = #list > 0 and metric or nil
-  if #list == 0 and (type(values) == "number" or values[1]) then
+  case.metrics[name] = list[1] and metric or nil
+  if not list[1] and (not is_list or values[1]) then
     self:warn("%s has no finite value, and is left out", text.trim(case_name .. " " .. name))
   end
 end

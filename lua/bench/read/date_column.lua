@@ -8,6 +8,7 @@ local clean = text.clean_cell
 ---@field private input bench.Input
 ---@field private order? "dmy"|"mdy"
 ---@field private open? { cell: string, line: integer } the first cell that leaves it open
+---@field private observed? string the cell that was shown last
 ---@field private last table the cell that was read last, and its value
 local DateColumn = {}
 DateColumn.__index = DateColumn
@@ -73,7 +74,11 @@ end
 ---@param cell string
 ---@param line integer
 function DateColumn:observe(cell, line)
-  local first, separator, second = clean(not self.order and cell or ""):match(NUMERIC)
+  if self.order or cell == self.observed then
+    return
+  end
+  self.observed = cell
+  local first, separator, second = clean(cell):match(NUMERIC)
   if first then
     first, second = tonumber(first), tonumber(second)
     self.order = (first > 12 or separator == "." and second <= 12) and "dmy" or second > 12 and "mdy" or nil

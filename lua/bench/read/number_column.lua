@@ -58,7 +58,7 @@ end
 ---@param cell string
 ---@param line integer
 function NumberColumn:observe(cell, line)
-  if self.input.options.decimal or not cell:find "[.,]" or self.mark == "." and cell:find "^%d+%.%d+$" then
+  if self.mark == "." and cell:find "^%d+%.%d+$" or self.input.options.decimal or not cell:find "[.,]" then
     return
   end
   local digits = split_number(cell)

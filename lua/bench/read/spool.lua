@@ -7,12 +7,12 @@ local tables = require "bench.util.tables"
 ---@class bench.Spool
 ---@field private groups { rows: string[], offsets: integer[] }[] in the order in which their keys first came
 ---@field private by_key table<string, table>
----@field private held integer rows in memory
+---@field private held integer bytes in memory
 ---@field private file? file*
 local Spool = {}
 Spool.__index = Spool
 
-local MOST_HELD = 50000
+local MOST_HELD = 8 << 20
 
 ---@return bench.Spool
 function Spool.new()
@@ -48,8 +48,9 @@ function Spool:add(key, row)
     self.by_key[key] = { rows = {}, offsets = {} }
     table.insert(self.groups, self.by_key[key])
   end
-  table.insert(self.by_key[key].rows, cjson.encode(row)) -- as text it is no work for the collector
-  self.held = self.held + 1
+  local encoded = cjson.encode(row) -- as text it is no work for the collector
+  table.insert(self.by_key[key].rows, encoded)
+  self.held = self.held + #encoded
   if self.held >= MOST_HELD then
     self:spill()
   end

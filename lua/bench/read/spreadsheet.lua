@@ -2,6 +2,7 @@
 local DateColumn = require "bench.read.date_column"
 local NumberColumn = require "bench.read.number_column"
 local Spool = require "bench.read.spool"
+local host = require "bench.host.text"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -46,6 +47,7 @@ end
 
 ---@class bench.Header
 ---@field columns table<string, integer>
+---@field names string[] of the columns, in order
 ---@field count integer
 ---@field delimiter string
 ---@field line integer
@@ -61,11 +63,11 @@ function spreadsheet.header(content, required)
     local ending = content:find("\n", at, true) or #content + 1
     for delimiter in (ending - at < 10000 and ",;\t|" or ""):gmatch "." do
       local cells = read_row(content:sub(at, ending - 1), 1, delimiter) or {}
-      local header = { columns = {}, count = #cells, delimiter = delimiter, line = line, next = ending + 1 }
+      local header = { columns = {}, names = {}, count = #cells, delimiter = delimiter, line = line, next = ending + 1 }
       for index, cell in ipairs(cells) do
         local name = text.clean_cell(cell):lower():gsub("^#%s*", "")
         header.twice = header.twice or name ~= "" and header.columns[name] and name or nil
-        header.columns[name] = index
+        header.columns[name], header.names[index] = index, name
       end
       if #tables.filter(required, function(name)
         return header.columns[name]
@@ -98,37 +100,47 @@ local function named_row(input, header, cells, line)
   return next(row) and not repeats and not is_comment and row or nil
 end
 
+---@param input bench.Input
+---@param header bench.Header
+---@param content string
+---@param at integer
+---@param line integer
+---@param visit fun(row: table, at: integer)
+---@return integer at where it stopped: at the end, or at a quote that is not closed
+---@return integer line
+local function each_row_in(input, header, content, at, line, visit)
+  local delimiter, names, first_name = header.delimiter, header.names, header.names[1]
+  while at <= #content do
+    local row, following = host.plain_row(content, at, delimiter, names)
+    local lines, first = 1, row and row[first_name]
+    -- It may be empty, or the header again.
+    if not first or #first == #first_name and first:lower() == first_name then
+      local cells
+      cells, following = read_row(content, at, delimiter)
+      if not cells then
+        break
+      end
+      row, lines = named_row(input, header, cells, line), select(2, content:sub(at, following - 1):gsub("\n", ""))
+    end
+    if row then
+      row.line = line
+      visit(row, at)
+    end
+    line, at = line + lines, following
+  end
+  return at, line
+end
+
 local LONGEST_CELL = 1 << 20
 
 ---@param input bench.Input
 ---@param header bench.Header
----@param visit fun(row: table) is given each row's cells by column name, and its `line`
-function spreadsheet.each_row(input, header, visit)
+---@param walk fun(content: string, at: integer, line: integer): integer, integer says how far it came
+local function each_piece(input, header, walk)
   local content, at, line = "", header.next, header.line + 1
-  local plain_cell = "([^" .. header.delimiter .. "]*)"
   for piece in input:pieces() do
     content, at = content:sub(at) .. piece, content == "" and at or 1
-    while at <= #content do
-      local whole, following = content:match('^([^"\n]*)\n()', at)
-      ---@type string[]?
-      local cells = {}
-      if whole and not whole:find(header.delimiter == "\t" and "[ \128-\255]" or "[%s\128-\255]") then
-        for cell in whole:gmatch(plain_cell) do -- most rows need no care
-          table.insert(cells --[[@as table]], cell)
-        end
-      else
-        cells, following = read_row(content, at, header.delimiter)
-      end
-      if not cells then
-        break -- the quote may be closed in the next piece
-      end
-      local row = named_row(input, header, cells, line)
-      if row then
-        row.line = line
-        visit(row)
-      end
-      line, at = line + (whole and 1 or select(2, content:sub(at, following - 1):gsub("\n", ""))), following
-    end
+    at, line = walk(content, at, line) -- an open quote may be closed in the next piece
     if #content - at > LONGEST_CELL then
       break
     end
@@ -136,6 +148,56 @@ function spreadsheet.each_row(input, header, visit)
   if at <= #content then
     input:fail(line, "a quote is never closed")
   end
+end
+
+---@param input bench.Input
+---@param header bench.Header
+---@param visit fun(row: table) is given each row's cells by column name, and its `line`
+function spreadsheet.each_row(input, header, visit)
+  each_piece(input, header, function(content, at, line)
+    return each_row_in(input, header, content, at, line, function(row)
+      visit(row)
+    end)
+  end)
+end
+
+---Gathers rows by a key, however many they are. Neighbours with one key wait together, as text.
+---@param input bench.Input
+---@param header bench.Header
+---@param key_of fun(row: table): string is given every row before any is visited
+---@param visit fun(rows: table[], has_apostrophe: boolean) an apostrophe may guard a formula
+function spreadsheet.each_group(input, header, key_of, visit)
+  local spool <close> = Spool.new()
+  each_piece(input, header, function(content, at, line)
+    local key, start, start_line
+    ---@param following integer
+    local function keep(following)
+      if key then
+        spool:add(key, { start_line, content:sub(start, following - 1) })
+      end
+    end
+    at, line = each_row_in(input, header, content, at, line, function(row, row_at)
+      local own = key_of(row)
+      if own ~= key then
+        keep(row_at)
+        key, start, start_line = own, row_at, row.line
+      end
+    end)
+    keep(at)
+    return at, line
+  end)
+  spool:each(function(stretches)
+    local rows, has_apostrophe = {}, false
+    ---@param row table
+    local function add(row)
+      rows[#rows + 1] = row
+    end
+    for _, stretch in ipairs(stretches) do
+      each_row_in(input, header, stretch[2], 1, math.floor(stretch[1]), add)
+      has_apostrophe = has_apostrophe or stretch[2]:find("'", 1, true) ~= nil
+    end
+    visit(rows, has_apostrophe)
+  end)
 end
 
 return spreadsheet

@@ -26,9 +26,12 @@ function Report.new()
   return setmetatable({ results = {}, comparisons = {}, messages = {}, undecidable = {} }, Report)
 end
 
+local ids = setmetatable({}, { __mode = "k" }) -- by list of results
+
 ---@param subjects bench.Result[]
 function Report:add_results(subjects)
-  local known = tables.index(self.results, "id")
+  local known = ids[self.results] or tables.index(self.results, "id")
+  ids[self.results] = known
   for _, subject in ipairs(subjects) do
     if not known[subject.id] then
       self.results[#self.results + 1], known[subject.id] = subject, subject
@@ -151,7 +154,7 @@ end
 ---@param name string
 ---@return bench.Failure? failure of a case, if it failed
 function Report.failure_of(subject, name)
-  local case = tables.index(subject.cases, "name")[name]
+  local case = result.case(subject, name)
   return case and result.has_failed(case) and case.failure or nil
 end
 

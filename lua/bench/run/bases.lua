@@ -2,7 +2,6 @@
 local branches = require "bench.run.branches"
 local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
-local log = require "bench.util.log"
 local result = require "bench.core.result"
 local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
@@ -27,7 +26,10 @@ local function last_settled(workspace, scope, head, cases)
   local store = workspace.store
   local known, found, nearest = coverage.commits(store, scope), {}, nil
   -- The base of an undecided try need not be in the history itself.
-  local kept = retries.held(store, scope, coverage.measured(store, scope, head.sha))
+  local held_at_head, kept = retries.held(store, scope, coverage.measured(store, scope, head.sha)), {}
+  for _, case in ipairs(cases) do
+    kept[case.name] = retries.of_case(held_at_head, case.name)
+  end
   known[head.sha] = nil
   local function search()
     local missing = #cases
@@ -37,7 +39,7 @@ local function last_settled(workspace, scope, head, cases)
       for _, case in tables.each((next(measured) or next(kept)) and cases) do
         local name = case.name
         local hold = retries.of_case(held, name)
-        local is_kept = (retries.of_case(kept, name) or {}).base_point == sha
+        local is_kept = (kept[name] or {}).base_point == sha
         if not found[name] and (is_kept or measured[name] and not hold) then
           found[name], nearest, missing = sha, nearest or sha, missing - 1
         end
@@ -72,12 +74,6 @@ local function previous(workspace, scope, head, cases)
   if not nearest then
     local fork = branches.fork_point(workspace, scope, head.sha)
     local parent = fork and workspace.source:revision(fork) or workspace.source:parent(head)
-    if not parent and head.commit.parents[1] then
-      log.warn(
-        "this shallow clone lacks the parent of %s, so there is nothing to compare with",
-        result.short_commit(head.sha)
-      )
-    end
     return { { cases = cases, revision = parent } }
   end
   -- A case with no history of its own goes with the others, which saves a build.

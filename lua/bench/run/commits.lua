@@ -40,7 +40,7 @@ end
 local function of_day(workspace, tip, day)
   local start, all = assert(dates.named_day(day)), {}
   -- The whole history is walked: git's --since stops at the first commit whose clock was wrong.
-  local is_whole = workspace.source:with_history({ tip }, function()
+  workspace.source:with_history({ tip }, function()
     all = walk(workspace, { tip })
     local is_cut_within = false
     for _, commit in
@@ -50,9 +50,6 @@ local function of_day(workspace, tip, day)
     end
     return not is_cut_within or nil
   end)
-  if not is_whole then
-    log.alert("this shallow clone ends on or after %s, so commits of that day may be missing", day)
-  end
   return tables.map(all, function(commit)
     return commit.time >= start and commit.time < start + DAY and commit.sha or nil
   end)

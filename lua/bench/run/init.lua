@@ -1,5 +1,6 @@
 -- Runs a recipe: finishes what is owed, plans its tasks, has them measured here or on a cluster, sums up, and publishes.
 local News = require "bench.run.news"
+local Report = require "bench.report"
 local Telling = require "bench.run.telling"
 local Workspace = require "bench.run.workspace"
 local branches = require "bench.run.branches"
@@ -110,6 +111,8 @@ local function measure_new(workspace, cases, report)
   end
   if settings.shard then
     tasks, shard = shards.take(settings, tasks, cases)
+    tasks =
+      shards.resume(workspace, tasks, shards.earlier(workspace, shard), settings.dry_run and Report.new() or report)
   end
   local outcome = measure(workspace, tasks, report)
   if adds_commits then

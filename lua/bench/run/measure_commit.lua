@@ -41,6 +41,8 @@ local tables = require "bench.util.tables"
 ---@field private progress bench.Progress
 ---@field private follow_up bench.FollowUp
 ---@field private group_bases table<bench.Group, table>
+---@field private measured_at table<string, table<string, bench.MeasuredCase>> what the store has of each commit
+---@field private held_at table<string, table<string, bench.StoredVerdict>> what each stored result left undecided
 ---@field private listings { case: bench.Case, names: table }[] what the head's suites hold
 local Measurement = {}
 Measurement.__index = Measurement
@@ -148,7 +150,10 @@ function Measurement:add_confirmer(look, runner, base, base_runner, sides)
   if not runner:is_ok() or not side_by_side.effort(self.workspace.settings, runner.case.workload).confirm then
     return
   end
-  local partners = tables.index(base and not base_runner and base.cases or {}, "name")
+  local partners = {}
+  for _, case in tables.each(base and not base_runner and runner:results()) do
+    partners[case.name] = result.case(base --[[@as bench.Result]], case.name)
+  end
   for _, pair in tables.each(base_runner and runner:results_with(base_runner)) do
     partners[pair[2].name] = pair[1]
   end
@@ -206,12 +211,17 @@ function Measurement:stored_base(case, group)
   local wanted = { name = case.name, fingerprint = workspace:fingerprint(case, self.task.variant) }
   if not self.task.revision and workspace.settings.base == "previous" then
     id = coverage.last_good(workspace.store, self.head, wanted)
-    local held = id and retries.held_at(workspace.store, self.head, id)[case.name]
+    if id then
+      self.held_at[id] = self.held_at[id] or retries.held_at(workspace.store, self.head, id)
+    end
+    local held = id and self.held_at[id][case.name]
     id = held and held.base_result or id
   elseif group.revision and not group.variant and case.workload.timing == false then
-    local stored = coverage.measured(workspace.store, self.head, group.revision.sha)[case.name]
-    local recent = workspace:measured(self.task.variant, group.revision.sha)
-    local own = recent and tables.index(recent.cases, "name")[case.name]
+    local sha = group.revision.sha
+    self.measured_at[sha] = self.measured_at[sha] or coverage.measured(workspace.store, self.head, sha)
+    local stored = self.measured_at[sha][case.name]
+    local recent = workspace:measured(self.task.variant, sha)
+    local own = recent and result.case(recent, case.name)
     local known = recent and own and own.status == "ok" and { id = recent.id, fingerprint = own.fingerprint } or stored
     id = known and known.fingerprint == wanted.fingerprint and known.id or nil
   end
@@ -220,7 +230,7 @@ function Measurement:stored_base(case, group)
   if base and self.task.revision and environment.change(base, self.head) then
     return nil
   end
-  return base and tables.index(base.cases, "name")[case.name].overlay == self.overlay and base or nil
+  return base and result.case(base, case.name).overlay == self.overlay and base or nil
 end
 
 ---A benchmark that only the base's suite has is not run. Its empty result makes it `removed`.
@@ -231,7 +241,7 @@ end
 function Measurement:compare_listings(base, build)
   local lacks = {}
   for _, listing in ipairs(build.failure and {} or self.listings) do
-    local found = suite.discover(listing.case, build, self.workspace.dir)
+    local found = self.workspace:discover(listing.case, build)
     local has = found and tables.index(found, "name")
     for name in pairs(listing.names) do
       lacks[name] = has and not has[name]
@@ -319,7 +329,7 @@ function Measurement:expand(case)
   elseif not case.workload.discover or case.suite then
     return { case }
   end
-  local found, failure = suite.discover(case, self.build, workspace.dir)
+  local found, failure = workspace:discover(case, self.build)
   if not found then
     table.insert(self.head.cases, tables.merge(blank, { status = "failed", failure = failure }))
     self:match_for(nil).cases[case.name] = true
@@ -418,7 +428,15 @@ end
 ---@param finished? table<string, bench.Runner> untimed runs that were made in advance, by case
 ---@return bench.CommitOutcome
 local function measure_commit(workspace, task, finished)
-  local fields = { bases = {}, matches = {}, listings = {}, group_bases = {}, follow_up = FollowUp.new() }
+  local fields = {
+    bases = {},
+    matches = {},
+    listings = {},
+    group_bases = {},
+    measured_at = {},
+    held_at = {},
+    follow_up = FollowUp.new(),
+  }
   local self =
     setmetatable(tables.merge(fields, { workspace = workspace, task = task, finished = finished or {} }), Measurement)
   local outcome = { report = Report.new(), used = {} }

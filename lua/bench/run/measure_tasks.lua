@@ -1,4 +1,5 @@
 -- Measures tasks on this machine, as many commits at a time as there are jobs.
+local build_cache = require "bench.build.cache"
 local errors = require "bench.util.errors"
 local log = require "bench.util.log"
 local measure_commit = require "bench.run.measure_commit"
@@ -42,7 +43,7 @@ local function measure_tasks(workspace, tasks, on_stored)
       on_stored(outcome.report)
       put_off(outcome.raised)
     end
-    if first + jobs <= #tasks then
+    if first + jobs <= #tasks and build_cache.may_be_full(workspace.dir) then
       workspace:prune_builds()
     end
   end

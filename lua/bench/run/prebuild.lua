@@ -42,7 +42,7 @@ local function untimed_of(workspace, task, build)
   for _, case in ipairs(task.cases) do
     if case.workload.timing == false and not case.skip then
       local found = case.workload.discover
-        and suite.pick(suite.discover(case, build, workspace.dir) or {}, workspace.settings.globs)
+        and suite.pick(workspace:discover(case, build) or {}, workspace.settings.globs)
       tables.extend(cases, found or { case })
     end
   end

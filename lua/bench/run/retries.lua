@@ -74,25 +74,36 @@ function retries.held(store, scope, measured)
   return held
 end
 
+local holders = setmetatable({}, { __mode = "k" }) -- by table of last tries, which is asked about every case
+
 ---A harness runs all of its benchmarks at once, so one that is held holds the others.
----@param held table<string, bench.StoredVerdict>
+---@param held table<string, bench.StoredVerdict> which must not change afterwards
 ---@param name string of a case
 ---@return bench.StoredVerdict? last_try
 function retries.of_case(held, name)
-  for other, last in tables.sorted(held) do
-    if other == name or other:sub(1, #name + 1) == name .. "/" then
-      return last
+  if not holders[held] then
+    local by_name = {}
+    for other, last in tables.sorted(held) do
+      for ending in (other .. "/"):gmatch "()/" do
+        by_name[other:sub(1, ending - 1)] = by_name[other:sub(1, ending - 1)] or last
+      end
     end
+    holders[held] = by_name
   end
+  return holders[held][name]
 end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
 ---@param try bench.StoredVerdict
+---@param memo table what was asked of the store for other cases
 ---@return boolean said the try's base was itself given up on
-local function was_said(store, scope, try)
-  local before = coverage.measured(store, scope, try.base_point)[try.case_name]
-  return #(tries_of(store, scope, before and before.id or try.base_result)[try.case_name] or {}) >= MOST_TRIES
+local function was_said(store, scope, try, memo)
+  local point = "at " .. try.base_point
+  memo[point] = memo[point] or coverage.measured(store, scope, try.base_point)
+  local id = (memo[point][try.case_name] or {}).id or try.base_result --[[@as string]]
+  memo[id] = memo[id] or tries_of(store, scope, id)
+  return #(memo[id][try.case_name] or {}) >= MOST_TRIES
 end
 
 ---@param row bench.Row
@@ -116,10 +127,11 @@ end
 ---@param head bench.Result
 ---@return bench.Undecidable[]
 function retries.given_up(store, head)
-  local found = {}
+  local found, whole, memo = {}, nil, {}
   for name, tries in tables.sorted(tries_of(store, head, head.id)) do
     local last = tries[MOST_TRIES]
-    if last and last.result == head.id and not was_said(store, head, last) then
+    if last and last.result == head.id and not was_said(store, head, last, memo) then
+      whole = whole or assert(results.load(store, head.id))
       found[#found + 1] = {
         case = name,
         metric = last.metric,
@@ -127,7 +139,7 @@ function retries.given_up(store, head)
         range = { last.base_point, result.point(head) },
         tries = MOST_TRIES,
         reason = last.row.reason,
-        advice = advice_for(last.row, tables.index(assert(results.load(store, head.id)).cases, "name")[name]),
+        advice = advice_for(last.row, assert(result.case(whole, name))),
       }
     end
   end

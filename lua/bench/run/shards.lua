@@ -4,6 +4,7 @@ local fingerprints = require "bench.core.fingerprint"
 local planning = require "bench.run.planning"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
+local stored = require "bench.report.stored"
 local tables = require "bench.util.tables"
 
 local shards = {}
@@ -58,6 +59,83 @@ function shards.take(settings, tasks, cases)
   return tables.map(own, function(task)
     return tables.merge(task, { shard = shard })
   end), shard
+end
+
+---A working tree or a pull request is measured anew each time, and so is whatever failed.
+---@param head bench.Result
+---@return boolean
+function shards.is_reusable(head)
+  return head.shard ~= nil and head.shard.in_history == true and head.commit ~= nil and head.status == "ok"
+end
+
+---@param workspace bench.Workspace
+---@param shard bench.Shard
+---@return bench.Report report of what earlier runs of it have stored
+function shards.earlier(workspace, shard)
+  local settings = workspace.settings
+  local ids = not settings.measures_again and results.of_shard(workspace.store, workspace.settings.project, shard) or {}
+  return stored.report(workspace.store, ids)
+end
+
+---@param workspace bench.Workspace
+---@param task bench.Task
+---@param own bench.Report of one head
+---@return boolean fits it is of the task's commit, base and cases, as they are defined now
+local function fits(workspace, task, own)
+  local head, defined = own.results[#own.results], {}
+  if
+    head.variant ~= task.variant.name
+    or head.environment ~= workspace.settings.environment
+    or not own.comparisons[1]
+  then
+    return false
+  end
+  for _, case in ipairs(task.cases) do
+    defined[workspace:fingerprint(case, task.variant)] = true
+  end
+  for _, case in ipairs(head.cases) do
+    if case.status == "ok" and not defined[case.fingerprint] then
+      return false
+    end
+  end
+  return not task.base or own.results[1].commit == task.base.sha
+end
+
+---Leaves out what an earlier try of the shard has finished, and puts that into the report.
+---@param workspace bench.Workspace
+---@param tasks bench.Task[] of the shard
+---@param earlier bench.Report
+---@param report bench.Report
+---@return bench.Task[] tasks
+function shards.resume(workspace, tasks, earlier, report)
+  local by_commit = {}
+  for _, head in ipairs(tables.filter(earlier:heads(), shards.is_reusable)) do
+    by_commit[head.commit] = tables.extend({ head }, by_commit[head.commit]) -- the latest first
+  end
+  return tables.map(tasks, function(task)
+    local done, is_whole = {}, false
+    for _, head in
+      tables.each(task.cases[1] and task.revision and not task.revision.changes and by_commit[task.revision.sha])
+    do
+      local own = earlier:about(head)
+      local repeats = tables.filter(head.cases, function(case)
+        return done[case.name] and case.status == "ok"
+      end)
+      if not repeats[1] and fits(workspace, task, own) then
+        done, is_whole = tables.merge(done, tables.index(head.cases, "name")), is_whole or not head.interrupted
+        head.interrupted = nil -- the rest is about to be measured
+        report:absorb(own)
+      end
+    end
+    ---@param cases bench.Case[]
+    ---@return bench.Case[]
+    local function narrow(cases)
+      return tables.filter(task.narrow and task.narrow(cases) or cases, function(case)
+        return not is_whole and not done[case.name]
+      end)
+    end
+    return next(done) and tables.merge(task, { cases = narrow(task.cases), narrow = narrow }) or task
+  end)
 end
 
 ---A shard with nothing to do leaves a result that says so, or it would count as missing.

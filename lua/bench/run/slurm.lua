@@ -23,11 +23,21 @@ local MOST_TASKS, PATIENCE = 32, 3600
 ---@field count integer of shards
 ---@field settings bench.SlurmSettings
 
+---@class bench.SlurmJob
+---@field id string
+---@field flags string[] that name its cluster, if that is not this machine's own
+
 ---@param command string[]
 ---@return string? output
 ---@return string? problem
 local function ask(command)
-  return process.output(command, { env = step.environment {}, inherit = false, timeout = 300 })
+  local env = step.environment {}
+  -- A user's own filters, such as SQUEUE_PARTITION, would hide bench's jobs or spare them. With SBATCH_WAIT,
+  -- sbatch would not return with the id.
+  for name in pairs(env) do
+    env[name] = not (name:find "^SQUEUE_" or name:find "^SCANCEL_" or name == "SBATCH_WAIT") and env[name] or nil
+  end
+  return process.output(command, { env = env, inherit = false, timeout = 300 })
 end
 
 ---@param array bench.Array
@@ -42,7 +52,7 @@ end
 
 ---@param array bench.Array
 ---@param shards integer[]
----@return string id
+---@return bench.SlurmJob
 local function submit(array, shards)
   local settings = array.settings
   local command = {
@@ -57,51 +67,62 @@ local function submit(array, shards)
   tables.extend(tables.extend(command, settings.options), { array.folder .. "/task.sh" })
   -- If an interruption cut this short, a job could be left whose id is not known.
   local output, problem = process.despite_interrupt(ask, command)
-  return output and output:match "(%d+)[^\n]*$" or errors.raise(errors.FAILED, "sbatch failed: %s", problem or output)
+  local id, cluster = ("\n" .. (output or "")):match ".*\n(%d+);?([^\n]*)"
+  if not id then
+    errors.raise(errors.FAILED, "sbatch failed: %s", problem or output)
+  end
+  return { id = id, flags = { cluster ~= "" and "--clusters=" .. cluster or nil } }
+end
+
+---@param array bench.Array
+---@param id string
+---@param listing string from squeue
+---@return string line
+---@return boolean is_over
+local function progress_of(array, id, listing)
+  local left, running, waiting, reasons = 0, 0, 0, {}
+  for state, reason in ("\n" .. listing):gmatch("\n%s*" .. id .. " (%S+) ?([^\n]*)") do
+    left, running, waiting =
+      left + 1, running + (state == "RUNNING" and 1 or 0), waiting + (state == "PENDING" and 1 or 0)
+    reasons[reason] = state == "PENDING" and reason ~= "None" and reason ~= "" or reasons[reason] or nil
+  end
+  local why = next(reasons) and (" (%s)"):format(table.concat(tables.keys(reasons), "; ")) or ""
+  local line = "Slurm job %s: %d of %d done, %d running, %d waiting%s"
+  return line:format(id, array.count - #missing(array), array.count, running, waiting, why), left == 0
 end
 
 ---Returns once Slurm has no task of the job left. If it does not return, the job is cancelled.
 ---@param array bench.Array
----@param id string
-local function await(array, id)
+---@param job bench.SlurmJob
+local function await(array, job)
   local is_over, pause, answered, said = false, 0.2, process.now(), nil
   local _ <close> = errors.finally(function()
     if not is_over then
-      local ok, problem = process.despite_interrupt(ask, { "scancel", id })
-      log.alert(ok and "cancelled the Slurm job %s" or "cannot cancel the Slurm job %s: %s", id, problem)
+      local ok, problem = process.despite_interrupt(ask, tables.flatten("scancel", job.flags, job.id))
+      log.alert(ok and "cancelled the Slurm job %s" or "cannot cancel the Slurm job %s: %s", job.id, problem)
     end
   end)
+  -- Not --jobs, which fails for a job that Slurm has forgotten just as it does when Slurm is down.
+  local squeue = tables.flatten(text.words "squeue --noheader --array --all --me --format", "%F %T %r", job.flags)
   while not is_over do
     process.sleep(pause)
     process.check_interrupt()
     pause = math.min(pause * 1.2, 15)
-    -- Not --jobs, which fails for a job that Slurm has forgotten just as it does when Slurm is down.
-    local listing, problem = ask { "squeue", "--noheader", "--array", "--all", "--me", "--format", "%F %T" }
+    local listing, problem = ask(squeue)
     if listing then
-      local states = tables.map(text.split(listing, "\n"), function(line)
-        return line:match("^%s*" .. id .. " (%S+)")
-      end)
-      local all = table.concat(states, " ")
-      local running, waiting = select(2, all:gsub("RUNNING", "")), select(2, all:gsub("PENDING", ""))
-      local done = array.count - #missing(array)
-      local line = ("Slurm job %s: %d of %d done, %d running, %d waiting"):format(
-        id,
-        done,
-        array.count,
-        running,
-        waiting
-      )
+      local line
+      line, is_over = progress_of(array, job.id, listing)
       if line ~= said then
         log.info("%s", line)
       end
-      is_over, answered, said = #states == 0, process.now(), line
+      answered, said = process.now(), line
     elseif process.now() - answered > PATIENCE then
       errors.raise(errors.FAILED, "Slurm has not answered for an hour: %s", problem)
     end
   end
 end
 
----Stores what is whole: the commits of any part, or one commit from all the parts.
+---Stores what is whole: the finished commits of any task, or one commit from all the parts.
 ---@param workspace bench.Workspace
 ---@param array bench.Array
 ---@param is_one_commit boolean
@@ -109,11 +130,9 @@ end
 local function gather(workspace, array, is_one_commit)
   local found, report = {}, Report.new()
   for index = 1, array.count do
-    local document = json.decode(fs.read(("%s/part-%d.json"):format(array.folder, index)) or "")
-    tables.extend(
-      found,
-      document and parts.of(json.without_nulls(document.results), json.without_nulls(document.comparisons))
-    )
+    local whole = worker.read(("%s/part-%d.json"):format(array.folder, index))
+    local measured = whole or not is_one_commit and worker.progress(array.folder, index)
+    tables.extend(found, measured and parts.of(measured.results, measured.comparisons) or nil)
   end
   if #found < array.count and is_one_commit then
     return report

@@ -7,6 +7,7 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local measure_tasks = require "bench.run.measure_tasks"
+local planning = require "bench.run.planning"
 local process = require "bench.process"
 local recipes = require "bench.recipe"
 local run_settings = require "bench.run.settings"
@@ -77,9 +78,13 @@ end
 local function tasks_of(order, settings)
   local recipe, wanted = settings.recipe, {}
   local tasks = tables.map(order.tasks, function(task)
+    local is_asked = {}
+    for _, name in ipairs(task.cases) do
+      is_asked[name] = true
+    end
     local cases = tables.filter(recipe.cases, function(case)
-      wanted[case] = wanted[case] or tables.contains(task.cases, case.name)
-      return tables.contains(task.cases, case.name)
+      wanted[case] = wanted[case] or is_asked[case.name]
+      return is_asked[case.name]
     end)
     return tables.merge(
       task,
@@ -89,6 +94,25 @@ local function tasks_of(order, settings)
   return tasks, tables.filter(recipe.cases, function(case)
     return wanted[case]
   end)
+end
+
+---@param path string
+---@return bench.Report? report that a task wrote
+function worker.read(path)
+  local document = json.decode(fs.read(path) or "")
+  local fields = document and json.without_nulls { results = document.results, comparisons = document.comparisons }
+  return fields and setmetatable(tables.merge(Report.new(), fields), Report)
+end
+
+---@param folder string with the order
+---@param index integer|string of a task
+---@return bench.Report report of the commits that its tries have finished
+function worker.progress(folder, index)
+  local report, own = Report.new(), ("%s/progress-%s"):format(folder, index)
+  for _, name in ipairs(fs.list(own) or {}) do
+    report:absorb(name:find "%.json$" and worker.read(own .. "/" .. name) or Report.new())
+  end
+  return report
 end
 
 ---It builds in a folder of its own and writes a file, so that it never touches the database.
@@ -112,8 +136,14 @@ function worker.main(folder, count)
     run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part }))
   Workspace.within(settings, function(workspace)
     local tasks, shard = shards.take(settings, tasks_of(order, settings))
-    local outcome = measure_tasks(workspace, tasks, function(stored)
+    local left = shards.resume(workspace, tasks, worker.progress(folder, part.index), report)
+    local outcome = measure_tasks(workspace, tables.filter(left, planning.is_left), function(stored)
       report:absorb(stored)
+      -- If its node is lost, the next try goes on from here.
+      local head = stored:heads()[1]
+      if head and shards.is_reusable(head) then
+        errors.must(fs.write(("%s/progress-%s/%s.json"):format(folder, index, head.id), stored:render "json", true))
+      end
     end)
     shards.close(workspace, shard, report)
     if outcome.mistake then

@@ -15,6 +15,7 @@ local lock = require "bench.core.lock"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
+local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local workers = require "bench.measure.workers"
 
@@ -27,6 +28,7 @@ local workers = require "bench.measure.workers"
 ---@field kept_fingerprints table<string, string> by definition, where the store had to be asked
 ---@field working_tree? bench.Revision with its changes, once that has been built
 ---@field private builds_in_use table<string, boolean>
+---@field private listings table<string, table> what suites were found to hold, in the builds in use
 ---@field private heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field private loaded table<string, bench.Result> stored results, by id
 local Workspace = {}
@@ -42,7 +44,13 @@ function Workspace.new(settings, dir, store, source)
   return setmetatable(
     tables.merge(
       fields,
-      { builds_in_use = {}, heads = {}, loaded = {}, kept_fingerprints = tables.merge(settings.kept_fingerprints) }
+      {
+        builds_in_use = {},
+        listings = {},
+        heads = {},
+        loaded = {},
+        kept_fingerprints = tables.merge(settings.kept_fingerprints),
+      }
     ),
     Workspace
   )
@@ -112,7 +120,17 @@ end
 ---Lets the builds so far be pruned, or be built over.
 function Workspace:release_builds()
   workers.release()
-  self.builds_in_use = {}
+  self.builds_in_use, self.listings = {}, {}
+end
+
+---@param case bench.Case a suite
+---@param build bench.Build that is in use
+---@return bench.Case[]? cases
+---@return bench.Failure? failure
+function Workspace:discover(case, build)
+  local key = table.concat({ build.dir, build.variant, case.name }, "\0")
+  self.listings[key] = self.listings[key] or { suite.discover(case, build, self.dir) }
+  return self.listings[key][1], self.listings[key][2]
 end
 
 function Workspace:prune_builds()

@@ -13,6 +13,7 @@ local tables = require "bench.util.tables"
 ---@field dir string
 ---@field path string of the database
 ---@field private database bench.Database
+---@field private memos? table<string, table>
 ---@field private patience number seconds to wait while another process holds the database
 local Store = {}
 Store.__index = Store
@@ -148,12 +149,22 @@ end
 ---@return any outcome of the work
 function Store:transaction(work, kind)
   self:exec("BEGIN " .. (kind or "IMMEDIATE"))
+  self.memos = {}
   local _ <close> = errors.finally(function()
+    self.memos = nil
     self.database:exec "ROLLBACK" -- nothing is left to roll back after the commit
   end)
   local outcome = work(self)
   self:exec "COMMIT"
   return outcome
+end
+
+---@param name string
+---@return table memo a table that lasts until the transaction ends, which may take back what it knows
+function Store:memo(name)
+  local memos = self.memos or {}
+  memos[name] = memos[name] or {}
+  return memos[name]
 end
 
 ---For work that is not worth waiting for, if another process is writing.

@@ -28,7 +28,8 @@ end
 ---@param subject bench.Result
 ---@param key integer
 ---@param case bench.CaseResult
-local function insert_case(store, subject, key, case)
+---@param known table<string, table<string, integer>> keys of its scope's series, by metric and case
+local function insert_case(store, subject, key, case, known)
   local base_commit = case.pairing and case.pairing.base_commit
   store:query(
     "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)",
@@ -44,18 +45,22 @@ local function insert_case(store, subject, key, case)
     if count > 1 then
       low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
     end
+    known[name] = known[name] or {}
+    known[name][case.name] = known[name][case.name] or results.series_key(store, subject, case.name, name)
     store:query(
       "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      results.series_key(store, subject, case.name, name),
+      known[name][case.name],
       key,
       result.center(metric),
       low,
       high,
       metric.unit,
       case.fingerprint,
-      name:find("[", 1, true) and case.numbering or nil,
+      case.numbering and name:find("[", 1, true) and case.numbering or nil,
       base_commit or case.confirmation and metric.paired and case.confirmation.base_commit or nil,
-      table.unpack(paired, 1, 3)
+      paired[1],
+      paired[2],
+      paired[3]
     )
   end
 end
@@ -82,8 +87,9 @@ function results.insert(store, subject)
     subject.position,
     json.encode(details)
   )
+  local known = store:memo(json.encode { "series", subject.project, subject.variant, subject.environment })
   for _, case in tables.each(key and subject.cases) do
-    insert_case(store, subject, key, case)
+    insert_case(store, subject, key, case, known)
   end
   return key ~= nil
 end
@@ -309,6 +315,16 @@ end
 function results.ids(store, scope, only_history)
   local statement = "SELECT id FROM results WHERE %s AND in_history >= ?4 ORDER BY key"
   return tables.pluck(results.in_scope(store, scope, statement, only_history or false), "id")
+end
+
+---@param store bench.Store
+---@param project string
+---@param shard bench.Shard
+---@return string[] ids of the heads that it measured, in the order of storing
+function results.of_shard(store, project, shard)
+  local statement = [[SELECT id FROM results WHERE project = ? AND role = 'head' AND NOT in_history
+    AND (json_extract(details, '$.shard.work'), json_extract(details, '$.shard.index')) = (?, ?) ORDER BY key]]
+  return tables.pluck(store:query(statement, project, shard.work, shard.index), "id")
 end
 
 ---@param store bench.Store

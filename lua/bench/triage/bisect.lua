@@ -97,7 +97,7 @@ local function measure(search, before, after, limits)
   if #head.cases > 1 and search.name == search.case.name and not search.triage then -- a harness that reports several
     search.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), search.workspace.settings.globs)
   end
-  local confirmation = (tables.index(head.cases, "name")[search.name] or {}).confirmation
+  local confirmation = (result.case(head, search.name) or {}).confirmation
   search.varies_layouts = search.varies_layouts or confirmation and confirmation.layouts
   return tables.filter((outcome.report.comparisons[1] or {}).rows or {}, function(row)
     return row.case == search.name
@@ -363,7 +363,7 @@ function bisect.run(workspace, case, range, metric, report)
   local name = search.name
   if #rows == 0 and report:status() < errors.FAILED then
     local head = report.results[#report.results]
-    local metrics = tables.keys((tables.index(head.cases, "name")[name] or {}).metrics or {})
+    local metrics = tables.keys((result.case(head, name) or {}).metrics or {})
     if search.metric and not tables.contains(metrics, search.metric) then
       errors.usage('%s has no metric "%s"%s', name, search.metric, text.suggest(search.metric, metrics))
     end

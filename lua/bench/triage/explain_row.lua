@@ -110,8 +110,7 @@ local function as_shares(question, profiled, is_touched, is_exact)
   local reach
   -- A harness runs for as long as it likes, so only its own figure says how much slower the work is.
   -- Otherwise the timed runs are believed where they are surer, and the profiles do not contradict them.
-  local is_timed_by_harness = whole.reported
-    and (whole.source == "load" or tables.index(question.head.cases, "name")[row.case].suite)
+  local is_timed_by_harness = whole.reported and (whole.source == "load" or result.case(question.head, row.case).suite)
   if
     known
     and known_doubt

@@ -5,11 +5,15 @@ local counters, spreadsheet, tables, text = bench.counters, bench.spreadsheet, b
 
 local REQUIRED = { "case", "value" }
 
+local TEXTS = { "commit", "case", "metric", "unit", "project", "variant", "environment" }
+
 ---Takes off the apostrophe that keeps a spreadsheet from running a cell as a formula.
----@param cell? string
----@return string?
-local function unguarded(cell)
-  return cell and (cell:find "^'+%s*[=+@-]" and cell:sub(2) or cell)
+---@param row table
+local function unguard(row)
+  for _, column in ipairs(TEXTS) do
+    local cell = row[column]
+    row[column] = cell and (cell:find "^'+%s*[=+@-]" and cell:sub(2) or cell)
+  end
 end
 
 ---@param input bench.Input
@@ -29,15 +33,15 @@ local function direction_of(input, row, has_column, out)
     or false
 end
 
-local TEXTS = { "commit", "case", "metric", "unit", "project", "variant", "environment" }
-
 ---bench's own counters only explain its times, as they did before they were exported.
 ---@param results table[]
 local function mark_counters(results)
   for _, result in ipairs(results) do
     for _, case in ipairs(result.cases) do
-      for _, name in tables.each(case.metrics.wall_time and case.metrics.page_faults and counters.names()) do
-        (case.metrics[name] or {}).reported = nil
+      if case.metrics.wall_time and case.metrics.page_faults then
+        for _, name in ipairs(counters.names()) do
+          (case.metrics[name] or {}).reported = nil
+        end
       end
     end
   end
@@ -49,25 +53,47 @@ end
 ---@param rows table[] of one commit, with their values and dates read
 ---@param has_better boolean
 local function add_rows(input, out, rows, has_better)
-  local started, dates, directions = {}, nil, {}
+  local started, dates, readings = {}, nil, {}
   for _, row in ipairs(rows) do
-    for _, column in ipairs(TEXTS) do
-      row[column] = unguarded(row[column])
-    end
-    if row.suffix and row.unit and row.suffix ~= row.unit then
-      input:fail(row.line, 'the value is in "%s", but its unit is "%s"', row.suffix, row.unit)
+    local unit, metric = row.unit or row.suffix, row.metric or "value"
+    if row.suffix and row.suffix ~= unit then
+      input:fail(row.line, 'the value is in "%s", but its unit is "%s"', row.suffix, unit)
     elseif not row.case then
       input:fail(row.line, "the case is missing")
     end
-    row.unit, row.metric = row.unit or row.suffix, row.metric or "value"
-    local name, kind = row.case .. "\0" .. row.metric, row.better or row.metric .. "\0" .. (row.unit or "")
-    if not dates or (dates[name] or row.date) ~= row.date then
+    if not dates or (dates[metric] and dates[metric][row.case] or row.date) ~= row.date then
       started[#started + 1], dates = out:result(row), {}
     end
-    dates[name], directions[kind] = row.date, directions[kind] or direction_of(input, row, has_better, out)
-    out:add(row.case, row.metric, row.value, { unit = row.unit, better = directions[kind] })
+    dates[metric] = dates[metric] or {}
+    dates[metric][row.case] = row.date
+    local reading = readings[metric]
+    if not reading or reading.unit ~= unit or reading.said ~= row.better then
+      row.unit, row.metric = unit, metric
+      reading = { unit = unit, said = row.better, better = direction_of(input, row, has_better, out) }
+      readings[metric] = reading
+    end
+    out:add(row.case, metric, row.value, reading)
   end
   mark_counters(started)
+end
+
+---Rows come by the million, so a key is made only when it is another than the last.
+---@return fun(row: table): string key_of the same for the rows of one commit
+local function commit_keys()
+  local last, key
+  return function(row)
+    if
+      not last
+      or (row.commit or row.date) ~= (last.commit or last.date)
+      or row.project ~= last.project
+      or row.variant ~= last.variant
+      or row.environment ~= last.environment
+    then
+      local parts = { row.commit or row.date or "", row.project or "", row.variant or "", row.environment or "" }
+      last, key = row, table.concat(parts, "\0")
+    end
+    return key
+  end
 end
 
 bench.format {
@@ -83,27 +109,26 @@ bench.format {
       input:fail(header.line, 'two columns are called "%s"', header.twice)
     end
     local numbers, days, empty = spreadsheet.numbers(input), spreadsheet.dates(input), {}
-    local spool <close> = spreadsheet.spool()
-    spreadsheet.each_row(input, header, function(row)
+    local key_of = commit_keys()
+    spreadsheet.each_group(input, header, function(row)
       numbers:observe(row.value or "", row.line)
       days:observe(row.date or "", row.line)
-      spool:add(
-        table.concat(
-          { row.commit or row.date or "", row.project or "", row.variant or "", row.environment or "" },
-          "\0"
-        ),
-        row
-      )
-    end)
-    spool:each(function(rows)
-      rows = tables.filter(rows, function(row)
-        row.line = math.tointeger(row.line)
-        row.value, row.suffix = numbers:read(tostring(row.value or ""), row.line)
-        row.date = row.date and days:read(tostring(row.date), row.line)
-        tables.append(empty, not row.value and #empty < 1000 and tostring(row.line))
-        return row.value
-      end)
-      add_rows(input, out, rows, header.columns.better ~= nil)
+      return key_of(row)
+    end, function(rows, has_apostrophe)
+      local with_values = {}
+      for _, row in ipairs(rows) do
+        if has_apostrophe then
+          unguard(row)
+        end
+        row.value, row.suffix = numbers:read(row.value or "", row.line)
+        row.date = row.date and days:read(row.date, row.line)
+        if row.value then
+          with_values[#with_values + 1] = row
+        elseif #empty < 1000 then
+          empty[#empty + 1] = tostring(row.line)
+        end
+      end
+      add_rows(input, out, with_values, header.columns.better ~= nil)
       out:flush()
     end)
     if #empty > 0 then

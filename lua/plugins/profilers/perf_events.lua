@@ -17,8 +17,7 @@ bench.profiler {
     local ok, problem = case.run(bench.tables.flatten(SAMPLER, output, ("%.0f"):format(period * 1e9), command))
     if not ok then
       local is_refused = problem and problem:find "bench%-sample: perf_event_open"
-      return nil,
-        is_refused and "perf_event_open is not allowed here; kernel.perf_event_paranoid = 2 allows it" or problem
+      return nil, is_refused and bench.counters.refusal() or problem
     end
     local counts, stacks = {}, {}
     for time, weight, frames in (fs.read(output) or ""):gmatch "(%S+) (%d+)\t([^\n]*)\n" do

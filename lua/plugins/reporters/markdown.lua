@@ -166,6 +166,7 @@ local function render_part(part, room)
   local dropped = #all + #part.rest + #part.failures - math.min(#news, SHOWN) - #folded - #failures
   local notice = "Left out to fit the size limit: %s, the least important. The JSON has all.\n"
   tables.append(blocks, dropped > 0 and notice:format(text.count(dropped, "row")))
+  local base_cases = tables.index(base and base.cases or {}, "name")
   for _, case in ipairs(head.cases) do
     local format = case.format
       and case.status == "ok"
@@ -175,7 +176,7 @@ local function render_part(part, room)
       blocks[#blocks + 1] = "The summaries are left out to fit the size limit. --output-dir writes them.\n"
       break
     elseif format then
-      local before = base and tables.index(base.cases, "name")[case.name]
+      local before = base_cases[case.name]
       blocks[#blocks + 1] = ("#### %s\n\n%s"):format(
         markdown.code(case.name),
         render_sections(format.sections, case, before)

@@ -178,10 +178,17 @@ describe("a repository", function()
     assert.same({ 100, 120 }, work_of(with_recipe(folder):json(1, { "bench.lua", "--store", store })))
   end)
 
-  it("that is shallow and cannot be deepened is measured alone, with a warning", function()
-    local folder = support.folder()
-    folder:sh("git clone -q --depth 1 $URL . && git remote remove origin", { URL = url_of(origin) })
-    contains(select(2, with_recipe(folder):bench(0, "bench.lua")), "lacks the parent")
+  it("that is shallow and cannot be deepened is an error, with git's reason", function()
+    local folder = with_recipe(support.folder())
+    folder:sh(
+      "git clone -q --depth 1 $URL .git/clone && git -C .git/clone remote set-url origin /gone",
+      { URL = url_of(origin) }
+    )
+    for _, flags in ipairs { "", "--date today", "--range HEAD~2..HEAD", "--base HEAD~1" } do
+      local _, stderr = folder:bench(2, "bench.lua --repo .git/clone " .. flags)
+      contains(stderr, "'/gone' does not appear to be a git repository")
+      contains(stderr, "fetch-depth: 0")
+    end
   end)
 
   it("can be a URL, which is fetched anew each time, with any ref", function()

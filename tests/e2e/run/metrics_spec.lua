@@ -12,7 +12,15 @@ local MIB = 1 << 20
 local programs = support.folder({}, "programs")
 local LOAD = programs.path .. "/load"
 assert(
-  process.output { "cc", "-O1", "-I" .. support.root .. "/markers", "-o", LOAD, support.root .. "/tests/support/load.c" }
+  process.output {
+    "cc",
+    "-O1",
+    "-pthread",
+    "-I" .. support.root .. "/markers",
+    "-o",
+    LOAD,
+    support.root .. "/tests/support/load.c",
+  }
 )
 
 local function measure(command, events)
@@ -36,6 +44,8 @@ local function first_case(recipe, status, arguments)
 end
 
 local has_disk = machine.storage(programs.path).device and it or pending
+local it_with = support.needing(has_disk, pending)
+local CAN_OVERLAY = "unshare --mount true && grep -q overlay /proc/filesystems"
 
 describe("memory", function()
   it("of a small command is its own, after a large one and while the host is large #uninstrumented", function()
@@ -69,6 +79,17 @@ describe("memory", function()
     assert_between(295 * MIB, 310 * MIB, measured.peak_memory)
     assert_between(100 * MIB, 130 * MIB, measured.peak_rss)
   end)
+
+  for action, how in pairs { undumpable = "that is not dumpable", thread = "whose main thread has ended" } do
+    it("counts a process " .. how .. " #uninstrumented", function()
+      -- Root may read any process.
+      local as_user = process.output "id -u" == "0" and "setpriv --bounding-set -all --inh-caps -all " or ""
+      local script = 'print(require("bench.counters").measure({ table.unpack(arg) }).peak_memory)'
+      local command = as_user .. '"$BENCH" exec -e "$SCRIPT" ./load fork 2 %s 1 hold 40 sleep 2000'
+      local peak = programs:sh(command:format(action), { BENCH = process.bench, SCRIPT = script })
+      assert_between(118 * MIB, 130 * MIB, tonumber(peak))
+    end)
+  end
 
   it("that is shared counts once, and mapped files not at all", function()
     assert_between(98 * MIB, 130 * MIB, measure({ LOAD, "hold", 100, "fork", 3, "sleep", 500 }).peak_memory)
@@ -126,8 +147,8 @@ describe("counters", function()
     local measured = measure({ "true" }, wanted)
     assert.equal(not counters.event_problem "user_page_faults", (measured.user_page_faults or 0) > 0)
     assert.error_matches(function()
-      process.run({ "true" }, { events = text.words(("1:1 "):rep(9)) })
-    end, "at most 8 entries, not 9")
+      process.run({ "true" }, { events = text.words(("1:1 "):rep(19)) })
+    end, "at most 18 entries, not 19")
   end)
 
   it("scale events that took turns on the hardware", function()
@@ -142,6 +163,36 @@ describe("counters", function()
       { 4000, 200, 0.95 },
       { measured.cache_references, measured.cache_misses, measured.cache_hit_ratio, measured.cycles }
     )
+  end)
+
+  it("add up an event over two kinds of core, without scaling either", function()
+    local units = support.folder {
+      ["cpu_atom/type"] = "10\n",
+      ["cpu_atom/cpus"] = "16-23\n",
+      ["cpu_core/type"] = "4\n",
+      ["cpu_core/cpus"] = "0-15\n",
+      ["software/type"] = "1\n",
+    }
+    local codes = counters.codes("instructions", counters.core_types(units.path))
+    assert.same({ "0:" .. (10 << 32 | 1), "0:" .. (4 << 32 | 1) }, codes)
+    local function total(on_atom, on_core)
+      return counters.total({
+        [codes[1]] = { count = 100, enabled_ns = 100, running_ns = on_atom },
+        [codes[2]] = { count = 900, enabled_ns = 100, running_ns = on_core },
+      }, codes)
+    end
+    assert.same({ 1000, 2000 }, { total(25, 75), total(10, 40) })
+    assert.same({}, counters.core_types(units:write({ cpu_atom = false }).path))
+  end)
+
+  it_with(CAN_OVERLAY, "include those of the device under an overlay, as in a container", function()
+    local folder = support.folder({}, "overlay")
+    folder:recipe 'bench.workload { name = "w", command = "dd if=/dev/zero of={scratch}/f bs=1M count=8 conv=fsync" }'
+    local script = [[mkdir lower upper work root && cp bench.lua lower &&
+      mount -t overlay -o "lowerdir=$PWD/lower,upperdir=$PWD/upper,workdir=$PWD/work" overlay root &&
+      cd root && "$0" bench.lua --runs 1 --format json]]
+    local report = require("bench.json").decode(folder:sh { "unshare", "--mount", "sh", "-c", script, process.bench })
+    assert.is_true(values(support.case(report), "device_write_bandwidth")[1] > 0)
   end)
 end)
 

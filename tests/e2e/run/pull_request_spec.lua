@@ -64,6 +64,34 @@ describe("a pull request is measured against its merge base", function()
       checkout:json(1, "bench.lua", { env = { GITHUB_REF = "refs/pull/7/merge", GITHUB_BASE_REF = "main" } })
     )
   end)
+
+  it("in a whole checkout of a private repository, from which nothing more can be fetched", function()
+    local origin, shas = forge()
+    local checkout = recipe(support.folder(), ".")
+    local script = [[git init -q && git remote add origin /private &&
+      git fetch -q "$FROM" '+refs/heads/*:refs/remotes/origin/*' refs/pull/7/merge:refs/remotes/pull/7/merge &&
+      git checkout -q pull/7/merge]]
+    checkout:sh(script, { FROM = origin.path })
+    local env = { GITHUB_REF = "refs/pull/7/merge", GITHUB_BASE_REF = "main" }
+    assert_sides(shas, checkout:json(1, "bench.lua", { env = env }))
+  end)
+
+  it("in the pipeline of a GitLab fork, which has an old target and a request of the same number", function()
+    local origin, shas = forge()
+    origin:sh "git update-ref refs/merge-requests/7/head main && git checkout -q topic && git branch -f main topic~3"
+    local checkout = recipe(support.folder(), ".")
+    local script = 'git init -q && git remote add origin "file://$FROM" && git fetch -q --depth 1 origin topic'
+    checkout:sh(script .. " && git checkout -q FETCH_HEAD", { FROM = origin.path })
+    local env = {
+      CI_MERGE_REQUEST_IID = "7",
+      CI_COMMIT_SHA = shas.head,
+      CI_PROJECT_ID = "2",
+      CI_MERGE_REQUEST_PROJECT_ID = "1",
+      CI_MERGE_REQUEST_TARGET_BRANCH_NAME = "main",
+      CI_MERGE_REQUEST_DIFF_BASE_SHA = shas.base,
+    }
+    assert_sides(shas, checkout:json(1, "bench.lua", { env = env }))
+  end)
 end)
 
 describe("the comment", function()
@@ -108,6 +136,33 @@ describe("the comment", function()
     assert.same({ 1, 2 }, { #service.comments(), #service.requests "POST" })
     assert.is_true(service.requests()[2].time - service.requests()[1].time >= 2)
     contains(folder:read "summary", "1 regression")
+  end)
+
+  for _, name in ipairs { "github", "gitlab" } do
+    it("on " .. name .. " is neither doubled nor edited while /user does not say whose it is", function()
+      local service <close> = services()
+      local folder, options = recipe(support.folder(), forge().path, ("%q"):format(name)), environment(service)
+      folder:bench(1, "bench.lua --pr 7", options)
+      for _, status in ipairs { 401, 403, 404, 200 } do
+        service.fail("GET/user " .. status)
+        folder:bench(3, "bench.lua --pr 7", options)
+      end
+      assert.same({ 1, 0 }, { #service.requests "POST", #service.requests "PATCH" + #service.requests "PUT" })
+      folder:bench(0, "publish", options)
+      assert.equal(1, #service.comments())
+    end)
+  end
+
+  it("waits a minute after a rate limit that names no time, as GitHub asks", function()
+    local service <close> = services()
+    local folder = recipe(support.folder(), forge().path, '"github"')
+    service.fail "GET 429"
+    local job = folder:start("bench.lua --pr 7", tables.merge(environment(service), { stderr = folder.path .. "/log" }))
+    support.eventually(function()
+      return (folder:read "log" or ""):find "trying again in"
+    end)
+    job:stop()
+    contains(folder:read "log", "trying again in 60.0 s")
   end)
 
   it("that is refused gives 3 and the server's reason, and is sent later", function()

@@ -5,7 +5,7 @@ local support = require "support"
 local it_with, contains = support.needing(it, pending), support.contains
 local CAN_START = "command -v slurmctld munged ip && unshare --net --pid --fork true"
 
-local function on_cluster(repo, script)
+local function on_cluster(repo, script, nodes)
   local command = { "unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc", "sh" }
   table.move(
     { support.root .. "/tests/support/cluster.sh", support.folder({}, "slurm").path, "sh", "-c", script },
@@ -14,7 +14,10 @@ local function on_cluster(repo, script)
     8,
     command
   )
-  local outcome = process.run(command, { cwd = repo.path, env = { BENCH = process.bench }, timeout = 600 })
+  local outcome = process.run(
+    command,
+    { cwd = repo.path, env = { BENCH = process.bench, NODES = tostring(nodes or 1) }, timeout = 600 }
+  )
   assert(outcome.ok, (outcome.problem or "") .. outcome.stderr)
   return outcome.stdout, outcome.stderr
 end
@@ -40,6 +43,59 @@ describe("--slurm", function()
       assert.equal("./.bench/results.db", repo:sh "find ./.bench -name '*.db'")
     end)
   end
+
+  it_with(CAN_START, "spreads over three nodes, and repeats only the unfinished commit of one that is lost", function()
+    local repo = support.counting_repo(
+      nil,
+      [[bench.workload { name = "log", timing = false, command = [=[
+          work=$(cat work); cd {recipe_dir}/.git && test -n "$SLURM_JOB_ID" || exit 0
+          echo $work $SLURMD_NODENAME >> runs
+          if [ $work = 102 ] && mkdir lost; then echo $SLURMD_NODENAME > node; sleep 600; fi ]=] }
+        bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
+    )
+    for work = 101, 106 do
+      repo:commit { work = tostring(work) }
+    end
+    local flags = "bench.lua --range HEAD~6..HEAD --threshold 50% --format json"
+    local stdout = on_cluster(
+      repo,
+      [[{ until [ -s .git/node ]; do sleep 0.1; done; kill -KILL $(cat "$CLUSTER/$(cat .git/node).host"); } &
+        "$BENCH" ]]
+        .. flags
+        .. " --slurm --slurm-tasks 3",
+      3
+    )
+    assert.same(support.essence(repo:json(0, flags .. " --store .git/plain")), support.essence(json.decode(stdout)))
+    assert.equal("3", repo:sh "cut -d ' ' -f 2 .git/runs | sort -u | wc -l")
+    assert.equal("101 " .. repo:lines(".git/node")[1], repo:sh "grep ^101 .git/runs | head -n 1")
+    assert.equal("1", repo:sh "grep -c ^100 .git/runs") -- the base of 101, which was not measured again
+  end)
+
+  it_with(CAN_START, "says why its jobs wait, whatever the user's own filters hide", function()
+    local stdout = on_cluster(
+      support.sharded_repo(),
+      [[SQUEUE_PARTITION=main SQUEUE_NAMES=other SCANCEL_PARTITION=main \
+          "$BENCH" bench.lua --slurm --sbatch=--partition=closed --range HEAD~4..HEAD 2> .git/log &
+        until grep -q 'waiting (PartitionDown)' .git/log; do kill -0 $! || exit; sleep 0.1; done
+        kill -INT $!; wait $!
+        squeue -h -t all -o %T | sort -u]]
+    )
+    assert.equal("CANCELLED\n", stdout)
+  end)
+
+  -- A second cluster takes an accounting database, so here sbatch's answer is changed on its way.
+  it_with(CAN_START, "follows its job to the cluster that sbatch names", function()
+    local repo = support.sharded_repo()
+    repo:write {
+      [".git/bin/sbatch"] = '#!/bin/sh\necho "$(/usr/bin/sbatch "$@");other"',
+      [".git/bin/squeue"] = [[#!/bin/sh
+        case "$*" in *--clusters=other) echo "CLUSTER: other"; /usr/bin/squeue -h -r -o '%F %T %r' ;; esac]],
+    }
+    repo:sh "chmod +x .git/bin/*"
+    local _, stderr =
+      on_cluster(repo, 'PATH="$PWD/.git/bin:$PATH" "$BENCH" bench.lua --slurm --slurm-tasks 2; test $? = 1')
+    support.lacks(stderr, "lost")
+  end)
 
   it_with(CAN_START, "cancels its jobs on Ctrl-C", function()
     local repo = support.sharded_repo 'build = "touch {recipe_dir}/.git/building; sleep 600"'
