@@ -142,10 +142,36 @@ static int db_query(lua_State *L) {
     return results;
 }
 
+/* db:repeat_for(statement, values, count): runs it once for each row of a flat list. */
+static int db_repeat_for(lua_State *L) {
+    sqlite3 *handle = check_database(L);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    lua_Integer count = luaL_checkinteger(L, 4);
+    sqlite3_stmt *statement = prepared(L, handle);
+    if (!statement)
+        return push_failure(L, sqlite3_errmsg(handle));
+    int width = sqlite3_bind_parameter_count(statement), status = SQLITE_DONE;
+    luaL_argcheck(L, width > 0 && count % width == 0, 4, "is no whole number of rows");
+    for (lua_Integer done = 0; done < count && status == SQLITE_DONE; done += width) {
+        sqlite3_reset(statement);
+        status = SQLITE_OK;
+        for (int i = 1; i <= width && status == SQLITE_OK; i++, lua_pop(L, 1)) {
+            lua_rawgeti(L, 3, done + i); /* the list keeps a string alive */
+            status = bind(L, statement, i, -1);
+        }
+        status = status == SQLITE_OK ? sqlite3_step(statement) : status;
+    }
+    lua_pushboolean(L, 1);
+    int results = status == SQLITE_DONE ? 1 : push_failure(L, sqlite3_errmsg(handle));
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return results;
+}
+
 int open_db(lua_State *L) {
-    static const luaL_Reg methods[] = {{"exec", db_exec},     {"query", db_query},
-                                       {"close", db_close},   {"__gc", db_close},
-                                       {"__close", db_close}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"exec", db_exec},  {"repeat_for", db_repeat_for}, {"query", db_query}, {"close", db_close},
+        {"__gc", db_close}, {"__close", db_close},         {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", db_open}, {NULL, NULL}};
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* it takes a lock for each allocation */
     define_class(L, DATABASE, methods);

@@ -18,8 +18,14 @@ double *check_numbers(lua_State *L, int index, size_t *count) {
     return numbers;
 }
 
-/* Quickselect: moves the number of the given rank, from 0, to its place in sorted order. */
+/* Quickselect: the number of the given rank, from 0. It reorders the numbers. */
 static double select_rank(double *numbers, size_t count, size_t rank) {
+    if (rank == 0 || rank == count - 1) { /* the least or the most needs no moving */
+        double found = numbers[0];
+        for (size_t i = 1; i < count; i++)
+            found = (rank == 0 ? numbers[i] < found : numbers[i] > found) ? numbers[i] : found;
+        return found;
+    }
     ptrdiff_t low = 0, high = (ptrdiff_t)count - 1, wanted = (ptrdiff_t)rank;
     while (low < high) {
         double pivot = numbers[low + (high - low) / 2];

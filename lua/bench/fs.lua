@@ -182,10 +182,10 @@ function fs.remove(path)
 end
 
 ---@param path string
----@param most? integer read no more than this many bytes
----@return string? content
----@return string? problem
-function fs.read(path, most)
+---@param most? integer
+---@return string[]? pieces
+---@return string|integer problem or how many bytes they are
+local function read_pieces(path, most)
   local file <close>, problem = io.open(path, "rb")
   if not file then
     return nil, problem
@@ -201,7 +201,35 @@ function fs.read(path, most)
     end
     pieces[#pieces + 1], left = piece, left - #piece
   end
+  return pieces, (most or math.maxinteger) - left
+end
+
+---@param path string
+---@param most? integer read no more than this many bytes
+---@return string? content
+---@return string? problem
+function fs.read(path, most)
+  local pieces, problem = read_pieces(path, most)
+  if not pieces then
+    return nil, problem --[[@as string]]
+  end
   return table.concat(pieces)
+end
+
+---A pipe has no size to ask for, and joining what it gave would take twice the memory again.
+---@param path string
+---@param limit integer
+---@return string? content nil, with no problem, if it has more bytes than the limit
+---@return string? problem
+function fs.read_within(path, limit)
+  if (fs.stat(path) or { size = 0 }).size > limit then
+    return nil
+  end
+  local pieces, size = read_pieces(path, limit + 1)
+  if not pieces then
+    return nil, size --[[@as string]]
+  end
+  return size <= limit and table.concat(pieces) or nil
 end
 
 ---@param path string

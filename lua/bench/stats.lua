@@ -66,8 +66,8 @@ end
 function stats.mean(values)
   -- Around the first value, so that equal values give exactly that value.
   local first, sum = values[1] + 0.0, 0.0
-  for _, value in ipairs(values) do
-    sum = sum + (value - first)
+  for index = 1, #values do
+    sum = sum + (values[index] - first)
   end
   return first + sum / #values
 end
@@ -76,8 +76,8 @@ end
 ---@return number deviation the sample's standard deviation; 0 for one value
 function stats.deviation(values)
   local mean, sum = stats.mean(values), 0.0
-  for _, value in ipairs(values) do
-    sum = sum + (value - mean) ^ 2
+  for index = 1, #values do
+    sum = sum + (values[index] - mean) ^ 2
   end
   return #values > 1 and math.sqrt(sum / (#values - 1)) or 0
 end
@@ -87,8 +87,8 @@ end
 ---@return number
 function stats.robust_deviation(values)
   local median, distances = stats.median(values), {}
-  for index, value in ipairs(values) do
-    distances[index] = math.abs(value - median) + 0.0
+  for index = 1, #values do
+    distances[index] = math.abs(values[index] - median) + 0.0
   end
   return 1.4826 * stats.median(distances)
 end

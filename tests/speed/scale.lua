@@ -1,4 +1,4 @@
--- 1,000 series over 1,000 commits, and over ten times as many. It takes 4 GB of disk.
+-- An import beside sqlite3; then 1,000 series over 1,000 commits, and over ten times as many. It takes 4 GB of disk.
 local figure = ...
 local process = require "bench.process"
 local race = require "support.race"
@@ -13,6 +13,20 @@ for index, commits in ipairs(SIZES) do
   folders[index] = support.folder({}, "scale")
   require "support.history"(folders[index].path .. "/h.csv", SERIES, commits)
 end
+
+local peer = 'CREATE TABLE points("commit", date, "case", metric, value REAL, unit, PRIMARY KEY ("case", metric, "commit"))'
+  .. " WITHOUT ROWID"
+local csv, ratios = support.folder({}, "csv"), {}
+require "support.history"(csv.path .. "/h.csv", SERIES, 300)
+for round = 1, 7 do
+  csv:write { [".bench"] = false, ["peer.db"] = false }
+  local own = csv:start("import h.csv"):wait()
+  local other = process.run({ "sqlite3", "peer.db", peer, ".import --csv --skip 1 h.csv points" }, { cwd = csv.path })
+  assert(own.ok and other.ok, own.stderr .. other.stderr)
+  ratios[round] = own.counts.elapsed_ns / other.counts.elapsed_ns
+end
+local over_peer = stats.median(ratios)
+figure("importing 300,000 values, over sqlite3's .import", ("%.2f"):format(over_peer), "at most 2", over_peer <= 2)
 
 -- The large run takes minutes, in which the machine drifts. So small ones come before and after it.
 for _, command in ipairs { "import h.csv", "history" } do

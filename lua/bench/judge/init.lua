@@ -321,12 +321,16 @@ function judge.compare(base, head, context)
   context =
     tables.merge(context, { variant = head.variant, drift = context.drift or base and drifts.between(base, head) })
   local all, notes, sides = {}, {}, { base = base, head = head }
-  local used, is_noted = {}, {}
+  local used, is_noted, reasons = {}, {}, {}
   ---@param before? bench.CaseResult
   ---@param after? bench.CaseResult
   local function add_case(before, after)
     local case_rows, trials = judge.case(before, after, context, sides)
-    tables.extend(all, case_rows)
+    -- Rows come by the hundred thousand. A copy has no room to spare, and equal reasons are kept once.
+    for _, row in ipairs(case_rows) do
+      reasons[row.reason] = reasons[row.reason] or row.reason
+      all[#all + 1] = tables.merge(row, { reason = reasons[row.reason] })
+    end
     for _, trial in tables.each(trials) do
       local note = confidence_note(trial)
       if note and not is_noted[note] then

@@ -465,7 +465,7 @@ function Runner:tear_down()
     end
   end)
   local service, was_set_up = self.service, self.is_set_up
-  self.service, self.is_set_up = nil, nil -- it may be set up again
+  self.service, self.is_set_up, self.prepared = nil, nil, {} -- it may be set up again
   if service then
     service:stop()
   end

@@ -19,18 +19,19 @@ local PREFIXES = {
   "^[%w_.-]+[-_]%d+  +| ?()", -- docker compose
   "^#%d+ %d+%.%d+ ()", -- docker build
 }
--- Cheap to look for, and part of every prefix.
-local HINTS = { ":%d%d:%d%d[^,;\t]-[ \n]", "Step #", "  | ", "\n#%d+ %d" }
 
+---Patterns are slow over megabytes, so each is tried only where some plain text of it is there.
 ---@param content string
----@return boolean
+---@return any may_have_prefixes
 local function may_have_prefixes(content)
-  for _, hint in ipairs(HINTS) do
-    if content:find(hint) then
-      return true
-    end
+  ---@param plain string
+  local function has(plain)
+    return content:find(plain, 1, true)
   end
-  return false
+  return has "Step #"
+    or has "  | "
+    or has "\n#" and content:find "\n#%d+ %d"
+    or (has " " or has "]") and content:find ":%d%d:%d%d[^,;\t]-[ \n]"
 end
 
 ---@param line string

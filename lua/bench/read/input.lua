@@ -61,7 +61,7 @@ local function clean(bytes)
   local content = text.decode(bytes)
   -- Buildkite's times are escape sequences.
   content = content:find("\27", 1, true) and text.without_colour((content:gsub("\27_bk;[^\7\n]*\7", ""))) or content
-  if content:find '^%s*%[?%s*{%s*"' and content:find "[]}]%s*$" then
+  if content:find '^%s*%[?%s*{%s*"' and content:sub(-1024):find "[]}]%s*$" then
     return content, {}
   end
   return ci_log.strip(content)
@@ -89,14 +89,11 @@ end
 ---@param options? table
 ---@return bench.Input
 function Input.open(path, options)
-  local status, limit = fs.stat(path), units.format(Input.MAX_BYTES, "B")
-  local bytes, problem, is_too_large
-  if not status or status.size <= Input.MAX_BYTES then
-    bytes, problem = fs.read(path, Input.MAX_BYTES + 1)
-  end
+  local limit, is_too_large = units.format(Input.MAX_BYTES, "B"), nil
+  local bytes, problem = fs.read_within(path, Input.MAX_BYTES)
   if problem then
     errors.usage("cannot read %s", problem)
-  elseif not bytes or #bytes > Input.MAX_BYTES then
+  elseif not bytes then
     errors.usage("%s: larger than the limit of %s", path, limit)
   elseif bytes:find "^\31\139" then
     bytes, problem, is_too_large = host.gunzip(bytes, Input.MAX_BYTES)

@@ -22,6 +22,9 @@ local side_by_side = require "bench.measure.side_by_side"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 
+-- From this many, what is kept of them is so large that garbage must not double it.
+local MANY_CASES = 1000
+
 ---The cases that one base, or none, is to be compared on.
 ---@class bench.Match
 ---@field base? bench.Result
@@ -207,7 +210,7 @@ end
 ---@param group bench.Group
 ---@return bench.Result?
 function Measurement:stored_base(case, group)
-  local workspace, id = self.workspace, nil
+  local workspace, id, recent = self.workspace, nil, nil
   local wanted = { name = case.name, fingerprint = workspace:fingerprint(case, self.task.variant) }
   if not self.task.revision and workspace.settings.base == "previous" then
     id = coverage.last_good(workspace.store, self.head, wanted)
@@ -220,12 +223,12 @@ function Measurement:stored_base(case, group)
     local sha = group.revision.sha
     self.measured_at[sha] = self.measured_at[sha] or coverage.measured(workspace.store, self.head, sha)
     local stored = self.measured_at[sha][case.name]
-    local recent = workspace:measured(self.task.variant, sha)
+    recent = workspace:measured(self.task.variant, sha)
     local own = recent and result.case(recent, case.name)
     local known = recent and own and own.status == "ok" and { id = recent.id, fingerprint = own.fingerprint } or stored
     id = known and known.fingerprint == wanted.fingerprint and known.id or nil
   end
-  local base = id and workspace:stored(id)
+  local base = id and (recent and recent.id == id and recent or workspace:stored(id))
   -- Another compiler or machine is not the commit's doing, so the base is measured anew.
   if base and self.task.revision and environment.change(base, self.head) then
     return nil
@@ -401,6 +404,9 @@ function Measurement:measure()
   end
   local cases = self:cases_to_run()
   self.progress = Progress.new(#cases)
+  if #cases >= MANY_CASES then
+    collectgarbage("incremental", 120)
+  end
   if task.against_first or workspace.settings.across then
     self:measure_across(task.against_first and { cases } or across.groups(cases, workspace.settings.across))
     cases = {}

@@ -125,6 +125,7 @@ function shards.resume(workspace, tasks, earlier, report)
         done, is_whole = tables.merge(done, tables.index(head.cases, "name")), is_whole or not head.interrupted
         head.interrupted = nil -- the rest is about to be measured
         report:absorb(own)
+        workspace:remember(head)
       end
     end
     ---@param cases bench.Case[]

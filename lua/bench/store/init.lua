@@ -135,6 +135,15 @@ function Store:query(statement, ...)
   return self:persist(self.database.query, statement, ...)
 end
 
+---Runs one statement for each of many rows. Call it within a transaction.
+---@param statement string
+---@param values any[] those of the first row, then those of the second, and so on
+---@param count integer of the values, of which some may be nil
+function Store:repeat_for(statement, values, count)
+  local ok, problem = self.database:repeat_for(statement, values, count)
+  errors.must(ok, problem and self.path .. ": " .. problem)
+end
+
 ---@param statement string
 ---@param ... any
 ---@return any value the only column of the first row

@@ -9,7 +9,7 @@ local verdicts = require "bench.store.verdicts"
 
 local results = {}
 
-local NOT_PAIRED = {}
+local NONE = {}
 
 ---@param store bench.Store
 ---@param subject bench.Result
@@ -24,45 +24,36 @@ function results.series_key(store, subject, case_name, metric)
   ) or store:value("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?) RETURNING key", table.unpack(identity))
 end
 
+local BATCH = 1000 -- cases
+
 ---@param store bench.Store
 ---@param subject bench.Result
 ---@param key integer
----@param case bench.CaseResult
----@param known table<string, table<string, integer>> keys of its scope's series, by metric and case
-local function insert_case(store, subject, key, case, known)
-  local base_commit = case.pairing and case.pairing.base_commit
-  store:query(
-    "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)",
-    key,
-    case.name,
-    case.status,
-    case.fingerprint,
-    base_commit,
-    json.encode(case)
-  )
-  for name, metric in pairs(subject.in_history and case.metrics or {}) do
-    local paired, count, low, high = metric.paired or NOT_PAIRED, #metric.values, nil, nil
-    if count > 1 then
-      low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
+---@param first integer of the cases
+local function insert_cases(store, subject, key, first)
+  local known = store:memo(json.encode { "series", subject.project, subject.variant, subject.environment })
+  local cases, points, c, p = {}, {}, 0, 0
+  for index = first, math.min(first + BATCH - 1, #subject.cases) do
+    local case = subject.cases[index]
+    local base_commit = case.pairing and case.pairing.base_commit
+    cases[c + 1], cases[c + 2], cases[c + 3], cases[c + 4] = key, case.name, case.status, case.fingerprint
+    cases[c + 5], cases[c + 6], c = base_commit, json.encode(case), c + 6
+    for name, metric in next, subject.in_history and case.metrics or NONE do
+      local paired, count, low, high = metric.paired or NONE, #metric.values, nil, nil
+      if count > 1 then
+        low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
+      end
+      known[name] = known[name] or {}
+      known[name][case.name] = known[name][case.name] or results.series_key(store, subject, case.name, name)
+      points[p + 1], points[p + 2], points[p + 3] = known[name][case.name], key, result.center(metric)
+      points[p + 4], points[p + 5], points[p + 6], points[p + 7] = low, high, metric.unit, case.fingerprint
+      points[p + 8] = case.numbering and name:find("[", 1, true) and case.numbering or nil
+      points[p + 9] = base_commit or case.confirmation and metric.paired and case.confirmation.base_commit or nil
+      points[p + 10], points[p + 11], points[p + 12], p = paired[1], paired[2], paired[3], p + 12
     end
-    known[name] = known[name] or {}
-    known[name][case.name] = known[name][case.name] or results.series_key(store, subject, case.name, name)
-    store:query(
-      "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      known[name][case.name],
-      key,
-      result.center(metric),
-      low,
-      high,
-      metric.unit,
-      case.fingerprint,
-      case.numbering and name:find("[", 1, true) and case.numbering or nil,
-      base_commit or case.confirmation and metric.paired and case.confirmation.base_commit or nil,
-      paired[1],
-      paired[2],
-      paired[3]
-    )
   end
+  store:repeat_for("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", cases, c)
+  store:repeat_for("INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", points, p)
 end
 
 ---@param store bench.Store
@@ -87,9 +78,8 @@ function results.insert(store, subject)
     subject.position,
     json.encode(details)
   )
-  local known = store:memo(json.encode { "series", subject.project, subject.variant, subject.environment })
-  for _, case in tables.each(key and subject.cases) do
-    insert_case(store, subject, key, case, known)
+  for first = 1, key and #subject.cases or 0, BATCH do
+    insert_cases(store, subject, key, first)
   end
   return key ~= nil
 end

@@ -2,20 +2,25 @@
 ---@class bench.tables
 local tables = {}
 
+---@param a any
+---@param b any
+---@return boolean
+local function is_key_before(a, b)
+  if type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
+    return a < b
+  end
+  return type(a) < type(b)
+end
+
 ---@generic K
 ---@param map table<K, any>
 ---@return K[] keys in order
 function tables.keys(map)
-  local keys = {}
+  local keys, are_strings = {}, true
   for key in pairs(map) do
-    keys[#keys + 1] = key
+    keys[#keys + 1], are_strings = key, are_strings and type(key) == "string"
   end
-  table.sort(keys, function(a, b)
-    if type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
-      return a < b
-    end
-    return type(a) < type(b)
-  end)
+  table.sort(keys, not are_strings and is_key_before or nil)
   return keys
 end
 
@@ -114,9 +119,11 @@ end
 ---@param convert fun(item: any): any returns nil to leave an item out
 ---@return any[]
 function tables.map(list, convert)
-  local converted = {}
-  for _, item in ipairs(list) do
+  local converted, index, item = {}, 1, list[1]
+  while item ~= nil do -- as ipairs would go, without a call for each item
     converted[#converted + 1] = convert(item)
+    index = index + 1
+    item = list[index]
   end
   return converted
 end

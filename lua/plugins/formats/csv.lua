@@ -1,7 +1,7 @@
 -- CSV with one row for each value. Only the columns `case` and `value` are required.
 local bench = require "bench"
 
-local counters, spreadsheet, tables, text = bench.counters, bench.spreadsheet, bench.tables, bench.text
+local counters, spreadsheet, text = bench.counters, bench.spreadsheet, bench.text
 
 local REQUIRED = { "case", "value" }
 

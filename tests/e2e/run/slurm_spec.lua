@@ -50,7 +50,7 @@ describe("--slurm", function()
       [[bench.workload { name = "log", timing = false, command = [=[
           work=$(cat work); cd {recipe_dir}/.git && test -n "$SLURM_JOB_ID" || exit 0
           echo $work $SLURMD_NODENAME >> runs
-          if [ $work = 102 ] && mkdir lost; then echo $SLURMD_NODENAME > node; sleep 600; fi ]=] }
+          if [ $work = 106 ] && mkdir lost; then echo $SLURMD_NODENAME > node; sleep 600; fi ]=] }
         bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
     )
     for work = 101, 106 do
@@ -67,8 +67,8 @@ describe("--slurm", function()
     )
     assert.same(support.essence(repo:json(0, flags .. " --store .git/plain")), support.essence(json.decode(stdout)))
     assert.equal("3", repo:sh "cut -d ' ' -f 2 .git/runs | sort -u | wc -l")
-    assert.equal("101 " .. repo:lines(".git/node")[1], repo:sh "grep ^101 .git/runs | head -n 1")
-    assert.equal("1", repo:sh "grep -c ^100 .git/runs") -- the base of 101, which was not measured again
+    assert.equal("105 " .. repo:lines(".git/node")[1], repo:sh "grep ^105 .git/runs")
+    assert.equal("2", repo:sh "grep -c ^106 .git/runs")
   end)
 
   it_with(CAN_START, "says why its jobs wait, whatever the user's own filters hide", function()
