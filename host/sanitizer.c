@@ -7,13 +7,4 @@
 const char *__asan_default_options(void) {
     return "intercept_tls_get_addr=0";
 }
-
-/* libgit2 1.5 leaks some of PCRE2's memory as it refuses a SHA-256 repository. */
-const char *__lsan_default_suppressions(void) {
-    return "leak:libpcre2-8";
-}
-
-const char *__lsan_default_options(void) {
-    return "print_suppressions=0";
-}
 #endif

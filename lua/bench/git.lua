@@ -97,7 +97,7 @@ function git.open(path)
     work_tree = answers[2] == "true" and fs.absolute(answers[5] or "", folder) or nil,
     git_dir = answers[3],
     common_dir = fs.absolute(answers[4], folder),
-    native = host.open(answers[3]) or false,
+    native = answers[1] == "sha1" and host.open(answers[3]) or false,
     positions = {},
   }
   return setmetatable(repository, Repository), nil
@@ -218,7 +218,7 @@ end
 
 ---Lets libgit2 see what the git program has fetched or deepened.
 function Repository:refresh()
-  self.native = host.open(self.git_dir) or false
+  self.native = self.object_format == "sha1" and host.open(self.git_dir) or false
 end
 
 return git

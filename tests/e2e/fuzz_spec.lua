@@ -2,6 +2,8 @@
 local Input = require "bench.read.input"
 local Report = require "bench.report"
 local Store = require "bench.store"
+local csv = require "bench.report.csv"
+local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local importer = require "bench.import"
 local json = require "bench.json"
@@ -56,16 +58,66 @@ local function mutated(content)
   return content
 end
 
+-- A refusal names the file, and shows nothing of Lua.
+local function is_clean_refusal(raised, name)
+  local shows_lua = raised.message:find "%.lua:%d"
+    or raised.message:find "attempt to"
+    or raised.message:find "bad argument"
+  return raised.status == errors.USAGE and raised.message:find(name, 1, true) and not shows_lua
+end
+
+local function expect(ok, raised, content)
+  if not ok then
+    error(("%s\n%s\n%q"):format(raised, (raised.traceback or ""):sub(1, 500), #content < 900 and content or ""), 2)
+  end
+end
+
 describe("a damaged file is refused with a message, or is stored, compared and reported", function()
   local rules, level, examples = support.rules(), log.level, tables.slice(require "support.formats", 1)
   examples[#examples + 1] =
     { name = "bench", text = require("bench.fs").read(support.root .. "/tests/fixtures/store-1.json") }
+  examples[#examples + 1] = {
+    name = "csv",
+    text = 'commit,date,case,metric,value,unit\na1,2026-01-31,"x,y",wall_time,1.5,ms\nb2,2026-02-01,z,size,"1,000.5",B\n',
+  }
   lazy_setup(function()
     log.level = -1
   end)
   lazy_teardown(function()
     log.level = level
   end)
+
+  it("in every format that bench reads", function()
+    assert.same(require("bench.core.plugins").names("format", "read"), tables.keys(tables.index(examples, "name")))
+  end)
+
+  local function values_of(subjects)
+    local found = {}
+    for _, subject in ipairs(subjects) do
+      for _, case in ipairs(subject.cases) do
+        for name, metric in pairs(case.metrics) do
+          for _, value in ipairs(metric.values) do
+            found[#found + 1] = ("%.17g %s of %s"):format(value, name, case.name)
+          end
+        end
+      end
+    end
+    table.sort(found)
+    return found
+  end
+
+  -- JSON keeps all of a result, and CSV its values.
+  local function check_exports(folder, head)
+    local store <close> = Store.open(folder.path, true)
+    local exported = json.encode(document.result(head))
+    folder:write {
+      ["all.json"] = ('{"schema":%d,"results":[%s]}'):format(document.SCHEMA, exported),
+      ["all.csv"] = csv.HEADER .. csv.rows(head),
+    }
+    assert.same({ head.id }, importer.paths(store, { folder.path .. "/all.json" }, {}).added)
+    assert.equal(exported, json.encode(document.result(results.load(store, head.id))))
+    assert.same(values_of { head }, values_of(reader.read(folder.path .. "/all.csv", {}).results))
+  end
 
   local function use(folder, base, options)
     local store <close> = Store.open(folder.path, true)
@@ -81,6 +133,7 @@ describe("a damaged file is refused with a message, or is stored, compared and r
       for _, format in ipairs(require("bench.core.plugins").list("format", "write")) do
         format.write(head)
       end
+      check_exports(folder, head)
     end
     require("bench.dashboard.overview").of(store, { all = true }, rules, require("bench.dashboard.data").series)
   end
@@ -95,17 +148,47 @@ describe("a damaged file is refused with a message, or is stored, compared and r
         folder:write { input = content }
         local options = { from = round % 2 == 0 and example.name or nil }
         local is_read, found = errors.catch(reader.read, folder.path .. "/input", options)
-        local ok, raised =
-          is_read or found.status == errors.USAGE and found.message:find "/input" and not found.message:find "%.lua:%d",
-          found
+        local ok, raised = is_read or is_clean_refusal(found, "/input"), found
         if is_read then
           used, ok, raised = used + 1, errors.catch(use, folder, base, options)
         end
-        assert(
-          ok,
-          not ok
-            and ("%s\n%s\n%s"):format(raised, (raised.traceback or ""):sub(1, 500), #content < 900 and content or "")
-        )
+        expect(ok, raised, content)
+      end
+      assert.is_true(used > 0)
+    end)
+  end
+end)
+
+describe("a damaged profile is refused with a message, or is explained", function()
+  local function message(number, bytes)
+    return string.char(number << 3 | 2, #bytes) .. bytes
+  end
+  local profiles = {
+    folded = "main;parse;lex 120\nmain;run 30.5\n",
+    callgrind = "positions: line\nevents: Ir\nfl=(1) a.c\nfn=(1) main\n3 20\ncfn=(2) f\ncalls=1 9\n+1 70\nfn=(2)\n9 70\n",
+    perf_script = "w 7 1.5: 1000 cpu-clock:\n\t4005d6 f+0x16 (/w)\n\t4005aa main+0x1 (/w)\n\nw 7 1.6: 1000 cpu-clock:  4005d6 g (/w)\n",
+    pprof = message(1, "\8\1\16\2") .. message(2, "\8\1\16\90") .. message(4, "\8\1" .. message(4, "\8\1")) .. message(
+      5,
+      "\8\1\16\3"
+    ) .. table.concat(tables.map({ "", "cpu", "nanoseconds", "main" }, function(words)
+      return message(6, words)
+    end)),
+  }
+  for _, name in ipairs(require("bench.core.plugins").names("profiler", "read")) do
+    it("from " .. name, function()
+      math.randomseed(EFFORT)
+      local folder, used = support.folder { old = profiles[name] }, 0
+      for round = 1, 400 * EFFORT do
+        local content, options = mutated(profiles[name]), { profiler = round % 2 == 0 and name or nil }
+        folder:write { new = content }
+        local ok, found =
+          errors.catch(require("bench.explain.files").explain, folder.path .. "/old", folder.path .. "/new", options)
+        expect(ok or is_clean_refusal(found, "/new"), found, content)
+        for _, cause in tables.each(ok and found.causes) do
+          assert(utf8.len(cause.name), content)
+          assert.near(cause.head - cause.base, cause.difference, 1e-9 * math.abs(cause.difference), content)
+        end
+        used = used + (ok and 1 or 0)
       end
       assert.is_true(used > 0)
     end)

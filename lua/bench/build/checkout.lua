@@ -99,7 +99,8 @@ end
 ---@param source bench.Source
 ---@param sha string
 ---@param folder string
-local function write_commit(source, sha, folder)
+---@param wanted? string[] globs of the submodules' paths; all by default
+local function write_commit(source, sha, folder, wanted)
   local repository = source.repository
   make_repository(repository, sha, folder)
   write_files(repository, sha, folder)
@@ -113,7 +114,11 @@ local function write_commit(source, sha, folder)
     modules[name][key] = key ~= "name" and value or name
   end
   for _, module in tables.sorted(modules) do
-    local entry = module.path and module.update ~= "none" and repository:run { "ls-tree", sha, "--", module.path }
+    local is_wanted = module.path and not wanted and module.update ~= "none"
+    for _, glob in tables.each(module.path and wanted) do
+      is_wanted = is_wanted or text.matches(glob, module.path)
+    end
+    local entry = is_wanted and repository:run { "ls-tree", sha, "--", module.path }
     local commit = entry and entry:match "^160000 commit (%x+)"
     if commit then
       write_commit(submodule_source(source, module, commit), commit, folder .. "/" .. module.path)
@@ -182,8 +187,9 @@ end
 ---@param source bench.Source
 ---@param revision bench.Revision
 ---@param folder string
-function checkout.write(source, revision, folder)
-  write_commit(source, revision.sha, folder)
+---@param submodules? string[] globs of the paths of those that are wanted; all by default
+function checkout.write(source, revision, folder, submodules)
+  write_commit(source, revision.sha, folder, submodules)
   for path, original, status in changed_files(source, revision) do
     if status and status.type ~= "folder" then
       needed(fs.copy(original, folder .. "/" .. path))
@@ -198,13 +204,14 @@ end
 ---@param from bench.Revision
 ---@param paths string[]
 ---@param folder string
-function checkout.overlay(source, from, paths, folder)
+---@param submodules? string[]
+function checkout.overlay(source, from, paths, folder, submodules)
   local other = folder .. ".overlay"
   local _ <close> = errors.finally(function()
     fs.remove(other)
   end)
   errors.must(fs.remove(other))
-  checkout.write(source, from, other)
+  checkout.write(source, from, other, submodules)
   for _, path in ipairs(paths) do
     -- A link on the way could lead out of the folder, into the user's own files.
     local parent = fs.absolute(fs.parent(folder .. "/" .. path))

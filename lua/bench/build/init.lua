@@ -161,6 +161,7 @@ local function lineage_of(order)
     toolchain = tools,
     place = order.source.store_dir, -- a store that was moved has builds that were moved
     incremental = order.recipe.project.incremental or nil,
+    submodules = order.recipe.project.submodules,
     relinkable = order.relinkable and (type(variant.layouts) == "table" or links.VERSION) or nil,
   }
   return digest, tools
@@ -188,9 +189,10 @@ local function make(order, build, overlay)
   build.status, build.failure = nil, nil
   errors.must(fs.write(log_path, ""))
   local ok, raised = errors.catch(function()
-    checkout.write(order.source, order.revision, build.dir)
+    local submodules = order.recipe.project.submodules
+    checkout.write(order.source, order.revision, build.dir, submodules)
     if overlay then
-      checkout.overlay(order.source, order.overlay_from, overlay_paths(order.recipe), build.dir)
+      checkout.overlay(order.source, order.overlay_from, overlay_paths(order.recipe), build.dir, submodules)
     end
   end)
   if not ok and raised.status ~= errors.FAILED then

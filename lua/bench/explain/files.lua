@@ -6,6 +6,7 @@ local fs = require "bench.fs"
 local plugins = require "bench.core.plugins"
 local profiles = require "bench.explain.profile"
 local tables = require "bench.util.tables"
+local units = require "bench.util.units"
 
 local files = {}
 
@@ -42,6 +43,8 @@ function files.explain(old, new, options)
     sides[index] = functions:take(stacks)
     if not next(sides[index]) then
       errors.usage("%s holds no samples", path)
+    elseif not units.is_finite(profiles.total(sides[index])) then
+      errors.usage("%s: its counts are too large to add up", path)
     end
   end
   if facts[1].unit ~= facts[2].unit or facts[1].metric ~= facts[2].metric then

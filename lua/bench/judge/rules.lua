@@ -56,7 +56,7 @@ end
 ---@param rule bench.Rule
 ---@param row bench.Row
 ---@return boolean
-local function selects(rule, row)
+local function names(rule, row)
   if
     rule.metric and not any_matches(rule.metric --[[@as string[] ]], row.metric, row.stands_for)
     or rule.case and not any_matches(rule.case --[[@as string[] ]], row.case, row.case:match "^[^[]*")
@@ -72,18 +72,27 @@ local function selects(rule, row)
       return false
     end
   end
-  if not rule.when or rule.default then
-    return not rule.when or rule.when(row) and true or false
+  return true
+end
+
+---@param rule bench.Rule
+---@param row bench.Row
+---@return any is_selected
+local function selects(rule, row)
+  if rule.default and rule.when and not rule.when(row) then -- far cheaper than globs, and without side effects
+    return false
+  elseif (rule.metric or rule.case or rule.variant or rule.tag or rule.params) and not names(rule, row) then
+    return false
   end
-  return errors.call(rule.when, tables.copy(row)) and true or false
+  return not rule.when or rule.default or errors.call(rule.when, tables.copy(row))
 end
 
 ---An amount applies only to metrics in its own unit.
----@param value any
+---@param value table
 ---@param unit string the metric's
 ---@return boolean
 local function fits(value, unit)
-  local given = type(value) == "table" and value.unit
+  local given = value.unit
   if not given or given == "%" then
     return true
   end
@@ -107,7 +116,8 @@ local fields_of = setmetatable({}, {
 ---@return bench.Rule[] applied the rules that had an effect
 function rules.settings(list, row)
   local settings, applied = { estimators = {} }, {}
-  for _, rule in ipairs(list) do
+  for number = 1, #list do
+    local rule = list[number]
     if selects(rule, row) then
       local applies = rule.estimator ~= nil
       if rule.estimator then
@@ -116,8 +126,9 @@ function rules.settings(list, row)
       local fields = fields_of[rule]
       for index = 1, #fields do
         local field = fields[index]
-        if fits(rule[field], row.unit) then
-          settings[field], applies = rule[field], true
+        local value = rule[field]
+        if type(value) ~= "table" or fits(value, row.unit) then
+          settings[field], applies = value, true
         end
       end
       -- Whoever sets a threshold or a direction for a metric by name wants to hear of it.

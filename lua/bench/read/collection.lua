@@ -156,7 +156,7 @@ local NO_READING, FIGURES = {}, { "summary", "error" }
 ---@param values any a number or a list; the reader need not check them
 ---@param reading? bench.Reading
 function Collection:add(case_name, name, values, reading)
-  reading = reading or NO_READING
+  reading, name = reading or NO_READING, name == "" and "value" or name
   local case, spelt = self:case(case_name), reading.unit or ""
   if type(name) ~= "string" or type(spelt) ~= "string" then
     self.input:fail(case_name, "a metric's name and unit must be text")

@@ -21,9 +21,12 @@ local function recognises(format, input)
 end
 
 ---@param input bench.Input
----@return bench.Format? format the latest that recognises it
+---@return bench.Format? format the one that the file's ending names, or else the latest, that recognises it
 function mixed.first_format(input)
-  for _, format in ipairs(plugins.list("format", "detect")) do
+  local formats = plugins.list("format", "detect")
+  -- The cells of a table can look like any tool's output.
+  local named = tables.index(formats, "name")[input.path:lower():gsub("%.gz$", ""):match "%.(%w+)$"]
+  for _, format in ipairs(tables.extend({ named }, formats)) do
     if recognises(format, input) then
       return format
     end

@@ -72,6 +72,7 @@ fields.project = tables.merge(variant, {
   build_timeout = check.seconds,
   max_build_size = check.bytes,
   overlay = check.list(inner_path),
+  submodules = check.list(check.name),
   incremental = check.boolean,
   commit_url = check.name,
   metadata = check.either(check.callback, data),

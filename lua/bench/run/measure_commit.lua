@@ -22,8 +22,7 @@ local side_by_side = require "bench.measure.side_by_side"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 
--- From this many, what is kept of them is so large that garbage must not double it.
-local MANY_CASES = 1000
+local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases keep
 
 ---The cases that one base, or none, is to be compared on.
 ---@class bench.Match
@@ -404,9 +403,6 @@ function Measurement:measure()
   end
   local cases = self:cases_to_run()
   self.progress = Progress.new(#cases)
-  if #cases >= MANY_CASES then
-    collectgarbage("incremental", 120)
-  end
   if task.against_first or workspace.settings.across then
     self:measure_across(task.against_first and { cases } or across.groups(cases, workspace.settings.across))
     cases = {}
@@ -416,6 +412,9 @@ function Measurement:measure()
       local next_try = self:measure_case(case, group)
       while next_try do
         next_try = self:measure_case(case, next_try)
+      end
+      if collectgarbage "count" > LARGE_HEAP then
+        collectgarbage("incremental", 125)
       end
     end
   end

@@ -38,6 +38,8 @@ local function pairs_of(workspace, verdict, head, case)
   return list
 end
 
+local asked = { by_base = {} } -- each case of a head asks about the same earlier results
+
 ---@param workspace bench.Workspace
 ---@param base? bench.Result
 ---@param head bench.Result
@@ -47,7 +49,11 @@ local function past_of(workspace, base, head)
   if not store or base == head then
     return nil
   end
-  local past = base and series.past(store, base, head) or {}
+  asked = asked.head == head and asked or { head = head, by_base = {} }
+  if base then
+    asked.by_base[base.id] = asked.by_base[base.id] or series.past(store, base, head)
+  end
+  local past = tables.merge(base and asked.by_base[base.id])
   if workspace.settings.is_explicit or not head.in_history then
     return past
   end

@@ -236,4 +236,19 @@ describe("a repository", function()
     assert.same({ 100, 120 }, work_of(with_recipe(support.folder(), url_of(outer)):json(1, "bench.lua")))
     assert.same({ 120, 130 }, work_of(outer:write({ ["lib/work"] = "130" }):json(1, "bench.lua")))
   end)
+
+  it("has only the submodules that the recipe names", function()
+    local outer = support.repo {}
+    outer:sh('git submodule -q add "$ORIGIN" lib && git submodule -q add "$ORIGIN" data', { ORIGIN = origin.path })
+    outer:commit()
+    for field, count in pairs { [""] = 2, ['submodules = { "l*" }'] = 1, ["submodules = {}"] = 0 } do
+      outer:recipe(
+        ([[bench.project { repo = ".", ref = "main", %s }
+        bench.workload { name = "w", timing = false, command = 'echo n $(ls */work | wc -l) > "$BENCH_METRICS"' }]]):format(
+          field
+        )
+      )
+      assert.same({ count }, support.values(support.case(outer:json(0, "bench.lua --base none --force")), "n"))
+    end
+  end)
 end)
