@@ -120,7 +120,7 @@ static int fs_capacity(lua_State *L) {
     struct statvfs status;
     if (statvfs(path, &status) < 0)
         return luaL_fileresult(L, 0, path);
-    lua_pushinteger(L, (lua_Integer)(status.f_blocks * status.f_frsize));
+    lua_pushinteger(L, (lua_Integer)status.f_blocks * (lua_Integer)status.f_frsize);
     lua_pushinteger(L, (lua_Integer)status.f_files);
     return 2;
 }

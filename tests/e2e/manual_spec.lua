@@ -7,30 +7,56 @@ local tables = require "bench.util.tables"
 local it_with, contains, root = support.needing(it, pending), support.contains, support.root
 local share = fs.parent(fs.parent(process.bench)) .. "/share"
 
+local function follow(...)
+  local pages = tables.map({ ... }, function(name)
+    return ("%s/docs/%s.md"):format(root, name)
+  end)
+  local env = { PATH = fs.parent(process.bench) .. ":" .. os.getenv "PATH" }
+  local command = tables.flatten("exec", root .. "/tests/support/tutorial.lua", pages)
+  return support.folder():bench(0, command, { env = env, timeout = 900 })
+end
+
+local function anchors_of(page)
+  local anchors = {}
+  for heading in ("\n" .. page):gmatch "\n#+ ([^\n]*)" do
+    anchors[heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+  end
+  return anchors
+end
+
 describe("the manual", function()
-  it("has a tutorial whose commands work", function()
-    local env = { PATH = fs.parent(process.bench) .. ":" .. os.getenv "PATH" }
-    local printed = support.folder():bench(
-      0,
-      { "exec", root .. "/tests/support/tutorial.lua", root .. "/docs/tutorial.md" },
-      { env = env }
-    )
+  it("has a tutorial whose commands work, and so do the examples that go on from it", function()
+    local printed = follow("tutorial", "findings", "explaining", "dashboard", "automation")
     contains(printed, "Regressed\n  count  peak_")
     contains(printed, '"Keep every line"\nchanged')
     assert.truthy(printed:find "\n  %+[%d.]+ MiB [^\n]*changed", printed)
   end)
 
+  it("opens its other pages with examples that work", function()
+    local printed =
+      follow("rules", "recipes", "metrics", "services", "formats", "statistics", "moving", "plugins", "api")
+    contains(printed, "listing  latency_p50")
+    contains(printed, "\nno regression\n")
+  end)
+
+  it_with("go version", "has an example of a suite that works", function()
+    contains(follow "suites", "go/BenchmarkRepeat  wall_time")
+  end)
+
   it("names every field, format and flag, and has no broken link", function()
     local all = ""
-    for _, folder in ipairs { "/docs", "/examples" } do
-      fs.walk(root .. folder, function(path)
-        local page = path:find "%.md$" and fs.read(path) or ""
-        all = all .. page
-        for target in page:gmatch "%]%(([%w_./-]+)[#)]" do
-          assert(fs.exists(fs.parent(path) .. "/" .. target), path .. " links to " .. target)
-        end
-      end)
+    local function read(path)
+      local page = path:find "%.md$" and fs.read(path) or ""
+      all = all .. page
+      for file, anchor in page:gmatch "%]%(([%w_./-]*)#?([%w_-]*)%)" do
+        local target = file == "" and path or fs.parent(path) .. "/" .. file
+        local exists = fs.exists(target) and (anchor == "" or anchors_of(fs.read(target))[anchor])
+        assert(exists, ("%s links to %s#%s"):format(path, file, anchor))
+      end
     end
+    read(root .. "/README.md")
+    fs.walk(root .. "/docs", read)
+    fs.walk(root .. "/examples", read)
     for _, kind in ipairs { "project", "dataset", "workload", "rule", "plan" } do
       for field in pairs(require("bench.recipe.fields")[kind]) do
         contains(all, "`" .. field .. "`")
