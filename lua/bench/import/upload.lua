@@ -86,6 +86,9 @@ local function read_result(body, span, index)
   local fields, items = decode_except(body, spans or {}, path .. ".", { "cases" })
   local found = read_document({ results = { json.object(fields) } }, index)
   setmetatable(found.results[1].cases, {
+    __len = function()
+      return #items.cases
+    end,
     __index = function(_, number)
       local case_span = items.cases[number]
       local case_path = case_span and ("%s.cases[%d]"):format(path, number - 1)
