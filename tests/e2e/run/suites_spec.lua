@@ -64,6 +64,13 @@ describe("a workload with a format", function()
     assert.equal(culprit, repo:json(0, "bisect bench.lua HEAD~3..HEAD -k B --metric work/op").commit)
   end)
 
+  it("lists a build's benchmarks only once, also with --jobs", function()
+    local repo = project [[command = "sh harness.sh {benchmark}", timing = false,
+      discover = "echo >> {recipe_dir}/.git/listings; cat names"]]
+    local report = repo:json(0, "bench.lua --base none --jobs 2")
+    assert.same({ { "s/A", "s/B", "s/Gone" }, "\n" }, { names(report), repo:read ".git/listings" })
+  end)
+
   it("does not ask the base for a benchmark that it does not list", function()
     local repo = project 'command = "cat {benchmark} && sh harness.sh {benchmark}", discover = "cat names"'
     repo:commit { names = "A\nNew\n", New = "5" }

@@ -22,6 +22,14 @@ describe("bench.json", function()
     end
   end)
 
+  it("spells a number of few decimals as printf does", function()
+    math.randomseed(1)
+    for _ = 1, 20000 do
+      local number = math.random(-999999999, 999999999) / 10 ^ math.random(0, 14)
+      assert.equal((("%.15g"):format(number):gsub("^-?%d+$", "%0.0")), json.encode(number))
+    end
+  end)
+
   it("tells empty lists from empty objects, and orders keys", function()
     assert.equal('{"a":{},"b":[],"c":null,"d":"12"}', json.encode(json.decode '{"d":"12","c":null,"b":[ ],"a":{ }}'))
     assert.equal('{"z":1,"a":2}', json.encode({ a = 2, z = 1 }, { order = { "z" } }))
