@@ -177,20 +177,15 @@ function side_by_side.failure_of(session)
 end
 
 ---@param session bench.Session
-function side_by_side.warn_if_hopeless(session)
+---@return string? warning if it had too few pairs to be decided
+---@return boolean? is_expected whoever asks for three runs knows that they are few
+function side_by_side.why_hopeless(session)
   local limits, done, standing = session.limits, session.done, session.standing
   if standing and not limits.stop and not standing.decided and done < standing.fewest then
-    -- Whoever asks for three runs knows that they are few.
-    local warn = limits.runs and limits.runs >= 3 and log.warn or log.alert
     local message =
       "%s: its budget allows %s, which could never decide it: that takes %d, unless the change is large. Raise %s"
-    warn(
-      message,
-      session.name,
-      text.count(done, "pair"),
-      standing.fewest,
-      limits.runs and "--runs" or done >= limits.most and "max_runs" or "--budget or min_runs"
-    )
+    local remedy = limits.runs and "--runs" or done >= limits.most and "max_runs" or "--budget or min_runs"
+    return message:format(session.name, text.count(done, "pair"), standing.fewest, remedy), (limits.runs or 0) >= 3
   end
 end
 

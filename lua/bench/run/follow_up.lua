@@ -1,7 +1,11 @@
 -- What comes after a case's first measurement: more time if it is undecided, then its confirmation.
 local Runner = require "bench.measure.runner"
+local log = require "bench.util.log"
 local side_by_side = require "bench.measure.side_by_side"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+local MOST_WARNINGS = 3
 
 ---@class bench.FirstLook
 ---@field session bench.Session
@@ -10,17 +14,24 @@ local tables = require "bench.util.tables"
 ---@class bench.FollowUp
 ---@field private waiting bench.FirstLook[] for the time that the other cases leave
 ---@field private spare number seconds
+---@field private hopeless integer the cases that had too few pairs to be decided
 local FollowUp = {}
 FollowUp.__index = FollowUp
 
 ---@return bench.FollowUp
 function FollowUp.new()
-  return setmetatable({ waiting = {}, spare = 0 }, FollowUp)
+  return setmetatable({ waiting = {}, spare = 0, hopeless = 0 }, FollowUp)
 end
 
+---@private
 ---@param look bench.FirstLook
-local function conclude(look)
-  side_by_side.warn_if_hopeless(look.session)
+function FollowUp:conclude(look)
+  local warning, is_expected = side_by_side.why_hopeless(look.session)
+  self.hopeless = self.hopeless + (warning and 1 or 0)
+  if warning and self.hopeless <= MOST_WARNINGS then
+    local warn = is_expected and log.warn or log.alert
+    warn("%s", warning)
+  end
   for _, confirmer in ipairs(look.confirmers) do
     confirmer:confirm()
   end
@@ -48,7 +59,7 @@ function FollowUp:add(look)
     return
   end
   self.spare = self.spare + (shares_budget and math.max(session.limits.budget - session.elapsed, 0) or 0)
-  conclude(look)
+  self:conclude(look)
 end
 
 ---To be called once every case has had its first measurement.
@@ -60,7 +71,10 @@ function FollowUp:finish()
       side_by_side.resume(session, share)
       self.spare = self.spare - (session.elapsed - elapsed)
     end
-    conclude(look)
+    self:conclude(look)
+  end
+  if self.hopeless > MOST_WARNINGS then
+    log.warn("%s had too few pairs to be decided", text.count(self.hopeless - MOST_WARNINGS, "more case"))
   end
 end
 

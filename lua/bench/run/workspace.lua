@@ -42,16 +42,13 @@ Workspace.__index = Workspace
 function Workspace.new(settings, dir, store, source)
   local fields = { settings = settings, run_id = result.new_id(), dir = dir, store = store, source = source }
   return setmetatable(
-    tables.merge(
-      fields,
-      {
-        builds_in_use = {},
-        listings = {},
-        heads = {},
-        loaded = {},
-        kept_fingerprints = tables.merge(settings.kept_fingerprints),
-      }
-    ),
+    tables.merge(fields, {
+      builds_in_use = {},
+      listings = {},
+      heads = {},
+      loaded = {},
+      kept_fingerprints = tables.merge(settings.kept_fingerprints),
+    }),
     Workspace
   )
 end

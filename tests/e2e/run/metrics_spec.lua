@@ -11,17 +11,15 @@ local MIB = 1 << 20
 
 local programs = support.folder({}, "programs")
 local LOAD = programs.path .. "/load"
-assert(
-  process.output {
-    "cc",
-    "-O1",
-    "-pthread",
-    "-I" .. support.root .. "/markers",
-    "-o",
-    LOAD,
-    support.root .. "/tests/support/load.c",
-  }
-)
+assert(process.output {
+  "cc",
+  "-O1",
+  "-pthread",
+  "-I" .. support.root .. "/markers",
+  "-o",
+  LOAD,
+  support.root .. "/tests/support/load.c",
+})
 
 local function measure(command, events)
   local measured, outcome = counters.measure(

@@ -73,6 +73,16 @@ describe("an undecided case", function()
     )
   end)
 
+  it("is one of at most three that are named, and the others are counted", function()
+    local repo = support.repo()
+    repo:commit()
+    repo:recipe [[bench.project { repo = "." }
+      bench.workload { name = "w", params = { n = { 1, 2, 3, 4, 5 } }, command = { "true" } }]]
+    local _, warnings = repo:bench(0, "bench.lua --runs 2")
+    assert.equal(3, select(2, warnings:gsub("could never decide it", "")))
+    contains(warnings, "2 more cases had too few pairs to be decided")
+  end)
+
   it("shows what counts say, apart from its verdict", function()
     local repo = support.repo { work = "100" }
     repo:commit { work = "150" }
