@@ -7,6 +7,7 @@ local db = {}
 ---@class bench.Database
 ---@field exec fun(self: bench.Database, statements: string): boolean?, string?
 ---@field query fun(self: bench.Database, statement: string, ...: any): table[]?, string?
+---@field repeat_for fun(self: bench.Database, statement: string, values: any[], count: integer): boolean?, string?
 ---@field close fun(self: bench.Database)
 
 ---@param path string

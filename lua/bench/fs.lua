@@ -184,7 +184,7 @@ end
 ---@param path string
 ---@param most? integer
 ---@return string[]? pieces
----@return string|integer problem or how many bytes they are
+---@return string|integer|nil problem or how many bytes they are
 local function read_pieces(path, most)
   local file <close>, problem = io.open(path, "rb")
   if not file then

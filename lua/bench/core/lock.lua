@@ -51,7 +51,7 @@ local function try_lock(file, path, shared)
     local cause = code == BAD_DESCRIPTOR and "on this file system, that takes the right to write to it" or problem
     errors.fatal("cannot lock %s: %s", path, cause)
   end
-  return locked
+  return locked == true
 end
 
 ---@param path string

@@ -78,7 +78,7 @@ return {
     "^/api/series$",
     function(server, call)
       local found, query = {}, query_of(call)
-      query.all, query.is_brief = call.query.all, not call.query.case
+      query.all, query.is_brief = call.query.all ~= nil, not call.query.case
       trends.each(server.store, query, server.rules, function(one)
         -- All points of all series would not fit in memory.
         found[#found + 1] =

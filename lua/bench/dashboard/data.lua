@@ -60,7 +60,8 @@ function data.series(trend)
   local places, values, low, high, has_spread = {}, {}, {}, {}, false
   for index, point in ipairs(trend.points) do
     places[index], values[index] = point.place - 1, point.value
-    low[index], high[index], has_spread = point.low or false, point.high or false, has_spread or point.low
+    low[index], high[index] = point.low or false, point.high or false
+    has_spread = has_spread or point.low ~= nil
   end
   local steps = {}
   for _, list in ipairs { trend.steps, trend.creep } do

@@ -3,7 +3,7 @@ local fork = require "bench.host.fork"
 local log = require "bench.util.log"
 local tables = require "bench.util.tables"
 
----@class bench.Job
+---@class bench.ServerJob
 ---@field work fun(): string is called in the new process
 ---@field finish fun(answer: string?) is called in this one; with nil if the process failed
 ---@field pid? integer
@@ -12,8 +12,8 @@ local tables = require "bench.util.tables"
 ---@class bench.Jobs
 ---@field private most integer at a time
 ---@field private niceness integer
----@field private running bench.Job[]
----@field private waiting bench.Job[]
+---@field private running bench.ServerJob[]
+---@field private waiting bench.ServerJob[]
 local Jobs = {}
 Jobs.__index = Jobs
 
@@ -24,7 +24,7 @@ function Jobs.new(most, niceness)
   return setmetatable({ most = most, niceness = niceness, running = {}, waiting = {} }, Jobs)
 end
 
----@param job bench.Job
+---@param job bench.ServerJob
 function Jobs:add(job)
   table.insert(self.waiting, job)
 end

@@ -274,8 +274,10 @@ function outline.read(store, reading, timeline, cache, is_brief)
   for index, level in tables.each(ratio and older.older.sketch) do
     older.older.sketch[index] = level * ratio
   end
-  for index = 1, points and ratio and older.older.count or 0 do
-    points[index].level = points[index].level and points[index].level * ratio
+  if points and ratio then
+    for index = 1, older.older.count do
+      points[index].level = points[index].level and points[index].level * ratio
+    end
   end
   whole.points = points or newer
   return whole

@@ -110,7 +110,8 @@ function upload.each_part(body, take)
   -- The parts of a sharded run are kept whole.
   if #body < LARGE or not start or body:find('"shard"', 1, true) then
     local input = Input.from_text("the body", body)
-    return take(reader.read_input(input, reader.format_of(input, "bench") --[[@as bench.Format]]))
+    take(reader.read_input(input, reader.format_of(input, "bench") --[[@as bench.Format]]))
+    return
   end
   local spans, after = spans_at(body, start, "{")
   if body:find("%S", after) then

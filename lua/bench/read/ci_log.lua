@@ -25,6 +25,7 @@ local PREFIXES = {
 ---@return any may_have_prefixes
 local function may_have_prefixes(content)
   ---@param plain string
+  ---@return integer?
   local function has(plain)
     return content:find(plain, 1, true)
   end

@@ -24,8 +24,8 @@ end
 ---@param case bench.CaseResult the head's
 ---@return bench.Try[] tries its first measurement, and its confirmation
 local function pairs_of(workspace, verdict, head, case)
-  local before = result.case(workspace:stored(verdict.base_result), case.name)
-  local after = result.case(workspace:stored(verdict.result), case.name)
+  local before = result.case(workspace:stored(verdict.base_result) --[[@as bench.Result]], case.name)
+  local after = result.case(workspace:stored(verdict.result) --[[@as bench.Result]], case.name)
   if not (before and after and result.are_paired(before, after) and after.fingerprint == case.fingerprint) then
     return {}
   end

@@ -237,7 +237,7 @@ end
 ---@field variant? string
 ---@field environment? string
 
----@alias bench.Scope bench.ScopeFields|bench.Result
+---@alias bench.Scope bench.ScopeFields|bench.Result|bench.Listing
 
 local IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
 

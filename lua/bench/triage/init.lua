@@ -122,7 +122,7 @@ end
 ---@param goes_on fun(): boolean
 local function find_commit(self, search, goes_on)
   local workspace, row = self.workspace, search.row
-  local first_look = result.case(workspace:stored(row.result), row.case) or {}
+  local first_look = result.case(workspace:stored(row.result) --[[@as bench.Result]], row.case) or {}
   local variant = self.variants[row.variant]
   local bisection = tables.merge(candidates.of(workspace.source, table.concat(row.range, "..")), {
     workspace = workspace,

@@ -117,6 +117,7 @@ bench.format {
     end, function(rows, has_apostrophe)
       local with_values = {}
       for _, row in ipairs(rows) do
+        ---@cast row table<string, any>
         if has_apostrophe then
           unguard(row)
         end

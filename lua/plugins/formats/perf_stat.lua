@@ -89,7 +89,8 @@ local function read_events(input, out)
         event.absent = "perf says " .. fields.value
       else
         local count = tonumber((fields.value:gsub(",", ".")))
-        run.sum = (run.sum or 0) + (count or input:fail(number, '"%s" is not a number', text.shorten(fields.value, 40)))
+          or input:fail(number, '"%s" is not a number', text.shorten(fields.value, 40))
+        run.sum = (run.sum or 0) + count
         run.parts[(fields.time or "") .. " " .. fields.place] = { count = count, share = fields.share }
       end
       events[fields.event], current[fields.event], separator = event, run, fields.separator
