@@ -71,7 +71,11 @@ async function drawChart(box, rows, { unit, label, ticker }, options = {}) {
         axisLabelWidth: 90,
         axisLabelFormatter: (/** @type {number} */ x) => escaped(label(x)),
       },
-      y: { axisLabelWidth: 62, axisLabelFormatter: (/** @type {number} */ y) => escaped(tickText(y, unit)) },
+      y: {
+        axisLabelWidth: 74,
+        labelsKMG2: unit.split("/")[0] === "B", // ticks at round numbers of KiB or MiB
+        axisLabelFormatter: (/** @type {number} */ y) => escaped(tickText(y, unit)),
+      },
     },
     ...options,
   });

@@ -1,5 +1,25 @@
 // The chart of a series, with its marks and its readout.
 
+/** @typedef {{ value: number, level: number, low: number, high: number }} ChartPoint */
+
+/**
+ * The spread is scaled with its point.
+ * @param {ChartPoint | undefined} point
+ */
+function bandOf(point) {
+  if (!point) return [null, null, null];
+  const scale = point.level === point.value ? 1 : point.level / point.value;
+  return [point.low * scale, point.level, point.high * scale];
+}
+
+/** @type {(point: ChartPoint | undefined, unit: string) => string} */
+function pointText(point, unit) {
+  if (!point) return "-";
+  const [value, level, low, high] = [point.value, point.level, point.low, point.high].map((y) => amount(y, unit));
+  const notes = [value !== level && `measured as ${value}`, point.low < point.high && `middle half ${low} to ${high}`];
+  return notes.some(Boolean) ? `${level} (${notes.filter(Boolean).join(", ")})` : level;
+}
+
 /** @param {Mark[]} marks */
 function markPainter(marks) {
   const colours = new Map([
@@ -27,9 +47,9 @@ function markPainter(marks) {
 
 /**
  * The chart, which the mouse, a finger and the keyboard can all read and zoom.
- * @type {(rows: any[][], commits: Commit[], marks: Mark[], unit: string, query: Record<string, string>) => Child}
+ * @type {(points: (ChartPoint | undefined)[][], commits: Commit[], marks: Mark[], unit: string, query: Record<string, string>) => Child}
  */
-function seriesChart(rows, commits, marks, unit, query) {
+function seriesChart(points, commits, marks, unit, query) {
   const readout = el("div", { class: "readout", "aria-live": "polite" });
   const box = el("div", {
     id: "chart",
@@ -47,12 +67,7 @@ function seriesChart(rows, commits, marks, unit, query) {
   const select = (x) => {
     selected = Math.max(0, Math.min(last, x));
     const commit = commits[selected];
-    const values = rows[selected]
-      .slice(1)
-      .map(
-        ([low, value, high]) =>
-          amount(value, unit) + (low < high ? ` (middle half ${amount(low, unit)} to ${amount(high, unit)})` : ""),
-      );
+    const values = points[selected].map((point) => pointText(point, unit));
     const here = marks
       .filter((mark) => mark.x === selected)
       .map((mark) => el("span", { class: mark.tone }, ` · ${mark.sign} ${mark.words}`));
@@ -88,7 +103,7 @@ function seriesChart(rows, commits, marks, unit, query) {
   };
   const drawn = drawChart(
     box,
-    rows,
+    points.map((column, x) => [x, ...column.map(bandOf)]),
     { unit, ...namedAxis(commits.map((commit) => commit.title)) },
     {
       customBars: true,

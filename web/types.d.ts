@@ -124,6 +124,8 @@ interface Series {
   timeline: string;
   places: number[];
   values: number[];
+  /** The values without the machine's drift, if they were measured in pairs. */
+  levels?: number[];
   low?: (number | false)[];
   high?: (number | false)[];
   steps: Step[];

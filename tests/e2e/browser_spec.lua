@@ -115,6 +115,26 @@ describe("in a browser", function()
     contains(read(server.url, { far })[1].verdict, "1 regression, 1 failure")
   end)
 
+  it_with(HAS_BROWSER, "a series that was measured in pairs is drawn without the machine's drift", function()
+    local repo = support.repo { work = "100" }
+    repo:recipe [[bench.project { repo = ".", ref = "main" }
+      bench.workload { name = "c", runs = 12, warmup = 0,
+        command = 'echo "cost $(($(cat work) * $(cat "{recipe_dir}/.git/slowness") + $$ % 2)) lower" >> "$BENCH_METRICS"' }
+      bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
+    -- The last commit costs half as much again, but the machine is then four times as fast.
+    for _, step in ipairs { { "100", "400" }, { "100", "400" }, { "150", "100" } } do
+      repo:commit { work = step[1] }
+      repo:write { [".git/slowness"] = step[2] }
+      repo:start("bench.lua"):wait()
+    end
+    local first, last = repo:bench(0, "history"):match "(%d+) → (%d+)"
+    assert.near(1.5, last / first, 0.01)
+    local url = site_of(repo)
+    local views = read(url, { "#/", "#/series/" .. dashboard.data(repo, "index").projects[1].series[1].id })
+    contains(views[1].text, last .. " · lower is better")
+    contains(views[2].text, last .. " (measured as 1500")
+  end)
+
   it_with(HAS_BROWSER, "no filter makes it say that all is well", function()
     local many = {}
     for number = 1, 310 do

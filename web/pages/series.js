@@ -107,21 +107,24 @@ async function loadLine(entry, tries = 3) {
   return loadLine(entry, tries - 1);
 }
 
-/** @type {(lines: Line[], commits: Commit[], xOf: (commit: Commit) => number) => any[][]} */
-function chartRows(lines, commits, xOf) {
-  /** @type {any[][]} */
-  const rows = commits.map((_, x) => [x, ...lines.map(() => [null, null, null])]);
-  lines.forEach(({ data, timeline }, column) => {
+/**
+ * Each line's points by their x. As in `bench history`, a point that has a level is drawn there.
+ * @type {(lines: Line[], commits: Commit[], xOf: (commit: Commit) => number) => (ChartPoint | undefined)[][]}
+ */
+function chartPoints(lines, commits, xOf) {
+  const columns = commits.map(() => lines.map(() => /** @type {ChartPoint | undefined} */ (undefined)));
+  lines.forEach(({ data, timeline }, line) => {
     data.values.forEach((value, point) => {
       const [low, high] = [data.low?.[point] ?? false, data.high?.[point] ?? false];
-      rows[xOf(timeline[data.places[point]])][column + 1] = [
-        low === false ? value : low,
+      columns[xOf(timeline[data.places[point]])][line] = {
         value,
-        high === false ? value : high,
-      ];
+        level: data.levels?.[point] ?? value,
+        low: low === false ? value : low,
+        high: high === false ? value : high,
+      };
     });
   });
-  return rows;
+  return columns;
 }
 
 /** @type {(query: Record<string, string>, id: string) => Promise<Child>} */
@@ -174,7 +177,13 @@ async function seriesPage(query, id) {
       el("span", { class: "faint" }, ` · ${scopeText(entry.where)}`, entry.better && ` · ${entry.better} is better`),
     ),
     kin.length > 0 && el("div", { class: "controls" }, "Lay over it:", overlays),
-    seriesChart(chartRows(lines, commits, xOf), commits, marks, entry.unit, query),
+    seriesChart(chartPoints(lines, commits, xOf), commits, marks, entry.unit, query),
+    lines.some((line) => line.data.levels) &&
+      el(
+        "p",
+        { class: "faint" },
+        "The line follows the changes that were measured in pairs, which leaves out the machine's drift.",
+      ),
     laid.length > 0 && el("p", {}, legend(lines.map((line) => nameOf(line.entry)))),
     marks.length > 0 && [el("h2", {}, "Findings, steps and failures"), table(columns, marks)],
   ];

@@ -1,6 +1,7 @@
 -- The data of the pages that show one thing as it is stored: a timeline, a series or a result.
 local json = require "bench.json"
 local names = require "bench.dashboard.names"
+local outline = require "bench.history.outline"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local summary = require "bench.report.summary"
@@ -80,6 +81,7 @@ function data.series(trend)
     timeline = digest_of(trend.timeline),
     places = places,
     values = values,
+    levels = tables.pluck(trend.points, "level")[1] and outline.drawn(trend.points),
     low = has_spread and low or nil,
     high = has_spread and high or nil,
     steps = steps,

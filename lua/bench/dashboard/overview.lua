@@ -113,7 +113,7 @@ function overview.of(store, query, rules, visit)
       metric = trend.metric,
       unit = trend.unit,
       better = trend.better,
-      last = trend.points[#trend.points].value,
+      last = outline.drawn({ trend.points[#trend.points] })[1],
       spark = drawn[1] and terminal.heights(drawn, SPARK_POINTS, 100) or {},
     }
     if visit then
