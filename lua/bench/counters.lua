@@ -221,6 +221,10 @@ function counters.metrics(counts, events)
   return values
 end
 
+-- Asked only once, since the kernel walks all of bench's own memory to answer.
+---@type boolean?
+local has_shares
+
 ---Why built-in metrics are missing from a case.
 ---@param present table<string, any> the metrics that it has
 ---@return table<string, string> reasons by metric
@@ -233,7 +237,9 @@ function counters.absent(present)
       reasons[name] = not present[name] and reason or nil
     end
   end
-  local has_shares = (fs.read "/proc/self/smaps_rollup" or ""):find "Pss_Anon"
+  if has_shares == nil then
+    has_shares = (fs.read "/proc/self/smaps_rollup" or ""):find "Pss_Anon" ~= nil
+  end
   explain("peak_memory", has_shares and "the run is too short to sample" or "this kernel has no Pss_Anon (Linux 5.3)")
   explain("machine_cpu_utilization", "the run is shorter than 100 ms")
   explain("context_switches voluntary_context_switches", "threads or processes came or went within the marks")
