@@ -64,12 +64,16 @@ local function trials(faults, count)
 end
 
 local stalled = trials("-DSTALL_EVERY=25", TRIALS or 20)
-local found = #tables.filter(stalled, function(one)
-  return (one.flagged.latency_p99 or {}).verdict == "regressed" and one.seconds <= 60
+local found_at_all = tables.filter(stalled, function(one)
+  return (one.flagged.latency_p99 or {}).verdict == "regressed"
+end)
+local found = #tables.filter(found_at_all, function(one)
+  return one.seconds <= 60
 end)
 local longest = select(2, stats.range(tables.pluck(stalled, "seconds")))
 local words = ("%d of %d, in up to %.0f s"):format(found, #stalled, longest)
 figure("a stall of 30 ms in one request of 25: p99 found within 60 s", words, "95%", found >= 0.95 * #stalled)
+figure("the same, however long it takes", ("%d of %d"):format(#found_at_all, #stalled))
 local middles = #tables.pluck(tables.pluck(stalled, "flagged"), "latency_p50")
 figure("the same: p50 flagged", ("%d of %d"):format(middles, #stalled), "never", middles == 0)
 
