@@ -1,7 +1,6 @@
 -- The data of the pages that show one thing as it is stored: a timeline, a series or a result.
 local json = require "bench.json"
 local names = require "bench.dashboard.names"
-local outline = require "bench.history.outline"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local summary = require "bench.report.summary"
@@ -58,11 +57,12 @@ end
 ---@param trend bench.Trend
 ---@return string json
 function data.series(trend)
-  local places, values, low, high, has_spread = {}, {}, {}, {}, false
+  local places, values, low, high, has_spread, has_levels = {}, {}, {}, {}, false, false
   for index, point in ipairs(trend.points) do
     places[index], values[index] = point.place - 1, point.value
     low[index], high[index] = point.low or false, point.high or false
     has_spread = has_spread or point.low ~= nil
+    has_levels = has_levels or point.level ~= nil
   end
   local steps = {}
   for _, list in ipairs { trend.steps, trend.creep } do
@@ -81,7 +81,7 @@ function data.series(trend)
     timeline = digest_of(trend.timeline),
     places = places,
     values = values,
-    levels = tables.pluck(trend.points, "level")[1] and outline.drawn(trend.points),
+    levels = has_levels and series.drawn(trend.points) or nil,
     low = has_spread and low or nil,
     high = has_spread and high or nil,
     steps = steps,

@@ -6,6 +6,7 @@ local log = require "bench.util.log"
 local names = require "bench.dashboard.names"
 local outline = require "bench.history.outline"
 local results = require "bench.store.results"
+local series = require "bench.store.series"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
@@ -93,11 +94,11 @@ end
 ---@return bench.Overview overview
 ---@return bench.Finding[] findings
 function overview.of(store, query, rules, visit)
-  local scopes, series = {}, {}
+  local scopes, listed = {}, {}
   ---@param trend bench.Trend
   local function add(trend)
     local scope = names.scope(trend)
-    log.status(("%s: %s"):format(trend.project, text.count(#series + 1, "series", "series")))
+    log.status(("%s: %s"):format(trend.project, text.count(#listed + 1, "series", "series")))
     if (scopes[#scopes] or {}).id ~= scope then
       local stops = trend.timeline.places[#trend.timeline.places]
       local last =
@@ -106,14 +107,14 @@ function overview.of(store, query, rules, visit)
         { id = scope, project = trend.project, variant = trend.variant, environment = trend.environment, last = last }
     end
     local drawn = outline.sketch(trend)
-    series[#series + 1] = {
+    listed[#listed + 1] = {
       id = names.series(trend, trend.case, trend.metric),
       scope = scope,
       case = trend.case,
       metric = trend.metric,
       unit = trend.unit,
       better = trend.better,
-      last = outline.drawn({ trend.points[#trend.points] })[1],
+      last = series.drawn({ trend.points[#trend.points] })[1],
       spark = drawn[1] and terminal.heights(drawn, SPARK_POINTS, 100) or {},
     }
     if visit then
@@ -123,14 +124,14 @@ function overview.of(store, query, rules, visit)
   -- A limit can make a finding of a metric that is not watched, and that needs its series too.
   query = tables.merge(query, { is_brief = not visit, visits_all = true })
   local found = findings.listed(store, query, rules, add)
-  if #series == 0 and not query.all then -- such as a CSV that names no direction
+  if #listed == 0 and not query.all then -- such as a CSV that names no direction
     trends.each(store, tables.merge(query, { all = true }), rules, add)
   end
   local pages = {}
   for _, finding in ipairs(found) do
     pages[names.finding(finding)] = json.encode(page_of(store, finding))
   end
-  local content = { name = query.project, scopes = scopes, series = series, findings = tables.map(found, entry_of) }
+  local content = { name = query.project, scopes = scopes, series = listed, findings = tables.map(found, entry_of) }
   return { content = json.encode(content), findings = pages }, found
 end
 

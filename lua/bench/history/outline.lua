@@ -133,14 +133,6 @@ local function outline_of(points, reading, skipped)
 end
 
 ---@param points bench.Point[]
----@return number[] values as they are drawn
-function outline.drawn(points)
-  return tables.map(points, function(point)
-    return point.level or point.value
-  end)
-end
-
----@param points bench.Point[]
 ---@param first integer a place in the timeline
 ---@param last number
 ---@return bench.Point[]
@@ -161,7 +153,7 @@ local function older_part(points, reading, seam)
     count = #before,
     place = seam - OVERLAP,
     least = stats.range(tables.pluck(found.points, "value")),
-    sketch = stats.medians(outline.drawn((series.line(before))), OVERLAP),
+    sketch = stats.medians(series.drawn((series.line(before))), OVERLAP),
     next_level = points[#before + 1].level,
   }
   found.points = nil
@@ -288,7 +280,7 @@ end
 function outline.sketch(found)
   local older = found.older or { sketch = {}, place = 0 }
   local newer = series.line(between(found.points, older.place + 1, math.huge))
-  return tables.extend(tables.slice(older.sketch, 1), outline.drawn(newer))
+  return tables.extend(tables.slice(older.sketch, 1), series.drawn(newer))
 end
 
 return outline

@@ -3,6 +3,7 @@ local csv = require "bench.report.csv"
 local document = require "bench.report.document"
 local markdown = require "bench.report.markdown"
 local result = require "bench.core.result"
+local series = require "bench.store.series"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
@@ -54,9 +55,7 @@ end
 ---@return string[] cells
 local function cells_of(one)
   local first, last = one.points[1], one.points[#one.points]
-  local drawn = tables.map(one.points, function(point)
-    return point.level or point.value
-  end)
+  local drawn = series.drawn(one.points)
   local span = ("%s → %s"):format(units.format(drawn[1], first.unit), units.format(drawn[#drawn], last.unit))
   return {
     one.case,

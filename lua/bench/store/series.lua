@@ -149,6 +149,14 @@ function series.line(points)
   return line, indexes
 end
 
+---@param points bench.Point[]
+---@return number[] values as they are drawn
+function series.drawn(points)
+  return tables.map(points, function(point)
+    return point.level or point.value
+  end)
+end
+
 ---@param store bench.Store
 ---@param key integer
 ---@param timeline bench.Timeline of its scope
