@@ -25,14 +25,14 @@ int open_module(lua_State *L);
 
 int drive_disk(lua_State *L);
 int json_decode(lua_State *L);
-int json_items(lua_State *L);
+int json_skip(lua_State *L);
 int json_encode(lua_State *L);
 #define JSON_OBJECT "bench.json.object"
 enum { JSON_MAX_DEPTH = 200 };
 
 /* Room for any number that format_number writes. */
 enum { NUMBER_SIZE = 40 };
-int plain_row(lua_State *L);
+int read_row(lua_State *L);
 int format_number(char *text, double number);
 size_t utf8_length(const unsigned char *text, size_t size);
 

@@ -1,5 +1,4 @@
-/* Writes JSON: exact digits, keys in a stable order, and always valid UTF-8. cjson's own writer
- * keeps 14 digits, writes keys in hash order and turns an empty list into {}. */
+/* Writes JSON: exact digits, keys in a stable order, and always valid UTF-8. */
 #include "host.h"
 
 #include <math.h>
@@ -263,10 +262,11 @@ int json_encode(lua_State *L) {
 
 int open_json(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"decode", json_decode}, {"encode", json_encode}, {"items", json_items}, {NULL, NULL}};
+        {"decode", json_decode}, {"encode", json_encode}, {"skip", json_skip}, {NULL, NULL}};
     luaL_newlib(L, functions);
     luaL_newmetatable(L, JSON_OBJECT);
     lua_setfield(L, -2, "object");
-    set_integer(L, "max_depth", JSON_MAX_DEPTH);
+    lua_pushlightuserdata(L, NULL);
+    lua_setfield(L, -2, "null");
     return 1;
 }

@@ -9,6 +9,7 @@
 #include <sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <wchar.h>
 #include <zlib.h>
 
@@ -63,29 +64,37 @@ static int valid_utf8(lua_State *L) {
     return 1;
 }
 
-/* to_utf8(bytes, encoding, unit_size): a unit that is no character becomes U+FFFD. */
+/* to_utf8(bytes, encoding): the text, and where in it the first byte stands that is no character.
+ * Such a byte becomes U+FFFD and its two hexadecimal digits, so that different texts stay apart. */
 static int to_utf8(lua_State *L) {
-    size_t left;
+    size_t left, first_stray = 0;
     char *in = (char *)luaL_checklstring(L, 1, &left);
     const char *encoding = check_text(L, 2);
-    lua_Integer unit = luaL_checkinteger(L, 3);
-    luaL_argcheck(L, unit >= 1 && unit <= 4, 3, "must be 1 to 4");
-    luaL_Buffer buffer;
-    size_t room = 4 * left; /* no character takes more */
-    char *start = luaL_buffinitsize(L, &buffer, room), *out = start;
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
         return luaL_fileresult(L, 0, encoding);
-    while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ &&
-           left >= (size_t)unit && room >= 3) {
-        out = mempcpy(out, "\xef\xbf\xbd", 3);
-        room -= 3;
-        in += unit;
-        left -= (size_t)unit;
+    luaL_Buffer buffer;
+    luaL_buffinit(L, &buffer);
+    while (left > 0) {
+        char piece[1 << 14], *out = piece;
+        size_t room = sizeof piece;
+        bool is_stray = iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno != E2BIG;
+        luaL_addlstring(&buffer, piece, (size_t)(out - piece));
+        if (is_stray && !first_stray)
+            first_stray = luaL_bufflen(&buffer) + 1;
+        /* In UTF-16 it takes a second byte to get back in step. */
+        for (int size = strncasecmp(encoding, "UTF-16", 6) ? 1 : 2;
+             is_stray && size > 0 && left > 0; size--, left--)
+            luaL_addlstring(
+                &buffer, piece,
+                (size_t)snprintf(piece, sizeof piece, "\xef\xbf\xbd%02X", (unsigned char)*in++));
     }
     iconv_close(converter);
-    luaL_pushresultsize(&buffer, (size_t)(out - start));
-    return 1;
+    luaL_pushresult(&buffer);
+    if (!first_stray)
+        return 1;
+    lua_pushinteger(L, (lua_Integer)first_stray);
+    return 2;
 }
 
 /* The columns that a character takes on a terminal, whatever the user's locale is. */
@@ -240,7 +249,7 @@ int open_text(lua_State *L) {
                                          {"sha256", sha256},
                                          {"sha256_file", sha256_file},
                                          {"gunzip", gunzip},
-                                         {"plain_row", plain_row},
+                                         {"read_row", read_row},
                                          {"to_utf8", to_utf8},
                                          {"character_width", character_width},
                                          {NULL, NULL}};

@@ -24,7 +24,7 @@ function intervalPlot(row, reach) {
   const [low, high] = row.interval ?? [row.change, row.change];
   return shape(
     "svg",
-    { class: `interval ${tone(row.interesting ? row.verdict : "")}`, "aria-hidden": "true" },
+    { class: `interval ${tone(row.status === "new" ? row.verdict : "")}`, "aria-hidden": "true" },
     shape("line", { class: "axis", x1: "50%", x2: "50%", y1: "0%", y2: "100%" }),
     shape("line", { x1: at(low), x2: at(high), y1: "50%", y2: "50%" }),
     shape("circle", { cx: at(row.change), cy: "50%", r: 3 }),

@@ -13,7 +13,7 @@ function rowsTable(rows, nameOf, verdictOf) {
   );
   /** @param {T} row */
   const why = (row) =>
-    (row.interesting || row.suspected || row.verdict === "regressed" || row.confirmed === false) &&
+    (["new", "suspected", "refuted"].includes(row.status) || row.verdict === "regressed") &&
     [row.reason, row.related].map((words) => words && el("div", { class: "faint" }, words));
   /** @type {Column<T>[]} */
   const columns = [
@@ -23,7 +23,7 @@ function rowsTable(rows, nameOf, verdictOf) {
       name: "Verdict",
       sort: verdictOf,
       cell: (row) =>
-        el("span", { class: tone(row.interesting ? verdictOf(row) : ""), title: row.reason }, verdictOf(row)),
+        el("span", { class: tone(row.status === "new" ? verdictOf(row) : ""), title: row.reason }, verdictOf(row)),
     },
     { name: "Interval", cell: (row) => [row.words.interval, intervalPlot(row, reach)] },
     { name: "Base", style: "number", sort: (row) => row.base ?? 0, cell: (row) => row.words.base },

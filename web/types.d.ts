@@ -70,6 +70,7 @@ interface Index {
 
 interface Row extends bench.Row {
   related?: string;
+  is_confirmed?: boolean;
   words: Record<"metric" | "base" | "head" | "change" | "interval", string>;
 }
 
@@ -100,6 +101,8 @@ interface Finding extends FindingEntry {
 interface Comparison {
   base: string;
   head: string;
+  /** The base and the head of each case that comes from other results than those. */
+  origins: Record<string, string[]>;
   status: number;
   verdict: string;
   tally: string;

@@ -159,11 +159,13 @@ function Repository:commit(ref)
   for parent in headers:gmatch "\nparent (%x+)" do
     parents[#parents + 1] = parent
   end
-  message = text.trim(text.decode(message))
+  local encoding = headers:match "\nencoding ([^\n]+)"
+  encoding = encoding and text.is_encoding(encoding) and encoding or nil
+  message = text.trim(text.decode(message, encoding))
   return {
     sha = sha,
     parents = parents,
-    author = text.decode(headers:match "\nauthor ([^\n]-) ?<" or ""),
+    author = text.decode(headers:match "\nauthor ([^\n]-) ?<" or "", encoding),
     date = dates.format(math.min(tonumber(headers:match "\ncommitter [^\n]*> (%d+)") or 0, 253402300799)),
     subject = message:match "^[^\n]*",
     message = message,

@@ -19,6 +19,7 @@ local text = require "bench.util.text"
 ---@field tables bench.tables
 ---@field units bench.units
 ---@field dates bench.dates
+---@field tuning table
 ---@field log bench.log
 ---@field result bench.result
 ---@field spreadsheet bench.spreadsheet
@@ -126,6 +127,7 @@ local MODULES = {
   tables = "bench.util.tables",
   units = "bench.util.units",
   dates = "bench.util.dates",
+  tuning = "default_tuning",
   log = "bench.util.log",
   result = "bench.core.result",
   spreadsheet = "bench.read.spreadsheet",

@@ -2,15 +2,12 @@
 local host = require "bench.host.json"
 local text = require "bench.util.text"
 
-local cjson = require("cjson").new()
-cjson.decode_max_depth(host.max_depth)
-
 ---@class bench.json
 local json = {}
 
 ---What JSON's null reads as, and a way to write one.
 ---@type lightuserdata
-json.null = cjson.null
+json.null = host.null
 
 ---Marks a table as an object. Unmarked, an empty table is written as a list.
 ---@param fields? table
@@ -29,19 +26,13 @@ function json.decode(content)
   if content:find("\0", 1, true) then
     return nil, ("line %d, column %d: a NUL byte"):format(text.position(content, content:find("\0", 1, true) or 0))
   end
-  local value, problem = host.decode(content, cjson.decode)
+  local value, outcome, offset = host.decode(content)
   if value ~= nil then
-    return value, nil, problem
+    return value, nil, outcome
   end
-  local cause, offset = problem:match "^(.-) at character (%d+)"
-  if not cause then
-    return nil, problem
-  end
-  local line, column = text.position(content, tonumber(offset, 10))
-  cause = cause:gsub("T_END", "the end of the text"):gsub("T_([%u_]+)", function(token)
-    return (token:lower():gsub("_", " "):gsub("obj", "object"):gsub("arr", "array"))
-  end)
-  return nil, ("line %d, column %d: %s"):format(line, column, cause:sub(1, 1):lower() .. cause:sub(2))
+  local line, column = text.position(content, offset)
+  local cause = offset > #content and "the text ends too early" or outcome:sub(1, 1):lower() .. outcome:sub(2, -2)
+  return nil, ("line %d, column %d: %s"):format(line, column, cause)
 end
 
 ---Takes the fields that are null out of all objects. In lists they stay.

@@ -45,6 +45,12 @@ function stats.median(values)
   return math.type(values[1]) == "integer" and math.tointeger(median) or median
 end
 
+---@param change? number head / base - 1
+---@return number log_ratio which is finite also for a fall to zero
+function stats.log_ratio(change)
+  return math.log(math.max(1 + (change or 0), 1e-9))
+end
+
 ---@param values number[]
 ---@param share number from 0 to 1
 ---@return number

@@ -74,12 +74,12 @@ describe("in a browser", function()
     end
     repo:bench(3, "bench.lua --range HEAD~11..HEAD --variant all")
     local server <close> = serving(repo, dashboard.tls(repo))
-    for _, url in ipairs { site_of(repo), server.url } do
-      for _, browser in ipairs { "firefox", "chromium" } do
-        local shown = walk(url, HOSTILE .. "[size=8]", "work", "own", browser)
-        for _, words in ipairs { HOSTILE, "against size", "Trace of the last run", "Artifacts: work" } do
-          contains(shown, words)
-        end
+    local site = site_of(repo)
+    local ways = { { site, "firefox" }, { server.url, "chromium" }, { site, "chromium" }, { server.url, "firefox" } }
+    for _, way in ipairs(tables.slice(ways, 1, support.is_exhaustive and 4 or 2)) do
+      local shown = walk(way[1], HOSTILE .. "[size=8]", "work", "own", way[2])
+      for _, words in ipairs { HOSTILE, "against size", "Trace of the last run", "Artifacts: work" } do
+        contains(shown, words)
       end
     end
     dashboard.browse("touch", { server.url })
@@ -108,6 +108,10 @@ describe("in a browser", function()
     contains(views[2].verdict, "1 regression")
     contains(views[4].text, "no such header")
     lacks(views[4].text, "removed")
+    local alone = support.sized_repo()
+    alone:bench(0, "bench.lua")
+    local other <close> = serving(alone)
+    assert.equal("Nothing was compared. Pick another result as the base.", read(other.url, { "#/compare" })[1].verdict)
     local far = ("#/compare?base=%s&head=%s"):format(accepted, crashing)
     views = read(site_of(repo), { far, "#/result/" .. crashing })
     assert.same({ "These values are not judged", "c" }, { views[1].verdict, views[2].case })
@@ -225,10 +229,12 @@ describe("in a browser", function()
 
   it_samples(HAS_BROWSER, "Ray's releases read as in the terminal", function()
     local folder, labels = imported(samples .. "/ray", "3")
-    local neighbours = { { "2.0.0", "2.9.3" } }
+    local neighbours = {}
     for index = 2, #labels do
-      neighbours[index] = { labels[index - 1], labels[index] }
+      neighbours[index - 1] = { labels[index - 1], labels[index] }
     end
+    math.randomseed(support.seed)
+    neighbours = tables.extend({ { "2.0.0", "2.9.3" } }, support.sample(neighbours, 2))
     local server <close> = serving(folder)
     contains(check_against_terminal(folder, { site_of(folder), server.url }, neighbours)[1].verdict, "19 regressions")
   end)

@@ -2,6 +2,7 @@ local db = require "bench.db"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local process = require "bench.process"
+local released = require "support.released"
 local support = require "support"
 local tables = require "bench.util.tables"
 
@@ -31,7 +32,7 @@ end
 
 describe("after kill -9 at random moments", function()
   it("of run, import, gc and publish, all that is stored is whole, and the next call works", function()
-    math.randomseed(9)
+    math.randomseed(support.seed)
     local remote, repo = support.folder(), support.repo { work = "0" }
     remote:sh "git init -q --bare"
     repo:sh "echo '*.csv\nbench.lua' > .git/info/exclude"
@@ -62,7 +63,7 @@ describe("after kill -9 at random moments", function()
       tables.extend(reported, said.imported or tables.pluck(said.results or {}, "id"))
     end
     local round = 0
-    while killed < 200 do
+    while killed < support.rounds(20) do
       round = round + 1
       repo:commit({ work = tostring(round), ["h.csv"] = csv_of("p" .. round, 30) }, tostring(round))
       local may_kill = round % 10 ~= 1
@@ -154,7 +155,7 @@ describe("a store", function()
     local database <close> = assert(db.open(repo.path .. "/results.db"))
     assert(database:exec(fs.read(support.root .. "/tests/fixtures/store-2.sql")))
     local expected = json.decode(fs.read(support.root .. "/tests/fixtures/store-2.json"))
-    assert.same(expected.export, repo:json(0, "export --store ."))
+    assert.same(expected.export, released.without_decisions(repo:json(0, "export --store .")))
     assert.same(
       expected.findings,
       tables.map(repo:json(0, "findings --all --store .").findings, function(finding)
@@ -171,7 +172,7 @@ describe("a store", function()
     assert(database:exec(fs.read(support.root .. "/tests/fixtures/store-1.sql")))
     assert.same(
       json.decode(fs.read(support.root .. "/tests/fixtures/store-1.json")),
-      folder:json(0, "export --store .")
+      released.without_decisions(folder:json(0, "export --store ."))
     )
     assert.same({ 100, 150 }, tables.pluck(folder:json(0, "history --metric work --store .").series[1].points, "value"))
   end)

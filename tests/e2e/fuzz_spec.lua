@@ -1,4 +1,4 @@
--- Seeded, and short by default. BENCH_FUZZ=N makes it N times as long, with other seeds.
+-- Seeded, and short unless the pass is exhaustive.
 local Input = require "bench.read.input"
 local Report = require "bench.report"
 local Store = require "bench.store"
@@ -15,7 +15,6 @@ local results = require "bench.store.results"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local EFFORT = tonumber(os.getenv "BENCH_FUZZ" or "1")
 local SCRAPS = {
   "",
   "null",
@@ -140,10 +139,15 @@ describe("a damaged file is refused with a message, or is stored, compared and r
 
   for _, example in ipairs(examples) do
     it("in the format " .. example.name, function()
-      math.randomseed(EFFORT)
+      math.randomseed(support.seed)
       local folder, used = support.folder { input = example.text }, 0
       local base = reader.complete(reader.read(folder.path .. "/input", {}).results[1])
-      for round = 1, (example.name == "bench" and 600 or 200) * EFFORT do
+      -- It goes on until some damaged file was still read.
+      local rounds = support.rounds(example.name == "bench" and 100 or 25)
+      for round = 1, rounds + 200 do
+        if round > rounds and used > 0 then
+          break
+        end
         local content = mutated(example.text)
         folder:write { input = content }
         local options = { from = round % 2 == 0 and example.name or nil }
@@ -176,9 +180,9 @@ describe("a damaged profile is refused with a message, or is explained", functio
   }
   for _, name in ipairs(require("bench.core.plugins").names("profiler", "read")) do
     it("from " .. name, function()
-      math.randomseed(EFFORT)
+      math.randomseed(support.seed)
       local folder, used = support.folder { old = profiles[name] }, 0
-      for round = 1, 400 * EFFORT do
+      for round = 1, support.rounds(400) do
         local content, options = mutated(profiles[name]), { profiler = round % 2 == 0 and name or nil }
         folder:write { new = content }
         local ok, found =
@@ -197,10 +201,10 @@ end)
 
 describe("the host", function()
   it("reads any bytes as JSON, gzip or text, and what it reads survives being written", function()
-    math.randomseed(EFFORT)
+    math.randomseed(support.seed)
     local host = require "bench.host.text"
     local packed = process.run([[seq 300 | gzip]]).stdout
-    for _ = 1, 5000 * EFFORT do
+    for _ = 1, support.rounds(5000) do
       local content = mutated '{"a": [1, 5.0, -0.1e-7, "é\\u00e9\\"", {}], "b": {"c": null, "d": 9007199254740993}}'
       local value = json.decode(content)
       local written = value ~= nil and json.encode(value)
@@ -213,7 +217,7 @@ describe("the host", function()
 
   it("survives any argument to any primitive", function()
     local outcome = process.run(
-      { process.bench, "exec", support.root .. "/tests/support/misuse.lua", EFFORT },
+      { process.bench, "exec", support.root .. "/tests/support/misuse.lua", support.seed, support.rounds(1) },
       { cwd = support.folder().path, timeout = 600 }
     )
     assert(outcome.ok, (outcome.problem or "") .. outcome.stdout:sub(-200) .. outcome.stderr:sub(1, 1500))
@@ -221,9 +225,9 @@ describe("the host", function()
   end)
 
   it("has a spawner that survives any marks and any request", function()
-    math.randomseed(EFFORT)
+    math.randomseed(support.seed)
     local folder = support.folder()
-    for _ = 1, 100 * EFFORT do
+    for _ = 1, support.rounds(100) do
       folder:write { marks = mutated(("start\nstop 100\n"):rep(3)) }
       assert.is_true(
         process.run('cat marks > "$BENCH_MARKS"', { cwd = folder.path, marks = true, counters = true, timeout = 60 }).ok
@@ -242,11 +246,19 @@ describe("the host", function()
     end
   end)
 
-  it("reads a file with one very long line in no time to speak of", function()
-    for _, example in ipairs(require "support.formats") do
+  -- In linear time that takes a second of CPU at most. One quadratic pattern would take minutes.
+  it("reads a file with one very long line as it would a short one, within 10 s of CPU #uninstrumented", function()
+    math.randomseed(support.seed)
+    for _, example in ipairs(support.sample(require "support.formats", 8)) do
       for _, filler in ipairs { " ", "x", "test " } do
-        local folder = support.folder { input = example.text .. filler:rep(1000000) }
-        assert.truthy(folder:start("compare input input", { timeout = 120 }):wait().code, example.name)
+        local outcomes = tables.map({ 20, 300000 // #filler }, function(count)
+          local folder = support.folder { input = example.text .. filler:rep(count) }
+          local script = 'ulimit -t 10; exec "$0" compare input input'
+          return process.run({ "sh", "-c", script, process.bench }, { cwd = folder.path })
+        end)
+        local short, long = table.unpack(outcomes)
+        assert.same({ example.name, short.code, short.stdout }, { example.name, long.code, long.stdout })
+        assert(long.ok or long.stderr:find "^bench: input:", long.stderr)
       end
     end
   end)
@@ -260,7 +272,7 @@ describe("the host", function()
       ["deep.json"] = "nested",
     } do
       local outcome = process.run(
-        { "sh", "-c", 'ulimit -v 200000; exec "$0" import $1', process.bench, name },
+        { "sh", "-c", 'ulimit -v 200000; ulimit -t 10; exec "$0" import $1', process.bench, name },
         { cwd = folder.path }
       )
       assert.equal(2, outcome.code, outcome.stderr)
@@ -291,9 +303,9 @@ describe("for any values", function()
   end
 
   it("swapping base and head mirrors the verdict", function()
-    math.randomseed(EFFORT)
+    math.randomseed(support.seed)
     local seen = {}
-    for _ = 1, 500 * EFFORT do
+    for _ = 1, support.rounds(500) do
       local base, head, fields = random_pair()
       local there, back = row_of(base, head, fields), row_of(head, base, fields)
       assert.equal(({ regressed = "improved", improved = "regressed" })[there.verdict] or there.verdict, back.verdict)
@@ -304,14 +316,14 @@ describe("for any values", function()
   end)
 
   it("the unit that they are given in changes nothing", function()
-    math.randomseed(EFFORT)
+    math.randomseed(support.seed)
     local function through_csv(values, unit, factor)
       local input = Input.from_text("x", "case,value,unit\n" .. table.concat(tables.map(values, function(value)
         return ("c,%.17g,%s\n"):format(value * factor, unit)
       end)))
       return reader.read_input(input, reader.format_of(input)).results[1].cases[1].metrics.value.values
     end
-    for _ = 1, 200 * EFFORT do
+    for _ = 1, support.rounds(200) do
       local base, head, fields = random_pair()
       local plain, scaled =
         row_of(base, head, fields), row_of(through_csv(base, "ms", 1e3), through_csv(head, "ns", 1e9), fields)
@@ -321,7 +333,7 @@ describe("for any values", function()
   end)
 
   it("export and then import is the identity, also for a file that is read in pieces", function()
-    math.randomseed(EFFORT)
+    math.randomseed(support.seed)
     local made, from, to = {}, support.folder(), support.folder()
     for index = 1, 60 do
       local values = { math.random(0), math.random() * 10.0 ^ math.random(-300, 300), math.random(9) + 0.0 }

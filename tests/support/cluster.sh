@@ -19,7 +19,8 @@ cat >"$SLURM_CONF" <<END
 ClusterName=spec
 SlurmctldHost=$(uname -n | cut -d . -f 1)(10.0.0.100)
 SlurmUser=root
-AuthInfo=socket=$folder/munge
+# A job that is queued again waits until its credential has expired.
+AuthInfo=socket=$folder/munge,cred_expire=15
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none

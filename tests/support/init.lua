@@ -11,6 +11,26 @@ support.root = fs.parent(fs.parent(fs.parent(fs.absolute(debug.getinfo(1, "S").s
 -- Real data that is kept beside the checkout, if it is there.
 support.shared = os.getenv "BENCH_SHARED" or support.root .. "/../shared"
 
+-- `./dev exhaustive` tries everything, and at length. Otherwise a spec tries a sample, which BENCH_SEED picks.
+support.is_exhaustive = os.getenv "BENCH_EXHAUSTIVE" ~= nil
+support.seed = tonumber(os.getenv "BENCH_SEED" or "") or 14
+
+function support.sample(list, count)
+  local left, picked = tables.slice(list, 1), {}
+  if support.is_exhaustive then
+    return left
+  end
+  while left[1] and #picked < count do
+    table.insert(picked, table.remove(left, math.random(#left)))
+  end
+  return picked
+end
+
+-- A count of rounds, which is ten times as many in an exhaustive pass.
+function support.rounds(count)
+  return support.is_exhaustive and count * 10 or count
+end
+
 local Folder = {}
 Folder.__index = Folder
 
@@ -143,11 +163,13 @@ function support.eventually(condition)
   end
 end
 
--- An `it` for specs that need another program, which `./dev tools` installs. In CI none may be missing.
+-- An `it` for specs that need another program, which `./dev tools` installs. These take half of all the time, so
+-- a run of the whole suite takes a quarter of them. In CI all of them run, and no program may be missing.
 function support.needing(it, pending)
   return function(probe, name, spec)
-    local is_there = os.getenv "BENCH_ALL_TOOLS" or process.run(probe).ok
-    local define = is_there and it or pending
+    local lot = tonumber(require("bench.util.text").sha256(support.seed .. name):sub(1, 4), 16)
+    local is_wanted = support.is_exhaustive or not os.getenv "BENCH_WHOLE_SUITE" or lot % 4 == 0
+    local define = (os.getenv "BENCH_ALL_TOOLS" or is_wanted and process.run(probe).ok) and it or pending
     define(name .. " #tools", spec)
   end
 end

@@ -2,8 +2,8 @@
 -- Run it in an empty folder: the only paths among the arguments lie there.
 local tables = require "bench.util.tables"
 
-local effort = tonumber((...))
-math.randomseed(effort)
+local seed, effort = tonumber(arg[1]), tonumber(arg[2])
+math.randomseed(seed)
 require("bench.process").run { "git", "init", "-q", "repo" }
 local circle = {}
 circle[1] = circle

@@ -3,16 +3,28 @@ local fs = require "bench.fs"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local released = { folder = support.root .. "/tests/fixtures/released" }
+local released =
+  { folder = support.root .. "/tests/fixtures/released", second = support.root .. "/tests/fixtures/release-2" }
 
 -- The repository that the store was measured in. Fixed dates give the same commits every time.
-function released.repo()
-  local repo = support.folder { ["bench.lua"] = fs.read(released.folder .. "/recipe.lua") }
+function released.repo(folder)
+  local repo = support.folder { ["bench.lua"] = fs.read((folder or released.folder) .. "/recipe.lua") }
   repo:sh "git init -q && echo bench.lua > .git/info/exclude"
   for day, work in ipairs { "100", "100", "150" } do
     repo:commit({ work = work }, "day " .. day, ("2026-01-0%dT00:00:00Z"):format(day))
   end
   return repo
+end
+
+-- A document of today's, less the fields that a migration gives each row.
+function released.without_decisions(document)
+  for _, holder in ipairs(document.comparisons or document.findings) do
+    for _, row in ipairs(holder.rows) do
+      assert(row.basis and row.status and row.notes[1], "a row has no decision")
+      row.basis, row.status, row.notes = nil, nil, nil
+    end
+  end
+  return document
 end
 
 local function add_paths(value, path, paths)

@@ -1,7 +1,11 @@
 -- Runs the product's own stopping rule and judge on values that are given, not measured.
+local cases = require "bench.judge.case"
+local confirmations = require "bench.judge.confirmation"
+local contexts = require "bench.judge.context"
 local judge = require "bench.judge"
 local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
+local standings = require "bench.judge.standing"
 local stopping = require "bench.judge.stopping"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -35,27 +39,32 @@ end
 
 -- `next_time` gives the seconds of the next run of unchanged code. Returns the row and the pairs used.
 function replay.case(next_time, slowdown, options)
-  local limits, context, suspects = stopping.limits(options.effort or {}, options.fast), { rules = options.rules }, nil
+  local limits, suspects = stopping.limits(options.effort or {}, options.fast), nil
+  local context = contexts.new(nil, nil, { rules = options.rules })
   local function standing(base, head)
-    return judge.standing(base, head, context, suspects)
+    return standings.add(standings.new(), context, base, head, suspects)
   end
   local base, head, done, elapsed =
     measure(next_time, slowdown, limits, { id = "first", suite = options.suite or 1 }, standing)
-  suspects = options.confirm and judge.suspects(base, head, context) or {}
+  suspects = {}
+  for _, decision in ipairs(options.confirm and cases.first_look(context, base, head) or {}) do
+    suspects[decision.row.metric] = confirmations.is_due(decision.row) and decision.row.verdict or nil
+  end
   if next(suspects) then
     local before, after, more =
       measure(next_time, slowdown, stopping.more_than(limits, elapsed), { id = "second", suite = 1 }, standing)
     head.confirmation, done = { base = before.metrics, head = after.metrics, pairing = after.pairing }, done + more
+    head.confirmation.base_case = base.name
   end
-  return judge.case(base, head, context)[2], done
+  return cases.judge(context, base, head)[2].row, done
 end
 
 -- Two results of a suite, whose cases each take 20 runs from `next_runs`. The first case is slower.
-function replay.apart(cases, next_runs, slowdown, context)
+function replay.apart(count, next_runs, slowdown, context)
   local sides = {}
   for side = 1, 2 do
     local metrics = {}
-    for index = 1, cases do
+    for index = 1, count do
       metrics[("c%02d"):format(index)] = {
         wall_time = tables.map(next_runs(), function(seconds)
           return seconds * (side == 2 and index == 1 and 1 + slowdown or 1)

@@ -2,10 +2,16 @@
 local process = require "bench.process"
 local support = require "support"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local suites = {}
 
 suites.PYTHON = os.getenv "BENCH_PYTHON" or "python3"
+
+suites.PREBUILT = os.getenv "BENCH_PREBUILT" or "/nonexistent"
+
+-- A command that starts Cargo's folder off with Criterion compiled.
+suites.WITH_CRITERION = ("cp -a %s/criterion/target . && "):format(text.shell_quote(suites.PREBUILT))
 
 local wheels
 

@@ -80,6 +80,22 @@ describe("the layout", function()
     assert.equal(3, #upward_imports(files))
   end)
 
+  it("reads a row's words and flags only where they are made, shown or upgraded", function()
+    for path, source in pairs(sources "") do
+      local is_maker = path:find "core/decision%.lua$" or path:find "core/old_rows%.lua$"
+      for _, pattern in
+        ipairs(
+          is_maker and {} or { "reason:[fgm]", "row%.interesting", "row%.suspected", "row%.known", "row%.confirmed" }
+        )
+      do
+        assert(not source:find(pattern), path .. " has " .. pattern)
+      end
+    end
+    fs.walk(support.root .. "/web", function(path)
+      assert(not (fs.read(path) or ""):find "reason%.%a+%(", path)
+    end)
+  end)
+
   it('has plugins that require only "bench"', function()
     for path, source in pairs(sources "plugins") do
       assert.same({ path, "bench" }, { path, table.unpack(imports(source)) })

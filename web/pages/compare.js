@@ -33,17 +33,17 @@ const loadResults = (...names) => Promise.all(names.map(async (name) => (await l
 async function judgedView(base, head, query) {
   /** @type {Comparison} */
   const comparison = await load(`compare-${base.side}-${head.side}`);
-  const [before, after] = await loadResults(comparison.base, comparison.head);
   const all = comparison.rows;
   const rows = query.all || !all.some((row) => row.watched) ? all : all.filter((row) => row.watched);
   const chosen =
     all.find((row) => row.case === query.case && row.metric === query.metric) ?? rows.find((row) => row.metric);
+  const origin = chosen && Object.hasOwn(comparison.origins, chosen.case) && comparison.origins[chosen.case];
+  const [before, after] = await loadResults(...(origin || [comparison.base, comparison.head]));
   /** @param {Row} row */
   const nameOf = (row) =>
     el("a", { href: amended({ case: row.case, metric: row.metric }) }, el("b", {}, row.words.metric), " ", row.case);
   /** @param {Row} row */
-  const verdictOf = (row) =>
-    row.suspected ? "suspected" : row.reason.startsWith("accepted: ") ? "accepted" : row.verdict;
+  const verdictOf = (row) => (["suspected", "accepted"].includes(row.status) ? row.status : row.verdict);
   return [
     el(
       "p",
@@ -145,8 +145,13 @@ async function comparePage(query) {
     project === head.project ? el("b", {}, project) : el("a", { href: address("compare", { project }) }, project),
   ]);
   const isJudged = !judged || judged.includes(`${base.side}-${head.side}`);
+  const hasBase = base.side !== head.side;
+  const view = () => {
+    if (!hasBase) return el("p", { id: "verdict" }, "Nothing was compared. Pick another result as the base.");
+    return isJudged ? judgedView(base, head, query) : plainView(base, head, listings);
+  };
   return [
-    el("h1", {}, `${titleOf(head)} against ${titleOf(base)}`),
+    el("h1", {}, hasBase ? `${titleOf(head)} against ${titleOf(base)}` : `${titleOf(head)} has no base`),
     projects.length > 1 && el("p", { class: "projects" }, "Project:", links),
     el(
       "div",
@@ -162,6 +167,6 @@ async function comparePage(query) {
       " and ",
       el("a", { href: address(`result/${head.id}`) }, "head"),
     ),
-    await (isJudged ? judgedView(base, head, query) : plainView(base, head, listings)),
+    await view(),
   ];
 }

@@ -70,7 +70,7 @@ function whereSection(finding) {
 
 /** @param {FindingRow} row */
 const evidenceOf = (row) =>
-  row.confirmed
+  row.is_confirmed
     ? "Confirmed by a second measurement."
     : row.kind === "compared"
       ? "Compared once."

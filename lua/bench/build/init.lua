@@ -64,14 +64,14 @@ function builds.variant(project, name)
   -- Taken once: a function may close over values that change as it runs.
   digests[variant] = digests[variant]
     or {
-      fingerprints.with_version_1 {
+      fingerprints.with_kind {
         build = settings.build,
         flags = settings.flags,
         env = settings.env,
         path = project.path,
       },
     }
-  settings.digest, settings.digest_version_1 = table.unpack(digests[variant])
+  settings.digest, settings.is_plain = table.unpack(digests[variant])
   return settings
 end
 

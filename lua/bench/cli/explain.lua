@@ -7,7 +7,7 @@ local explaining = require "bench.triage.explaining"
 local explanations = require "bench.report.explanations"
 local files = require "bench.explain.files"
 local flags = require "bench.cli.flags"
-local judge = require "bench.judge"
+local judged_rows = require "bench.judge.rows"
 local measure_commit = require "bench.run.measure_commit"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
@@ -115,14 +115,14 @@ local function row_to_explain(rows, options)
   local by_metric, watched = tables.index(own, "metric"), tables.filter(own, function(row)
     return row.watched
   end)
-  table.sort(watched, judge.is_worse)
+  table.sort(watched, judged_rows.is_worse)
   if options.metric then
     local hint = text.suggest(options.metric, tables.keys(by_metric))
     return by_metric[options.metric] or errors.usage('%s has no metric "%s"%s', names[1], options.metric, hint)
   end
   return tables.filter(watched, function(row)
-    return row.interesting
-  end)[1] or tables.filter(watched, judge.is_time)[1] or watched[1] or own[1]
+    return row.status == "new"
+  end)[1] or tables.filter(watched, judged_rows.is_time)[1] or watched[1] or own[1]
 end
 
 ---@param workspace bench.Workspace

@@ -4,6 +4,7 @@ local check = require "bench.core.check"
 local fields = require "bench.recipe.fields"
 local lock = require "bench.core.lock"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local flags = {}
 
@@ -115,6 +116,14 @@ function flags.reading(parser)
     check.one_of("point", "comma")
   )
   flags.option(parser, "--date-order", "dmy|mdy", "The order of day and month, likewise.", check.one_of("dmy", "mdy"))
+  local encoding = check.type("an encoding that iconv -l lists, such as windows-1252", text.is_encoding)
+  flags.option(
+    parser,
+    "--encoding",
+    "NAME",
+    "The encoding of files without a byte-order mark; UTF-8 by default.",
+    encoding
+  )
 end
 
 ---@param parser table

@@ -1,8 +1,5 @@
 -- Short digests that say whether a definition has changed.
---
--- The digests in a store of format version 1 left some things out, such as a recipe's globals. So
--- that its series go on, each definition also gives the digest that it had then.
-local fs = require "bench.fs"
+local bytecode = require "bench.core.bytecode"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -10,122 +7,108 @@ local text = require "bench.util.text"
 local fingerprints = {}
 
 -- Lua's own globals. This file is loaded before any recipe can add to them.
-local STANDARD = tables.merge(_G, { arg = true })
+local STANDARD = tables.merge(_G)
 local OWN_SOURCE = "@" .. system.prefix .. "/share/bench/lua/"
 
 ---@class bench.Description
----@field seen table
----@field as_version_1? boolean
----@field differs? boolean it holds something that version 1 described otherwise
+---@field numbers table<any, integer> of the tables and functions so far, by which they are named if they come again
+---@field count integer
+---@field is_plain boolean it has no function, no metatable and no table twice
 
-local Revised = {}
-
----Stands for one value now, and for another in the digest of version 1. nil leaves a field out.
----@param now any
----@param before any
----@return any
-function fingerprints.revised(now, before)
-  if now == before then
-    return now
-  end
-  return setmetatable({ now = now, before = before }, Revised)
+---@param name string of a module that is loaded
+---@return boolean is_library it is Lua's or bench's, a new release of which is no new definition
+local function is_library(name)
+  return type(package.loaded[name]) == "table"
+    and (name:find "^bench%f[%W]" ~= nil or STANDARD[name] == package.loaded[name])
 end
 
----@param value any
----@return boolean
-local function is_library(value)
+---@param callback function of a library
+---@return string name
+local function name_of(callback)
+  local names = {}
   for name, module in pairs(package.loaded) do
-    if module == value and (name:find "^bench%f[%W]" or _G[name] == value) then
-      return true
+    for key, member in pairs(is_library(name) and module or {}) do
+      tables.append(names, member == callback and (module ~= _G or STANDARD[key]) and key)
     end
   end
-  return false
+  table.sort(names)
+  return names[1] or "function"
 end
 
----@param callback function
----@return string[] lines of its file that it stands on
-local function lines_of(callback)
-  local about = debug.getinfo(callback, "S")
-  local source = about.source:sub(1, 1) == "@" and fs.read(about.source:sub(2))
-  local lines = text.split(source and text.decode(source) or "", "\n")
-  return tables.map(tables.slice(lines, about.linedefined, about.lastlinedefined), text.trim)
-end
-
----@param callback function
----@return string
-function fingerprints.source_of(callback)
-  return table.concat(lines_of(callback), "\n")
-end
-
----The user's own globals that a function names, also in the functions within it.
----@param callback function
----@param source string
----@param environment any
----@return table? globals
-local function globals_of(callback, source, environment)
-  local code, globals = string.dump(callback, true), {} -- it has no comments, and no names of locals
-  for before, name in (" " .. source):gsub("%.%.", "  "):gsub("%f[%w_]_[GENV]+%.", " "):gmatch "([.:]?)([%a_][%w_]*)" do
-    if before == "" and type(environment) == "table" and not STANDARD[name] and code:find(name, 1, true) then
-      local value = rawget(environment, name)
-      if value == nil then
-        value = rawget(_G, name)
-      end
-      if not is_library(value) then
+---@param code bench.Code
+---@param environment any its _ENV
+---@return table globals the user's own, as far as the code can read them
+local function globals_of(code, environment)
+  local globals = {}
+  for _, scope in ipairs { _G, type(environment) == "table" and environment or nil } do
+    for name, value in pairs(scope) do
+      if (code.globals[name] or code.globals._G) and value ~= STANDARD[name] then
         globals[name] = value
       end
     end
   end
-  return next(globals) and globals or nil
+  return globals
 end
 
 local describe
 
----A function is its source text and the values that it reads from outside. Its byte code would
----change whenever a line was added above it.
+---A function is its code and the values that it reads from outside.
 ---@param callback function
 ---@param state bench.Description
 ---@return string
 local function describe_function(callback, state)
-  local about, parts = debug.getinfo(callback, "Su"), lines_of(callback)
-  local source, more = table.concat(parts, "\n"), {}
-  if about.source:sub(1, #OWN_SOURCE) == OWN_SOURCE and not state.as_version_1 then
-    state.differs = true
-    return parts[1] or "" -- its name: a new release of bench is no new definition
-  elseif about.what ~= "C" and about.source:sub(1, 1) ~= "@" then -- from `load`
-    source, more.code = about.source, string.dump(callback, true)
+  local about = debug.getinfo(callback, "Su")
+  if about.what == "C" or about.source:sub(1, #OWN_SOURCE) == OWN_SOURCE then
+    return name_of(callback)
   end
-  for index = 1, about.what ~= "C" and about.nups or 0 do
+  local code = bytecode.of(callback)
+  local parts = { ("%q"):format(code.bytes) }
+  for index = 1, about.nups do
     local name, value = debug.getupvalue(callback, index)
     if name == "_ENV" then
-      more.globals = globals_of(callback, source, value)
-    elseif about.what == "Lua" and not is_library(value) then
-      parts[#parts + 1] = name .. "=" .. describe(value, state)
+      value = globals_of(code, value)
+    end
+    parts[index + 1] = describe(value, state)
+  end
+  return "function(" .. table.concat(parts, ",") .. ")"
+end
+
+---@param fields table
+---@return any[] keys in an order that does not depend on where they are in memory
+local function keys_of(fields)
+  local keys, others, digests = {}, {}, {}
+  for _, key in ipairs(tables.keys(fields)) do
+    if type(key) == "string" or type(key) == "number" then
+      table.insert(keys, key)
+    else
+      others[#others + 1], digests[key] = key, fingerprints.of(key, fields) .. fingerprints.of(fields[key], fields)
     end
   end
-  if next(more) and not state.as_version_1 then
-    parts[#parts + 1], state.differs = describe(more, state), true
-  end
-  return table.concat(parts, "\n")
+  table.sort(others, function(a, b)
+    return digests[a] < digests[b]
+  end)
+  return tables.extend(keys, others)
 end
 
 ---@param fields table
 ---@param state bench.Description
 ---@return string
 local function describe_table(fields, state)
-  local parts, inherited = {}, (debug.getmetatable(fields) or {}).__index
-  for key, item in tables.sorted(fields) do
-    if key == "where" and type(item) == "table" and item.path and item.line then
-      item = nil -- a declaration's own position defines nothing
-    elseif key == "where" then
-      item = fingerprints.revised(item, nil)
+  local parts, metatable = {}, debug.getmetatable(fields)
+  for name, module in pairs(state.is_plain and {} or package.loaded) do -- only code leads to a module
+    if module == fields and is_library(name) then
+      return name
     end
-    if getmetatable(item) == Revised then
-      state.differs, item = true, item[state.as_version_1 and "before" or "now"]
-    end
-    tables.append(parts, item ~= nil and describe(key, state) .. "=" .. describe(item, state))
   end
-  if inherited and not state.as_version_1 and not is_library(inherited) then
-    parts[#parts + 1], state.differs = "__index=" .. describe(inherited, state), true
+  for _, key in ipairs(keys_of(fields)) do
+    local item = rawget(fields, key)
+    -- A declaration's own position defines nothing.
+    if not (key == "where" and type(item) == "table" and item.path and item.line) then
+      table.insert(parts, describe(key, state) .. "=" .. describe(item, state))
+    end
+  end
+  if metatable and not metatable.__name then -- a name marks a kind of table, such as a JSON object
+    parts[#parts + 1], state.is_plain = describe(metatable, state), false
   end
   return "{" .. table.concat(parts, ",") .. "}"
 end
@@ -137,33 +120,33 @@ function describe(value, state)
   local kind = type(value)
   if kind == "string" or kind == "number" or kind == "boolean" or kind == "nil" then
     return ("%q"):format(value)
-  elseif state.seen[value] or kind ~= "table" and kind ~= "function" then
+  elseif kind ~= "table" and kind ~= "function" then
     return kind
   end
-  state.seen[value] = true
+  state.is_plain = state.is_plain and kind == "table" and not state.numbers[value]
+  if state.numbers[value] then
+    return "#" .. state.numbers[value]
+  end
+  state.count = state.count + 1
+  state.numbers[value] = state.count
   return (kind == "function" and describe_function or describe_table)(value, state)
 end
 
 ---@param value any
----@param state bench.Description
----@return string
-local function digest(value, state)
-  return text.sha256(describe(value, state)):sub(1, 16)
-end
-
----@param value any
+---@param within? table that holds it, and is not to be described again
 ---@return string digest of 16 hexadecimal digits
-function fingerprints.of(value)
-  return digest(value, { seen = {} })
+---@return boolean is_plain it is only data, whose digest has been the same in every release
+function fingerprints.with_kind(value, within)
+  local state = { numbers = { [within or {}] = 0 }, count = 0, is_plain = true }
+  local digest = text.sha256(describe(value, state)):sub(1, 16)
+  return digest, state.is_plain
 end
 
 ---@param value any
+---@param within? table
 ---@return string digest
----@return string version_1 the digest that it had then
-function fingerprints.with_version_1(value)
-  local state = { seen = {} }
-  local now = digest(value, state)
-  return now, state.differs and digest(value, { seen = {}, as_version_1 = true }) or now
+function fingerprints.of(value, within)
+  return (fingerprints.with_kind(value, within))
 end
 
 return fingerprints

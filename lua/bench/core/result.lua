@@ -163,13 +163,6 @@ function result.is_before(a, b)
   return a.date < b.date
 end
 
----Stored rows say so only in their reason.
----@param row bench.Row
----@return boolean
-function result.breaches_limit(row)
-  return row.reason:find " is [ab].... the limit of " ~= nil
-end
-
 ---@param sha string
 ---@return string
 function result.short_commit(sha)

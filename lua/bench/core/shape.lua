@@ -7,6 +7,8 @@
 ---@alias bench.Status "ok"|"failed"|"timeout"|"skipped"
 ---@alias bench.Direction "lower"|"higher"
 ---@alias bench.Verdict "regressed"|"improved"|"unchanged"|"inconclusive"|"added"|"removed"|"failed"
+---@alias bench.Basis "measured"|"limit"|"check"
+---@alias bench.RowStatus "new"|"known"|"accepted"|"suspected"|"refuted"|"undecided"|"unmeasured"|"settled"
 
 ---From 1 up.
 ---@alias bench.Count integer
@@ -106,7 +108,7 @@
 ---@field tags? string[]
 ---@field metadata? table
 ---@field fingerprint? string of the command, its data and the build settings
----@field definition? string the fingerprint of a new series, if this one keeps an older one
+---@field definition? string the digest of its definition, if its series keeps an older fingerprint
 ---@field overlay? string a digest of the overlaid paths that it ran with
 ---@field pairing? bench.Pairing
 ---@field exit_codes? integer[] of each run, where more than 0 is accepted
@@ -186,11 +188,27 @@
 ---@field metadata? table
 ---@field failure? bench.Failure of the build
 ---@field format? string the format that it was read from
+---@field bench_version? string that measured it; absent before 0.2
 
 ---@class bench.ExactChange
 ---@field metric string
 ---@field change number
 ---@field source? string
+
+---One fact behind a decision. core/reasons.lua has the codes, with their words.
+---@class bench.Note
+---@field code string
+---@field text? string
+---@field value? number
+---@field unit? string
+---@field least? number a threshold's min_difference
+---@field before? number
+---@field limit? number
+---@field quantile? bench.Share
+---@field lasts? boolean a check would fire again if nothing changed
+---@field verdict? bench.Verdict of the first measurement
+---@field rule? table the note of the limit or check that gave that
+---@field layouts? boolean
 
 ---@class bench.Row
 ---@field case string
@@ -204,7 +222,10 @@
 ---@field interval? bench.Interval of the change
 ---@field difference_interval? bench.Interval where the difference is what is judged
 ---@field verdict bench.Verdict
----@field interesting boolean
+---@field basis bench.Basis what gave the verdict
+---@field status bench.RowStatus
+---@field notes bench.Note[]
+---@field interesting boolean its status is "new"
 ---@field watched? boolean it could have been interesting
 ---@field confirmed? boolean a second measurement confirmed it, or refuted it
 ---@field suspected? "regressed"|"improved" the first verdict, which was neither confirmed nor refuted
@@ -301,7 +322,6 @@
 ---@field date bench.Date when the first of them was measured
 ---@field news? "new"|"narrowed"|"fixed" what the run changed about it
 ---@field single_value? boolean it rests on one imported value
----@field settled? boolean it rests only on results from a store of format version 1
 ---@field note? string why it was accepted
 ---@field fixed_by? string the point that took it back
 ---@field cause? string how the machine or the toolchain changed

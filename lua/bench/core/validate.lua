@@ -3,6 +3,7 @@ local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local old_rows = require "bench.core.old_rows"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
@@ -91,7 +92,7 @@ local TESTS = {
 -- What a file may leave out, although every result or row has it.
 local DEFAULTS = {
   ["bench.Result"] = { mode = "alone", in_history = true },
-  ["bench.Row"] = { unit = "", interesting = false },
+  ["bench.Row"] = { unit = "", interesting = false, basis = "measured", status = "settled", notes = {} },
 }
 
 local mistake_in
@@ -102,7 +103,7 @@ local mistake_in
 ---@return string? path
 ---@return string? problem
 local function mistake_in_fields(value, class)
-  local defaults = DEFAULTS[class] or {}
+  local defaults, is_old_row = DEFAULTS[class] or {}, class == "bench.Row" and not value.status
   for _, field in ipairs(validate.classes[class]) do
     local name = field.name
     if value[name] == nil or value[name] == json.null then
@@ -116,6 +117,9 @@ local function mistake_in_fields(value, class)
     elseif not field.optional then
       return "." .. name, "it is missing"
     end
+  end
+  if is_old_row then
+    old_rows.decide(value)
   end
 end
 

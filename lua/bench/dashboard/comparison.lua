@@ -1,11 +1,12 @@
 -- Two stored results, judged as `bench compare` judges them.
 local Report = require "bench.report"
+local evidence = require "bench.import.evidence"
 local json = require "bench.json"
 local judge = require "bench.judge"
 local lookup = require "bench.store.lookup"
 local names = require "bench.dashboard.names"
-local operands = require "bench.import.operands"
 local results = require "bench.store.results"
+local series = require "bench.store.series"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local words = require "bench.dashboard.words"
@@ -19,12 +20,13 @@ local comparison = {}
 ---@param narrow? fun(subject: bench.Result): bench.Result leaves out what need not be judged
 ---@return bench.Report
 function comparison.report(store, rules, olds, news, narrow)
-  local head, report = lookup.whole(store, news), Report.new()
-  local base, past = operands.stored_base(store, olds, head)
+  local base, head, origins = evidence.best(store, olds, news, lookup.whole(store, news))
+  local past, report = series.past(store, base, head), Report.new()
   if narrow then
     base, head = narrow(base), narrow(head)
   end
   report:add_results { base, head }
+  report.origins = origins
   report.comparisons[1] = judge.compare(base, head, { rules = rules, past = past })
   return report
 end
@@ -38,7 +40,7 @@ local function rows_of(part)
   local rows, is_listed = {}, {}
   for _, section in ipairs(SECTIONS) do
     for _, row in ipairs(part[section]) do
-      rows[#rows + 1], is_listed[row] = words.row(row, row.interesting and summary.related(part, row) or nil), true
+      rows[#rows + 1], is_listed[row] = words.row(row, row.status == "new" and summary.related(part, row) or nil), true
     end
   end
   for _, row in ipairs(part.all) do
@@ -53,13 +55,24 @@ end
 ---@return string json for its page
 function comparison.page(store, report, is_narrowed)
   local judged, part = report.comparisons[1], summary.parts(report)[1]
-  local explanations = {}
-  for _, stored in ipairs(results.comparisons(store, judged.head)) do
-    tables.extend(explanations, stored.base == judged.base and stored.explanations or nil)
+  local explanations, origins, by_head = {}, json.object(), {}
+  for _, case in ipairs(part.head.cases) do
+    local origin = report.origins[case.name]
+    local base, head = origin and origin.base.id or judged.base, origin and origin.head.id or judged.head
+    if base ~= judged.base or head ~= judged.head then
+      origins[case.name] = { names.result(base), names.result(head) }
+    end
+    by_head[head] = by_head[head] or results.comparisons(store, head)
+    for _, stored in ipairs(by_head[head]) do
+      for _, explanation in ipairs(stored.base == base and stored.explanations or {}) do
+        tables.append(explanations, explanation.case == case.name and explanation)
+      end
+    end
   end
   return json.encode {
-    base = names.result(judged.base or judged.head),
+    base = names.result(part.base.id),
     head = names.result(judged.head),
+    origins = origins,
     status = report:status(),
     verdict = summary.verdict { part },
     tally = summary.tally(part),

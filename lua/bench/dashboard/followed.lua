@@ -107,7 +107,7 @@ function followed.write(site)
   local function write_within(list, rows)
     for _, pair in ipairs(list) do
       local name = table.concat(pair, "-")
-      if rows > 0 and not is_judged[name] and known.sides[pair[1]] and known.sides[pair[2]] then
+      if rows > 0 and not is_judged[name] and pair[1] ~= pair[2] and known.sides[pair[1]] and known.sides[pair[2]] then
         log.status(("%s: comparison %d"):format(known.entries[1].project, #judged + 1))
         rows, is_judged[name], judged[#judged + 1] = rows - math.max(write_pair(site, pair), 5), true, name
       end

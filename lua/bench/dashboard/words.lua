@@ -1,4 +1,5 @@
 -- Rows and explanations for the pages, in the words of the terminal.
+local decisions = require "bench.core.decision"
 local explanations = require "bench.report.explanations"
 local summary = require "bench.report.summary"
 local units = require "bench.util.units"
@@ -20,10 +21,9 @@ function words.row(row, related)
     difference = row.difference,
     interval = row.interval,
     verdict = row.verdict,
-    interesting = row.interesting or nil,
+    status = row.status,
     watched = row.watched or nil,
-    confirmed = row.confirmed,
-    suspected = row.suspected,
+    is_confirmed = decisions.note(row, "confirmed") and true,
     reason = row.reason,
     related = related,
     words = {

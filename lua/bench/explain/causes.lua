@@ -3,10 +3,10 @@ local moved_code = require "bench.explain.moved_code"
 local profiles = require "bench.explain.profile"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").explain
 
 local causes = {}
 
-local ALPHA = 0.02 -- that any function is named although none has changed
 local MOST = 50
 
 ---@class bench.ProfilePairs
@@ -43,7 +43,7 @@ function causes.whole_change(base, head, is_anchor)
     ratios[index] = math.log(after / before)
   end
   local count, middle = #ratios, stats.median(ratios)
-  local half = count > 1 and stats.t_critical(ALPHA, count - 1) * stats.deviation(ratios) / math.sqrt(count) or 0
+  local half = count > 1 and stats.t_critical(tuning.alpha, count - 1) * stats.deviation(ratios) / math.sqrt(count) or 0
   if count >= 12 then -- the sign test's interval, which a few disturbed runs do not widen
     local rank = math.max(math.floor((count + 1 - 2.33 * math.sqrt(count)) / 2), 1)
     local low, high = stats.ranked(ratios, rank, count + 1 - rank)
@@ -143,7 +143,7 @@ local function inclusive_cause(pairs_, leaders, named, total)
   local rest = weights_by(pairs_, function(stack)
     return named[leaders[stack[#stack]] or stack[#stack]] and {} or members(stack, leaders)
   end)
-  local found, best = differences(pairs_, rest, ALPHA / 4), nil
+  local found, best = differences(pairs_, rest, tuning.alpha / 4), nil
   -- A caller that was renamed takes all its callees from the old name to the new one.
   local is_renamed = tables.index(found, "base")[0] and tables.index(found, "head")[0]
   found = tables.filter(found, function(one)
@@ -205,7 +205,7 @@ function causes.find(pairs_, is_touched)
   local own = weights_by(pairs_, function(stack)
     return { leaders[stack[#stack]] or stack[#stack] }
   end)
-  local found = tables.slice(differences(pairs_, own, ALPHA * 3 / 4), 1, MOST)
+  local found = tables.slice(differences(pairs_, own, tuning.alpha * 3 / 4), 1, MOST)
   local thin = inclusive_cause(pairs_, leaders, tables.index(found, "number"), profiles.total(base))
   local place, unexplained = 1, profiles.total(head) - profiles.total(base)
   while thin and found[place] and math.abs(found[place].difference) >= math.abs(thin.difference) do

@@ -1,5 +1,6 @@
 -- Marks open regressions as accepted: those of findings, and those of a comparison that is part of none.
 local cases = require "bench.recipe.cases"
+local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
 local findings = require "bench.history.findings"
 local remembered = require "bench.store.findings"
@@ -85,7 +86,7 @@ local function of_comparisons(store, head, query)
   local found = {}
   for _, comparison in ipairs(head.dirty and {} or results.comparisons(store, head.id)) do
     for _, row in ipairs(comparison.rows) do
-      if row.interesting and row.verdict == "regressed" and row.base and row.better and is_picked(row, query) then
+      if decisions.is_new_regression(row) and row.base and row.better and is_picked(row, query) then
         local one = accepted_at(store, head, row)
         tables.append(found, not tables.index(series.acceptances(store, one.key), "point")[one.point] and one)
       end

@@ -1,6 +1,6 @@
 -- The moves that a series' comparisons show. Their ranges can lie within each other, as a commit lies
 -- within its week. The narrower one is then believed, and the wider one keeps what that leaves unexplained.
-local result = require "bench.core.result"
+local decisions = require "bench.core.decision"
 local tables = require "bench.util.tables"
 
 local compared = {}
@@ -32,8 +32,9 @@ end
 local function standing(same)
   local chosen = same[1]
   for _, move in ipairs(same) do
-    local is_first = move.row.interesting and not chosen.row.interesting
-    chosen = (is_first or move.row.verdict == "unchanged") and move or chosen
+    if move.is_alarm and not chosen.is_alarm or move.row.verdict == "unchanged" then
+      chosen = move
+    end
   end
   chosen.evidence = tables.pluck(same, "head")
   return chosen
@@ -47,13 +48,13 @@ local function join_breaches(all)
     return a.to < b.to or a.to == b.to and a.from < b.from
   end)
   for _, move in ipairs(all) do
-    local is_breach = result.breaches_limit(move.row)
-    if is_breach and not crossing and move.row.interesting then
+    local is_breach = decisions.is_breach(move.row)
+    if is_breach and not crossing and move.is_alarm then
       crossing, move.within_limit_at = move, false
     elseif is_breach and crossing and move.size - move.doubt < move.tolerance then
       local has_improved = -move.size - move.doubt >= move.tolerance
-      move.row =
-        tables.merge(move.row, { interesting = false, verdict = has_improved and "improved" or "inconclusive" })
+      move.is_alarm = false
+      move.row = tables.merge(move.row, { verdict = has_improved and "improved" or "inconclusive" })
     elseif not is_breach and crossing and not move.head.triage then
       crossing.within_limit_at, crossing = move.head, nil
     end
@@ -87,9 +88,8 @@ local function remainder_row(move, size, relative)
   row.base = relative and row.head / math.exp(shift) or row.head - shift
   row.difference, row.change = row.head - row.base, row.base > 0 and row.head / row.base - 1 or nil
   row.interval, row.difference_interval, row.first_change = nil, nil, nil
-  row.verdict, row.reason = size > 0 and "regressed" or "improved", "what narrower comparisons leave unexplained"
-  row.interesting = row.interesting and row.verdict == move.row.verdict
-  return row
+  row.verdict, row.notes = size > 0 and "regressed" or "improved", { { code = "remainder" } }
+  return decisions.complete(row)
 end
 
 ---@param wide bench.Move
@@ -106,16 +106,17 @@ local function rest_of(wide, inner, relative)
   end
   if trim(rest, inner) and inner[1] then
     -- A change that is spread over its range shows in none of the parts.
-    return not is_explained and wide.row.interesting and wide or nil
+    return not is_explained and wide.is_alarm and wide or nil
   end
-  local counts = wide.row.interesting or wide.row.verdict == "improved"
+  local counts = wide.is_alarm or wide.row.verdict == "improved"
   if is_explained then
     rest.doubt, rest.within_limit_at = math.sqrt(variance), nil
     rest.row = remainder_row(wide, rest.size, relative)
-    counts = math.abs(rest.size) >= math.max(rest.tolerance, rest.doubt) and (rest.size < 0 or rest.row.interesting)
+    rest.is_alarm = wide.is_alarm and rest.row.verdict == wide.row.verdict
+    counts = math.abs(rest.size) >= math.max(rest.tolerance, rest.doubt) and (rest.size < 0 or rest.is_alarm)
   end
   if not counts then
-    rest.size, rest.row = 0, tables.merge(rest.row, { interesting = false })
+    rest.size, rest.is_alarm = 0, false
   end
   return (counts or is_explained or wide.row.verdict == "unchanged") and rest or nil
 end
@@ -130,7 +131,7 @@ function compared.moves(verdicts, steps, new_move, relative)
     local move = new_move("compared", verdict.row, verdict.base_result or verdict.result, verdict.result)
     -- A limit needs no base.
     local has_range = verdict.row.base and move.from < move.to
-    return (has_range or move.from <= move.to and result.breaches_limit(move.row)) and move or nil
+    return (has_range or move.from <= move.to and decisions.is_breach(move.row)) and move or nil
   end)
   all = tables.map(
     tables.group(all, function(move)
@@ -156,7 +157,7 @@ function compared.moves(verdicts, steps, new_move, relative)
     tables.append(parts, rest_of(wide, inner, relative))
   end
   return tables.filter(parts, function(part)
-    return part.row.interesting or part.size < 0
+    return part.is_alarm or part.size < 0
   end)
 end
 

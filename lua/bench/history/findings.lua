@@ -10,11 +10,9 @@ local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local trends = require "bench.history.trends"
+local tuning = require("default_tuning").findings
 
 local findings = {}
-
--- So many of the series with one unit must move at once for the environment to get the blame.
-local NEARLY_ALL, FEWEST = 0.8, 3
 
 ---@class bench.FindingOptions
 ---@field untold? table<string, any> ids of heads; what they changed is marked as news
@@ -23,6 +21,19 @@ local NEARLY_ALL, FEWEST = 0.8, 3
 ---@class bench.SeriesMoves
 ---@field now bench.SeriesMove[]
 ---@field before? bench.Move[] without the untold results
+
+---@param together bench.Move[] at one point
+---@param counts table<string, integer> of series, by scope and unit
+---@return boolean
+local function are_nearly_all(together, counts)
+  for _, same in ipairs(tables.group(tables.pluck(tables.pluck(together, "row"), "unit"), tostring)) do
+    local count = counts[trends.scope_name(together[1].head) .. "\0" .. same[1]]
+    if #same >= math.max(tuning.environment_series, tuning.environment_share * count) then
+      return true
+    end
+  end
+  return false
+end
 
 ---Both sides of a pair have the same machine and toolchain, so only other moves can be theirs.
 ---@param all bench.SeriesMove[]
@@ -36,18 +47,11 @@ local function blame_environment(all, counts)
       return trends.scope_name(move.head) .. move.line:rank(move.head)
     end))
   do
-    local cause, is_nearly_all = environment.change(together[1].base, together[1].head), false
-    for _, same in
-      tables.each(cause and tables.group(together, function(move)
-        return move.row.unit
-      end))
-    do
-      ---@cast same bench.Move[]
-      local count = counts[trends.scope_name(same[1].head) .. "\0" .. same[1].row.unit]
-      is_nearly_all = is_nearly_all or #same >= math.max(FEWEST, NEARLY_ALL * count)
-    end
-    for _, move in tables.each(is_nearly_all and together) do
-      move.cause = cause
+    local cause = environment.change(together[1].base, together[1].head)
+    if cause and are_nearly_all(together, counts) then
+      for _, move in ipairs(together) do
+        move.cause = cause
+      end
     end
   end
 end
@@ -124,8 +128,10 @@ function findings.of(store, query, rules, options)
   end
   local drafts = grouping.drafts(all)
   for _, draft in ipairs(drafts) do
-    for _, row in tables.each(draft.finding.state == "open" and draft.finding.rows) do
-      row.explanation = row.kind == "compared" and results.explanation(store, row.result, row) or nil
+    for _, row in ipairs(draft.finding.rows) do
+      if draft.finding.state == "open" and row.kind == "compared" then
+        row.explanation = results.explanation(store, row.result, row)
+      end
     end
   end
   identity.assign(drafts, remembered.list(store, query.project))

@@ -1,5 +1,6 @@
 -- Which regressions of a series its later improvements took back.
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").findings
 
 local fixes = {}
 
@@ -9,8 +10,8 @@ local fixes = {}
 ---@param better bench.Move
 ---@return boolean
 local function is_nothing(left, worse, better)
-  local doubt = math.min(math.sqrt(worse.doubt ^ 2 + better.doubt ^ 2), worse.size / 3)
-  return left <= 0 or left < math.max(math.min(worse.tolerance, worse.size / 2), doubt)
+  local doubt = math.min(math.sqrt(worse.doubt ^ 2 + better.doubt ^ 2), worse.size * tuning.most_doubt_of_a_fix)
+  return left <= 0 or left < math.max(math.min(worse.tolerance, worse.size * tuning.most_left_by_a_fix), doubt)
 end
 
 ---An improvement of the same size as a regression is its fix. Any other goes to the latest ones first.

@@ -1,6 +1,6 @@
 -- Puts the moves of many series together into findings, one for each commit or range.
-local judge = require "bench.judge"
 local result = require "bench.core.result"
+local rows = require "bench.judge.rows"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -84,11 +84,14 @@ end
 ---@param move bench.Move
 ---@return bench.FindingState
 local function state_of(move)
-  return move.cause and "environment"
-    or move.row.verdict == "improved" and "improved"
-    or move.fixed_by and "fixed"
-    or move.note and "accepted"
-    or "open"
+  if move.cause then
+    return "environment"
+  elseif move.row.verdict == "improved" then
+    return "improved"
+  elseif move.fixed_by then
+    return "fixed"
+  end
+  return move.note and "accepted" or "open"
 end
 
 local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, environment = 4, improved = 5 }
@@ -99,8 +102,8 @@ local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, environment = 4, improv
 local function is_worse(a, b)
   if state_of(a) ~= state_of(b) then
     return STATE_ORDER[state_of(a)] < STATE_ORDER[state_of(b)]
-  elseif judge.is_worse(a.row, b.row) or judge.is_worse(b.row, a.row) then
-    return judge.is_worse(a.row, b.row)
+  elseif rows.is_worse(a.row, b.row) or rows.is_worse(b.row, a.row) then
+    return rows.is_worse(a.row, b.row)
   end
   return a.head.variant .. a.head.environment < b.head.variant .. b.head.environment
 end
@@ -146,14 +149,9 @@ local function evidence_of(members)
     end
     ids[move.fixed_by and move.fixed_by.head.id or heads[1].id] = true
   end
-  local is_settled = true
-  for _, move in ipairs(members) do
-    is_settled = is_settled and move.evidence[1].is_settled
-  end
   return {
     results = tables.keys(tables.merge(ids, tables.index(heads, "id"))),
     date = tables.keys(tables.index(heads, "date"))[1],
-    settled = is_settled or nil,
     single_value = #tables.pluck(members, "single_value") == #members or nil,
   }
 end
@@ -167,7 +165,7 @@ local function names_of(members)
     for index = #move.wider, 1, -1 do
       local wide = move.wider[index]
       local is_origin = move.evidence[1].triage == (wide.head.triage or wide.head.commit)
-      tables.append(names, wide.row.interesting and is_origin and name_of(wide))
+      tables.append(names, wide.is_alarm and is_origin and name_of(wide))
     end
   end
   return tables.extend(names, { name_of(members[1]) })
@@ -220,15 +218,15 @@ end
 ---@return bench.Draft[] drafts open ones first, and of those the worst
 function grouping.drafts(all)
   local shown = tables.filter(all, function(move)
-    return move.row.interesting and not move.is_absorbed
+    return move.is_alarm and not move.is_absorbed
   end)
   local drafts = tables.map(tables.group(shown, name_of), draft_of)
   table.sort(drafts, function(first, second)
     local a, b = first.finding, second.finding
     if a.state ~= b.state then
       return STATE_ORDER[a.state] < STATE_ORDER[b.state]
-    elseif judge.is_worse(a.rows[1], b.rows[1]) or judge.is_worse(b.rows[1], a.rows[1]) then
-      return judge.is_worse(a.rows[1], b.rows[1])
+    elseif rows.is_worse(a.rows[1], b.rows[1]) or rows.is_worse(b.rows[1], a.rows[1]) then
+      return rows.is_worse(a.rows[1], b.rows[1])
     end
     return first.order < second.order
   end)

@@ -1,18 +1,20 @@
 -- The moves of one series: where it got worse or better, by its comparisons and else by its history.
 local compared = require "bench.history.compared"
+local decisions = require "bench.core.decision"
+local judge_rules = require "bench.judge.rules"
 local recent = require "bench.history.recent"
 local result = require "bench.core.result"
-local rows = require "bench.judge.row"
 local series = require "bench.store.series"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
-local text = require "bench.util.text"
+local tuning = require("default_tuning").findings
 
 local moves = {}
 
 ---@class bench.Move
 ---@field kind "compared"|"step"|"creep"|"recent"
 ---@field row bench.Row
+---@field is_alarm boolean it belongs in a finding, and is not only there to account for other moves
 ---@field base bench.ResultHeader of the good point
 ---@field head bench.ResultHeader of the bad one
 ---@field from number the rank of the good point
@@ -44,25 +46,24 @@ local function maker(trend, line)
   end
   tables.append(values, trend.older and trend.older.least)
   local relative = trend.settings.threshold.unit == "%" and stats.range(values) > 0
-  ---@param change? number
-  ---@return number
-  local function log_ratio(change)
-    return math.log(math.max(1 + (change or 0), 1e-9))
-  end
   return function(kind, row, base_id, head_id)
     local base, head = line:header(base_id), line:header(head_id)
-    local low, high = table.unpack(relative and row.interval or row.difference_interval or { 0, 0 })
+    local size, ends = row.difference or 0, row.difference_interval or { 0, 0 }
+    if relative then
+      size, ends = stats.log_ratio(row.change), tables.map(row.interval or { 0, 0 }, stats.log_ratio)
+    end
     local after = row.head or trend.points[#trend.points].value
     return {
       kind = kind,
       row = row,
+      is_alarm = row.status == "new",
       base = base,
       head = head,
       from = line:rank(base),
       to = line:rank(head),
-      size = sign * (relative and log_ratio(row.change) or row.difference or 0),
-      doubt = (relative and row.interval and log_ratio(high) - log_ratio(low) or not relative and high - low or 0) / 2,
-      tolerance = rows.tolerance(trend.settings, row.base or after, after, relative) * (1 - 1e-9),
+      size = sign * size,
+      doubt = (ends[2] - ends[1]) / 2,
+      tolerance = judge_rules.tolerance(trend.settings, row.base or after, after, relative) * (1 - 1e-9),
       evidence = { head },
       wider = {},
     }
@@ -78,20 +79,17 @@ end
 local function of_step(trend, step, kind, new_move)
   local span = step.span
   local before = step.change and step.change ~= 0 and step.difference / step.change or span.value - step.difference
-  local reason = kind == "creep" and "creep over " .. text.count(span.count, "result") or "a step in the history"
-  local row = tables.merge(trend.row, {
+  local row = decisions.amend(trend.row, {
     base = before,
     head = before + step.difference,
     change = step.change,
     difference = step.difference,
     verdict = step.verdict,
-    interesting = true,
-    reason = reason,
-  })
+  }, { code = kind, value = kind == "creep" and span.count or nil })
   local move = new_move(kind, row, kind == "creep" and span.first or assert(step.base), step.result)
   move.places = span.results
   -- A step's size is an estimate from both sides of it.
-  move.note, move.doubt = step.accepted, trend.row.exact and 0 or math.abs(move.size) / 4
+  move.note, move.doubt = step.accepted, trend.row.exact and 0 or math.abs(move.size) * tuning.doubt_of_a_step
   return move
 end
 

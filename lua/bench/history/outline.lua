@@ -11,6 +11,7 @@ local series = require "bench.store.series"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local tuning = require "default_tuning"
 
 local outline = {}
 
@@ -222,7 +223,7 @@ local function digest_of(timeline, seam)
         parts[#parts + 1] = stop.result .. (stop.aside or 0)
       end
     end
-    digests[timeline] = text.sha256(table.concat(parts, " "))
+    digests[timeline] = text.sha256(table.concat(parts, " ") .. json.encode(tuning.levels))
   end
   return digests[timeline]
 end

@@ -1,9 +1,11 @@
 -- A move among the last values of an imported series. They are too few to be a step, and no run has
 -- compared them, so the judge is asked as `bench compare` would ask it.
-local drifts = require "bench.judge.drift"
-local judge = require "bench.judge"
+local cases = require "bench.judge.case"
+local contexts = require "bench.judge.context"
+local decisions = require "bench.core.decision"
+local judge_rules = require "bench.judge.rules"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
-local rows = require "bench.judge.row"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
 
@@ -24,19 +26,15 @@ local function regression(trend, line, rules, before, after)
     own[id] = own[id] or results.load(line.store, id)
   end
   local base, head = own[before.result], own[after.result]
-  own[name] = own[name]
-    or { past = { values = series.past(line.store, base, head).values }, drift = drifts.between(base, head), rows = {} }
-  ---@param subject bench.Result
-  ---@return bench.Result subject with only this series' case
-  local function narrowed(subject)
-    own[subject] = own[subject] or tables.index(subject.cases, "name")
-    return tables.merge(subject, { cases = { own[subject][trend.case] } })
+  if not own[name] then
+    local past = { values = series.past(line.store, base, head).values }
+    own[name] = { context = contexts.new(base, head, { rules = rules, past = past }), by_case = {} }
   end
-  local pair = own[name]
-  pair.rows[trend.case] = pair.rows[trend.case]
-    or judge.compare(narrowed(base), narrowed(head), { rules = rules, past = pair.past, drift = pair.drift }).rows
-  return tables.filter(pair.rows[trend.case], function(row)
-    return row.metric == trend.metric and row.interesting and row.verdict == "regressed"
+  local by_case, context = own[name].by_case, own[name].context
+  by_case[trend.case] = by_case[trend.case]
+    or cases.judge(context, result.case(base, trend.case), result.case(head, trend.case))
+  return tables.filter(tables.pluck(by_case[trend.case], "row"), function(row)
+    return row.metric == trend.metric and decisions.is_new_regression(row)
   end)[1]
 end
 
@@ -54,13 +52,14 @@ function recent.move(trend, line, rules, new_move)
   local sign, least = trend.better == "higher" and -1 or 1, nil
   for first = #points, math.max(#points - 2 * trend.settings.step_points + 2, 2), -1 do
     local before = points[first - 1]
-    if step and points[first].result == step.result then
+    if step and points[first].result == step.result or before.fingerprint ~= last.fingerprint then
       break
     end
     least = least and sign * least.value < sign * points[first].value and least or points[first]
-    local tolerance = rows.tolerance(trend.settings, before.value, least.value, false) * (1 - 1e-9)
+    local tolerance = judge_rules.tolerance(trend.settings, before.value, least.value, false)
     -- The value that is nearest to the base decides, so one that is back to normal ends it.
-    local row = sign * (least.value - before.value) >= tolerance and regression(trend, line, rules, before, least)
+    local row = judge_rules.reaches(sign * (least.value - before.value), tolerance)
+      and regression(trend, line, rules, before, least)
     if row then
       return tables.merge(
         new_move("recent", row, before.result, points[first].result),

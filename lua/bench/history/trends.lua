@@ -4,10 +4,10 @@ local cases = require "bench.recipe.cases"
 local log = require "bench.util.log"
 local outline = require "bench.history.outline"
 local process = require "bench.process"
-local rows = require "bench.judge.row"
 local rules = require "bench.judge.rules"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
+local trials = require "bench.judge.trial"
 
 local trends = {}
 
@@ -76,7 +76,7 @@ function trends.each(store, query, rule_list, visit)
     local is_picked = cases.is_picked(query.k or {}, one.case_name) and cases.is_picked(metrics, one.metric)
     local case = is_picked and (query.key or one.key) == one.key and series.last_case(store, one, last_read)
     if case then
-      local row, scope = rows.describe(one.metric, nil, case, one.variant), trends.scope_name(one)
+      local row, scope = trials.describe(one.metric, nil, case, one.variant), trends.scope_name(one)
       local settings, lacking = rules.with_kept(rule_list, row, case.metrics[one.metric].rule)
       if lacking and not warned[lacking] then
         warned[lacking] = true
@@ -87,8 +87,8 @@ function trends.each(store, query, rule_list, visit)
           settings.detector.name
         )
       end
-      row.better, row.watched =
-        settings.better or row.better, rows.is_watched(row, settings) and not rows.is_meaningless(case, row.unit)
+      row = rules.apply(settings, row)
+      row.watched = row.watched and not trials.is_meaningless(case, row.unit)
       if query.note_alarming and (row.watched or not settings.ignore and (settings.limit or settings.check)) then
         query.note_alarming(one)
       end

@@ -1,12 +1,12 @@
 -- `bench compare`: finds its two sides, in files or in the store, and what came before them.
 local Store = require "bench.store"
 local errors = require "bench.util.errors"
+local evidence = require "bench.import.evidence"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local lookup = require "bench.store.lookup"
 local reader = require "bench.read"
 local result = require "bench.core.result"
-local results = require "bench.store.results"
 local series = require "bench.store.series"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -48,39 +48,6 @@ local function from_files(path, options, case_name, may_be_empty)
     or tables.merge({ project = "imported", environment = "imported" }, last, { label = path })
   result.settle(result.new(whole))
   return { name = path, result = whole, found = found }
-end
-
----The base of the head's own run if that is among them, since pairs are the best evidence.
----Otherwise one of the same project, variant and environment.
----@param store bench.Store
----@param listings bench.Listing[]
----@param head bench.Result
----@return bench.Result
-local function fitting_base(store, listings, head)
-  local by_id = tables.index(listings, "id")
-  for _, comparison in ipairs(results.comparisons(store, head.id)) do
-    local partner = by_id[comparison.base or ""] and results.load(store, comparison.base)
-    if partner and #partner.cases >= #head.cases then
-      return partner
-    end
-  end
-  local alike = tables.filter(listings, function(listing)
-    return listing.project == head.project
-      and listing.variant == head.variant
-      and listing.environment == head.environment
-  end)
-  return lookup.whole(store, alike[1] and alike or listings)
-end
-
----Two stored results, as every command and page compares them.
----@param store bench.Store
----@param olds bench.Listing[] what the base's name stands for
----@param head bench.Result
----@return bench.Result base
----@return bench.Past past
-function operands.stored_base(store, olds, head)
-  local base = fitting_base(store, olds, head)
-  return base, series.past(store, base, head)
 end
 
 ---@param paths string[]
@@ -137,19 +104,22 @@ function operands.find(options, may_be_empty)
     end
     store = store or not fs.exists(name) and Store.existing(options.store) or nil
   end
+  local news = {}
   local new, old
   if fs.exists(options.old) then
     old = from_files(options.old, options, case_name, may_be_empty)
   end
   if store and not fs.exists(options.new) then
-    new = { name = options.new, result = lookup.whole(store, lookup.listings(store, options.new, options)) }
+    news = lookup.listings(store, options.new, options)
+    new = { name = options.new, result = lookup.whole(store, news) }
   else
     new = from_files(options.new, options, case_name, may_be_empty)
   end
   local past
   if store and not old then
     old = { name = options.old }
-    old.result, past = operands.stored_base(store, lookup.listings(store, options.old, options), new.result)
+    old.result, new.result = evidence.best(store, lookup.listings(store, options.old, options), news, new.result)
+    past = series.past(store, old.result, new.result)
   end
   if options.history then
     past = past_of_files(versions.before(options.history, options.old, options.new), options, old, case_name)

@@ -1,5 +1,5 @@
 -- Joins the results of shards into what one run would have given.
-local judge = require "bench.judge"
+local judged_rows = require "bench.judge.rows"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -130,7 +130,7 @@ function parts.join(list)
       end, tables.pluck(by_id[same[1].head].cases, "name"))
       return tables.merge(
         same[1],
-        { rows = rows, notes = notes[1] and notes, geometric_mean = judge.geometric_mean(rows) }
+        { rows = rows, notes = notes[1] and notes, geometric_mean = judged_rows.geometric_mean(rows) }
       )
     end
   )

@@ -40,12 +40,18 @@ local function spans_at(body, at, opening)
   if body:sub(at, at) ~= opening then
     return nil
   end
-  local ends, after = host.items(body, at)
-  local spans = {}
-  for index = 1, #(ends or refuse_at(body, after)), 2 do
-    spans[#spans + 1] = { ends[index], ends[index + 1] }
+  local spans, closing = {}, opening == "[" and "]" or "}"
+  local mark = body:match("^%s*()%" .. closing, at + 1) or at
+  while body:sub(mark, mark) ~= closing do
+    local first, is_key = body:match("^%s*()", mark + 1), opening == "{" and #spans % 2 == 0
+    local after, _, mistake = host.skip(body, first)
+    table.insert(spans, { first, (after or refuse_at(body, mistake)) - 1 })
+    mark = body:match("^%s*()", after)
+    if is_key and body:sub(first, first) ~= '"' or not body:find(is_key and "^:" or "^[,%" .. closing .. "]", mark) then
+      refuse_at(body, mark)
+    end
   end
-  return spans, after
+  return spans, mark + 1
 end
 
 ---@param body string
@@ -109,7 +115,7 @@ function upload.each_part(body, take)
   local start = body:match "^%s*(){" or body:match "^\u{feff}%s*(){"
   -- The parts of a sharded run are kept whole.
   if #body < LARGE or not start or body:find('"shard"', 1, true) then
-    local input = Input.from_text("the body", body)
+    local input = Input.from_text("the body", body, { encoding = "UTF-8" })
     take(reader.read_input(input, reader.format_of(input, "bench") --[[@as bench.Format]]))
     return
   end

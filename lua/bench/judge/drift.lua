@@ -2,6 +2,7 @@
 local result = require "bench.core.result"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
+local tuning = require "default_tuning"
 
 local drifts = {}
 
@@ -10,8 +11,6 @@ local drifts = {}
 ---@field usual number which three quarters of the cases stay within
 ---@field up number the largest rise
 ---@field down number the largest fall
-
-local FEWEST_CASES = 5
 
 ---@param case bench.CaseResult
 ---@return bench.Metric? time the one that the case is most likely judged by
@@ -29,12 +28,12 @@ function drifts.between(base, head)
     local before, after = base_cases[case.name] and time_of(base_cases[case.name]), time_of(case)
     return before and after and math.log(result.center(after)) - math.log(result.center(before)) or nil
   end)
-  if #shifts < FEWEST_CASES then
+  if #shifts < tuning.drift.fewest_cases then
     return nil
   end
   local least, most = stats.range(shifts)
   return {
-    usual = stats.quantile(tables.map(shifts, math.abs), 0.75),
+    usual = stats.quantile(tables.map(shifts, math.abs), tuning.drift.usual_quantile),
     up = math.max(most, 0),
     down = math.max(-least, 0),
   }

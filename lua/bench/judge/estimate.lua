@@ -1,11 +1,13 @@
--- Asks a row's estimator how large its change is, and checks the answer.
+-- The stage "estimate": asks a trial's estimator how large its change is, and checks the answer.
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
+local rules = require "bench.judge.rules"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local tuning = require "default_tuning"
 local units = require "bench.util.units"
 
 local estimates = {}
@@ -52,6 +54,10 @@ local estimates = {}
 ---@field known? string why the change is no news
 ---@field fewest_pairs? integer from which it can decide. To give this says that it allows for a look after every pair
 
+-- In a normal distribution: the error of the median over that of the mean, and the deviations from its
+-- first decile to its last.
+local MEDIAN_ERROR, DECILE_RANGE = 1.2533, 2.56
+
 ---@param metric bench.Metric
 ---@param scale fun(value: number): number
 ---@return bench.SideSummary
@@ -60,11 +66,14 @@ local function side_of(metric, scale)
   local side = { center = scale(center), error = 0, spread = 0, count = count }
   if count > 1 then
     local scaled = tables.map(metric.values, scale)
-    local robust = not metric.summary and count >= 5 and stats.robust_deviation(scaled) or 0
-    side.error = (robust > 0 and 1.2533 * robust or stats.deviation(scaled)) / math.sqrt(count)
-    side.spread = (stats.quantile(scaled, 0.9) - stats.quantile(scaled, 0.1)) / 2.56
+    local robust = 0
+    if not metric.summary and count >= tuning.judge.runs_for_robust_spread then
+      robust = stats.robust_deviation(scaled)
+    end
+    side.error = (robust > 0 and MEDIAN_ERROR * robust or stats.deviation(scaled)) / math.sqrt(count)
+    side.spread = (stats.quantile(scaled, 0.9) - stats.quantile(scaled, 0.1)) / DECILE_RANGE
   elseif metric.error then
-    side.error, side.count = scale(center + metric.error) - side.center, 30
+    side.error, side.count = scale(center + metric.error) - side.center, tuning.judge.runs_behind_an_error
   end
   return side
 end
@@ -76,11 +85,11 @@ local function unscaled(value)
 end
 
 ---@param trial bench.Trial with a metric on both sides
----@param alpha number
+---@param values { base: number, head: number, difference?: number }
 ---@param relative boolean
 ---@return bench.Evidence
-local function evidence_of(trial, alpha, relative)
-  local row, base, head, scale = trial.row, trial.base, trial.head, relative and math.log or unscaled
+local function evidence_of(trial, values, relative)
+  local row, base, head, scale = trial.about, trial.base, trial.head, relative and math.log or unscaled
   ---@cast base -nil
   ---@cast head -nil
   local before, after = {}, {}
@@ -94,15 +103,15 @@ local function evidence_of(trial, alpha, relative)
     head_values = tables.slice(paired and after or head.values, 1),
     earlier = tables.slice(trial.earlier or {}, 1),
     paired = paired,
-    confidence = 1 - alpha,
-    alpha = alpha,
+    confidence = 1 - trial.alpha,
+    alpha = trial.alpha,
     case = row.case,
     metric = row.metric,
     unit = row.unit,
     duet = row.duet,
-    base = row.base,
-    head = row.head,
-    difference = row.difference,
+    base = values.base,
+    head = values.head,
+    difference = values.difference,
     drift = relative and (row.unit == "s" or row.unit:find "/s$") and trial.drift or nil,
     most_pairs = trial.pairing and trial.pairing.most,
     relative = relative,
@@ -193,15 +202,15 @@ end
 
 ---The answer of the last estimator that the rules name, or else of the one before it.
 ---@param trial bench.Trial with a metric on both sides
----@param alpha number the allowed chance that the interval misses
+---@param values table
 ---@param relative boolean
----@param sequential? boolean only one that allows for a look after every pair
+---@param sequential? boolean
 ---@return bench.Estimate
-function estimates.of(trial, alpha, relative, sequential)
+local function answer_of(trial, values, relative, sequential)
   local reason = "no estimator has an answer"
   for _, estimator in ipairs(trial.settings.estimators) do
-    local evidence = evidence_of(trial, alpha, relative)
-    if trial.row.method == "paired" and not evidence.paired then
+    local evidence = evidence_of(trial, values, relative)
+    if trial.about.method == "paired" and not evidence.paired then
       reason = "no pair has it on both sides"
       break
     end
@@ -211,7 +220,88 @@ function estimates.of(trial, alpha, relative, sequential)
     end
   end
   local scale = relative and math.log or unscaled
-  return { shift = scale(trial.row.head) - scale(trial.row.base), reason = reason }
+  return { shift = scale(values.head) - scale(values.base), reason = reason }
+end
+
+---@param trial bench.Trial
+---@return table values the one that stands for each side, and their difference
+local function values_of(trial)
+  local quantile = trial.pairing and trial.settings.quantile
+  local base, head = result.center(trial.base), result.center(trial.head)
+  if quantile then
+    base, head = stats.quantile(trial.base.values, quantile), stats.quantile(trial.head.values, quantile)
+  end
+  -- Whole numbers keep every digit of their difference, unless it overflows.
+  local difference = head - base
+  if (difference > 0) ~= (head > base) then
+    difference = head + 0.0 - base
+  end
+  return {
+    base = base,
+    head = head,
+    difference = units.is_finite(difference) and difference or nil,
+    quantile = quantile,
+  }
+end
+
+---@param low? number
+---@param high? number
+---@return bench.Interval? interval nil unless both ends are finite
+local function finite(low, high)
+  return units.is_finite(low) and units.is_finite(high) and { low, high } or nil
+end
+
+---@param values table
+---@param estimate bench.Estimate
+---@param method? string
+---@param relative boolean
+---@return table figures the fields of a row that show the estimate
+local function figures_of(values, estimate, method, relative)
+  local figures, base, head = tables.merge(values), values.base, values.head
+  local shift, low, high = estimate.shift, table.unpack(estimate.shift_interval or {})
+  ---@cast shift number
+  if not relative then
+    figures.difference_interval = finite(low, high)
+  end
+  if estimate.change then
+    figures.change, figures.interval = estimate.change, finite(table.unpack(estimate.interval or {}))
+  elseif relative then
+    -- The plain ratio has no rounding from the logarithms.
+    local is_plain = method ~= "paired" and shift == math.log(head) - math.log(base)
+    figures.change = is_plain and head / base - 1 or math.exp(shift) - 1
+    figures.interval = low and finite(math.exp(low) - 1, math.exp(high) - 1)
+  elseif base > 0 and head >= 0 then
+    figures.change, figures.interval = shift / base, low and finite(low / base, high / base)
+  end
+  if not units.is_finite(figures.change) then
+    figures.change = nil
+  elseif method == "exact" and low and low == high then
+    figures.interval = { figures.change, figures.change }
+  end
+  -- The medians of two sides can differ by far more or less than their pairs do, if the machine changed
+  -- its speed on the way. So a paired row shows the base's median, and that with the change applied.
+  local applied = relative and base * math.exp(shift) or base + shift
+  if method == "paired" and units.is_finite(applied - base) and math.abs(applied - head) > math.abs(applied) * 1e-9 then
+    figures.head, figures.difference = applied, applied - base
+  end
+  return figures
+end
+
+---@param trial bench.Trial with a metric on both sides
+---@param sequential? boolean only by an estimator that allows for a look after every pair
+---@return bench.Estimate estimate
+---@return table figures for its row
+---@return { tolerance: number, large: number } sizes of the threshold and of a large change, on its scale
+function estimates.of(trial, sequential)
+  local settings, values = trial.settings, values_of(trial)
+  local least = math.min(stats.range(trial.base.values), stats.range(trial.head.values), values.base, values.head)
+  local relative = settings.threshold.unit == "%" and least > 0
+  local estimate = answer_of(trial, values, relative, sequential)
+  local sizes = {
+    tolerance = rules.tolerance(settings, values.base, values.head, relative),
+    large = relative and math.log(1 + settings.large_change) or settings.large_change * math.abs(values.base),
+  }
+  return estimate, figures_of(values, estimate, trial.about.method, relative), sizes
 end
 
 return estimates

@@ -3,7 +3,7 @@ local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
-local rows = require "bench.judge.row"
+local rules = require "bench.judge.rules"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local units = require "bench.util.units"
@@ -88,7 +88,7 @@ end
 local function add_size(change, before, after, series)
   local old, new = stats.median(before), stats.median(after)
   change.difference, change.change = new + 0.0 - old, old > 0 and new / old - 1 or nil
-  if new == old or math.abs(change.difference) < series.tolerance(old, new, false) * (1 - 1e-9) then
+  if new == old or not rules.reaches(math.abs(change.difference), series.tolerance(old, new, false)) then
     change.verdict = false
   end
 end
@@ -108,7 +108,7 @@ local function read_stretch(points, row, settings)
     exact = row.exact == true and row.unit ~= "ratio",
     relative = settings.threshold.unit == "%" and stats.range(values) > 0,
     tolerance = function(before, after, relative)
-      return rows.tolerance(settings, before, after, relative)
+      return rules.tolerance(settings, before, after, relative)
     end,
     rule = settings,
   }
@@ -149,7 +149,7 @@ function history.read(points, row, settings)
       if last > first then
         steps, creep, levels = read_stretch(tables.slice(points, first, last), row, settings)
       end
-      for offset, level in tables.each(levels) do
+      for offset, level in ipairs(levels or {}) do
         reading.levels[first + offset - 1] = level
       end
       for _, change in ipairs(tables.flatten(steps, creep)) do

@@ -145,6 +145,56 @@ function rules.settings(list, row)
   return settings, applied
 end
 
+---@alias bench.Resolver fun(row: bench.Row): bench.RuleSettings, bench.Rule[]
+
+---@param list bench.Rule[]
+---@param remembers? boolean for a caller that asks about the same rows again and again
+---@return bench.Resolver
+function rules.resolver(list, remembers)
+  local known = {}
+  return function(row)
+    local name = row.case .. "\0" .. row.metric
+    local last = known[name]
+    if not (last and tables.is_same(last.row, row)) then
+      last = { row = row, rules.settings(list, row) }
+      known[name] = remembers and last or nil
+    end
+    return last[1], last[2]
+  end
+end
+
+---@param settings bench.RuleSettings
+---@param row bench.Row
+---@return bench.Row row with its direction, and whether it is watched
+function rules.apply(settings, row)
+  local better = settings.better or row.better
+  return tables.merge(
+    row,
+    { better = better, watched = settings.watch == true and not settings.ignore and better ~= nil }
+  )
+end
+
+---The threshold on the scale of the judging, the same whichever side is the base.
+---@param settings bench.RuleSettings
+---@param base number
+---@param head number
+---@param relative boolean
+---@return number
+function rules.tolerance(settings, base, head, relative)
+  local threshold, smaller = settings.threshold, math.min(math.abs(base), math.abs(head))
+  local least = settings.min_difference and settings.min_difference.value or 0
+  local difference = math.max(threshold.unit == "%" and threshold.value * smaller or threshold.value, least)
+  return relative and math.log(1 + difference / smaller) or difference
+end
+
+---Exactly 1% more reaches a threshold of 1%, however the two were rounded.
+---@param size number
+---@param tolerance number
+---@return boolean
+function rules.reaches(size, tolerance)
+  return size >= tolerance * (1 - 1e-9)
+end
+
 local KEPT = text.words [[threshold min_difference min_events confidence better watch ignore
   step_points step_evidence creep_confidence]]
 

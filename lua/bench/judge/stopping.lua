@@ -2,14 +2,9 @@
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").stopping
 
 local stopping = {}
-
-local MAX_RUNS, BUDGET, FAST = 200, 30, 4
--- A case too slow for its budget gets the first number of pairs, and the second if it is still undecided.
-local MIN_RUNS, FEW_PAIRS = 3, 5
--- With nothing to compare with, a rough level is all that is needed.
-local RUNS_ALONE = 10
 
 ---@class bench.Limits
 ---@field runs? integer exactly this many
@@ -32,13 +27,13 @@ local RUNS_ALONE = 10
 ---@param fast? boolean
 ---@return bench.Limits
 function stopping.limits(effort, fast)
-  local share = fast and FAST or 1
-  local most = math.max((effort.max_runs or MAX_RUNS) // share, effort.min_runs or 1)
+  local share = fast and tuning.fast or 1
+  local most = math.max((effort.max_runs or tuning.max_runs) // share, effort.min_runs or 1)
   return {
     runs = effort.runs,
-    least = effort.min_runs or math.min(effort.stop and 1 or MIN_RUNS, most),
+    least = effort.min_runs or math.min(effort.stop and 1 or tuning.min_runs, most),
     most = most,
-    budget = (effort.budget or effort.stop and math.huge or BUDGET) / share,
+    budget = (effort.budget or effort.stop and math.huge or tuning.budget) / share,
     is_default_budget = not (effort.budget or effort.runs or effort.stop or fast),
     stop = effort.stop,
     precision = effort.precision --[[@as number?]],
@@ -52,11 +47,11 @@ end
 ---@return bench.Limits
 function stopping.more_than(first, elapsed, times)
   -- A short budget is meant for quiet commits. An alarm that stays open costs more than a minute does.
-  local budget = first.budget < math.huge and math.max(first.budget, BUDGET) or BUDGET
-  times = times or 2
+  local budget = first.budget < math.huge and math.max(first.budget, tuning.budget) or tuning.budget
+  times = times or tuning.confirmation_times
   return {
-    least = MIN_RUNS,
-    most = times * math.max(first.most, first.runs or 0, RUNS_ALONE * 2),
+    least = tuning.min_runs,
+    most = times * math.max(first.most, first.runs or 0, tuning.runs_to_settle),
     budget = times * math.max(budget, elapsed),
   }
 end
@@ -65,13 +60,16 @@ end
 ---@param precision? number
 ---@return bench.Standing? standing which counts as decided once every open row is known that precisely
 function stopping.within(standing, precision)
-  for _, row in ipairs(standing and precision and standing.undecided or {}) do
+  if not (standing and precision) then
+    return standing
+  end
+  for _, row in ipairs(standing.undecided) do
     local low, high = table.unpack(row.interval or { -1, 1 })
-    if math.max(-low, high, 3 * math.abs(row.change or 1)) > precision then
+    if math.max(-low, high, math.abs(row.change or 1) * tuning.precision_over_change) > precision then
       return standing
     end
   end
-  return standing and precision and tables.merge(standing, { decided = true }) or standing
+  return tables.merge(standing, { decided = true })
 end
 
 ---@param stop function
@@ -79,7 +77,8 @@ end
 ---@param standing? bench.Standing
 ---@return boolean
 local function says_stop(stop, progress, standing)
-  local decided = progress.pairs >= (standing and standing.fewest or RUNS_ALONE) and (not standing or standing.decided)
+  local decided = progress.pairs >= (standing and standing.fewest or tuning.runs_alone)
+    and (not standing or standing.decided)
   local answer = errors.call(stop, {
     case = progress.case,
     pairs = progress.pairs,
@@ -111,12 +110,12 @@ function stopping.go_on(limits, progress, standing)
   end
   local now = standing and standing()
   if not now then
-    return not out_of_time and done < RUNS_ALONE
+    return not out_of_time and done < tuning.runs_alone
   elseif done >= now.fewest then
     return not now.decided and not out_of_time
   end
   -- Few pairs are looked at only when more cannot be had.
-  return not out_of_time or not now.decided and done < FEW_PAIRS
+  return not out_of_time or not now.decided and done < tuning.few_pairs
 end
 
 return stopping

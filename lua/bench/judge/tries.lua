@@ -1,4 +1,5 @@
--- Adds the pairs of earlier tries against the same base to a case that is still undecided.
+-- Adds the pairs of earlier tries against the same base to a row that is still undecided.
+local decide = require "bench.judge.decide"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
@@ -10,32 +11,34 @@ local tries = {}
 ---@field head bench.CaseResult
 ---@field is_same_commit boolean as the head that is being judged
 
+---Pairs with an earlier head can show that the range has regressed, but cannot clear a later head.
+---@param decision bench.Decision
 ---@param list bench.Try[] the present one last
----@param name string of a metric that the last has on both sides
----@return bench.CaseResult base
----@return bench.CaseResult head with that metric alone
-function tries.pool(list, name)
-  local last = list[#list]
-  local before, after, most = {}, {}, 0
+---@return bench.Decision decision on all the pairs, if that says more
+function tries.pooled(decision, list)
+  local trial, name = decision.trial, decision.row.metric
+  local base, head = tables.merge(trial.base, { values = {} }), tables.merge(trial.head, { values = {} })
+  base.runs, base.summary, head.runs, head.summary = nil, nil, nil, nil
+  local most, is_one_commit = 0, true
   for _, try in ipairs(list) do
-    local base, head = try.base.metrics[name], try.head.metrics[name]
-    if base and head and head.unit == last.head.metrics[name].unit then
-      local base_values, head_values = result.aligned(base, head)
-      tables.extend(before, base_values)
-      tables.extend(after, head_values)
+    local before, after = try.base.metrics[name], try.head.metrics[name]
+    if before and after and after.unit == head.unit then
+      local base_values, head_values = result.aligned(before, after)
+      tables.extend(base.values, base_values)
+      tables.extend(head.values, head_values)
       most = most + (try.head.pairing.most or #head_values)
     end
+    is_one_commit = is_one_commit and try.is_same_commit
   end
-  local pairing = tables.merge(last.head.pairing, { most = last.head.pairing.most and most })
-  ---@param case bench.CaseResult
-  ---@param values number[]
-  ---@return bench.CaseResult
-  local function side(case, values)
-    local metric = tables.merge(case.metrics[name], { values = values })
-    metric.runs, metric.summary = nil, nil
-    return tables.merge(case, { pairing = pairing, metrics = tables.merge(case.metrics, { [name] = metric }) })
+  if not head.values[1] then
+    return decision
   end
-  return side(last.base, before), side(last.head, after)
+  local pairing = tables.merge(trial.pairing, { most = trial.pairing.most and most })
+  local pooled = decide.measured(tables.merge(trial, { base = base, head = head, pairing = pairing }))
+  if pooled.row.verdict == "regressed" or is_one_commit then
+    return decide.amend(pooled, nil, { code = "earlier_tries" })
+  end
+  return decision
 end
 
 return tries

@@ -2,6 +2,7 @@
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local process = require "bench.process"
+local runs = require "bench.measure.runs"
 local tables = require "bench.util.tables"
 local watched = require "bench.measure.watched_run"
 
@@ -84,7 +85,7 @@ end
 ---@return string? obstacle
 local function try_plainly(runner, processes)
   for _ = 1, TRIALS do
-    local sample = runner:run {}
+    local sample = runs.run(runner, {})
     if not sample then
       return "it failed"
     end

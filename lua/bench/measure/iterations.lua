@@ -1,5 +1,6 @@
 -- Finds how many iterations a harness is to run in one sample. All sides get the same count.
 local process = require "bench.process"
+local runs = require "bench.measure.runs"
 local tables = require "bench.util.tables"
 
 local iterations = {}
@@ -21,7 +22,7 @@ local function try(runners, count, sample_time)
   for _, runner in ipairs(runners) do
     runner:ask_for(count, sample_time)
     local began = process.now()
-    local sample = runner:run {}
+    local sample = runs.run(runner, {})
     if sample and not (sample.kinds.wall_time or {}).reported then
       return nil
     elseif sample then

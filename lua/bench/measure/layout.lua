@@ -4,6 +4,7 @@ local fs = require "bench.fs"
 local links = require "bench.build.links"
 local native = require "bench.build.native"
 local process = require "bench.process"
+local runs = require "bench.measure.runs"
 local tables = require "bench.util.tables"
 
 ---@class bench.Layout
@@ -110,7 +111,7 @@ function Layout:vary(seed)
     problem = self:replay(seed)
   end
   if not problem and self.runner:restart_service() then
-    self.runner:run {}
+    runs.run(self.runner, {})
   end
   return problem
 end

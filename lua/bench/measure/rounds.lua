@@ -8,6 +8,7 @@ local errors = require "bench.util.errors"
 local iterations = require "bench.measure.iterations"
 local lock = require "bench.core.lock"
 local process = require "bench.process"
+local runs = require "bench.measure.runs"
 local samples = require "bench.measure.sample"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -62,16 +63,16 @@ local function run_together(runners, settings)
     end
   end)
   runners = tables.filter(runners, function(runner)
-    return runner:get_ready()
+    return runs.get_ready(runner)
   end)
   for index, runner in ipairs(runners) do
-    jobs[index] = runner:start(settings)
+    jobs[index] = runs.start(runner, settings)
   end
   local outcomes = tables.map(jobs, function(job)
     return job:wait()
   end)
   for index, runner in ipairs(runners) do
-    runner:finish(outcomes[index], settings)
+    runs.finish(runner, outcomes[index], settings)
   end
 end
 
@@ -83,14 +84,14 @@ local function run_repeatedly(runners, number, seconds)
   local taken, began = {}, process.now()
   for _ = 1, MOST_TURNS do
     for _, runner in ipairs(rounds.shuffle(working(runners))) do
-      taken[runner] = tables.extend(taken[runner] or {}, { runner:run {} })
+      taken[runner] = tables.extend(taken[runner] or {}, { runs.run(runner, {}) })
     end
     if process.now() - began > seconds then
       break
     end
   end
   for _, runner in ipairs(working(runners)) do
-    runner:add_run(samples.median(taken[runner]), number)
+    runs.add_run(runner, samples.median(taken[runner]), number)
   end
 end
 
@@ -133,7 +134,7 @@ local function services_for(runners, schedule, started)
     local began = process.now()
     for _, runner in tables.each(served == most and rounds.shuffle(working(runners))) do
       if runner:restart_service() then
-        runner:run {}
+        runs.run(runner, {})
       end
     end
     served = served == most and 1 or served + 1
@@ -148,7 +149,7 @@ local function warm_up(runners, schedule)
   local has_run = iterations.choose(working(runners), schedule.sample_time)
   for round = has_run and 2 or 1, math.max(schedule.warmup, (is_told_to_duet or schedule.layouts) and 1 or 0) do
     for _, runner in ipairs(rounds.shuffle(working(runners))) do
-      local sample = runner:run {}
+      local sample = runs.run(runner, {})
       if sample and is_told_to_duet and round == 1 and runner == runners[#runners] and not schedule.is_repeat then
         duets.warn_if_unfit(runner.case.name, sample.values)
       end
@@ -225,7 +226,7 @@ local function run_all(runners, schedule)
       run_repeatedly(order, done, order[1].worker.team.starting / 4)
     else
       for _, runner in ipairs(order) do
-        (schedule.each or runner.run)(runner, settings)
+        (schedule.each or runs.run)(runner, settings)
       end
     end
     Percentiles.close_round(tables.pluck(working(runners), "percentiles"), done)

@@ -1,34 +1,23 @@
--- One case on one build: sets it up, runs it as often as asked, and keeps its case result.
+-- One case on one build: sets it up, keeps its case result, and tears it down. runs.lua makes its runs.
 local Benchmarks = require "bench.measure.benchmarks"
 local HttpLoad = require "bench.measure.http_load"
 local Percentiles = require "bench.measure.percentiles"
 local Service = require "bench.measure.service"
 local artifacts = require "bench.measure.artifacts"
-local cases = require "bench.recipe.cases"
-local child = require "bench.measure.child"
 local collect = require "bench.measure.collect"
 local counters = require "bench.counters"
-local datasets = require "bench.measure.dataset"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local links = require "bench.build.links"
-local machine = require "bench.measure.machine"
-local native = require "bench.build.native"
 local placeholders = require "bench.recipe.placeholders"
 local process = require "bench.process"
 local result = require "bench.core.result"
-local samples = require "bench.measure.sample"
+local staging = require "bench.measure.staging"
 local step = require "bench.recipe.step"
-local suite = require "bench.measure.suite"
-local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local trace = require "bench.measure.trace"
-local workers = require "bench.measure.workers"
-
-local DEFAULT_TIMEOUT = 3600
 
 ---@class bench.Runner
 ---@field recipe bench.Recipe
@@ -45,19 +34,19 @@ local DEFAULT_TIMEOUT = 3600
 ---@field worker? bench.Worker that takes its next run
 ---@field percentiles bench.Percentiles
 ---@field load? bench.HttpLoad
----@field private iterations? integer
+---@field iterations? integer
 ---@field folder string
----@field private scratch_parent? string
+---@field scratch_parent? string
 ---@field place bench.Place
 ---@field command bench.Command
 ---@field options bench.ProcessOptions
----@field private prepared table<any, bench.Prepared>
+---@field prepared table<any, bench.Prepared>
 ---@field events string[]
 ---@field service? bench.RunningService
 ---@field private is_set_up? boolean
 ---@field benchmarks bench.Benchmarks
 ---@field printed? string by the last run, if its harness failed
----@field private harness_problem? string the harness failed, but some benchmarks did not
+---@field harness_problem? string the harness failed, but some benchmarks did not
 ---@field states any[] what each collector's `before` returned
 local Runner = {}
 Runner.__index = Runner
@@ -127,83 +116,6 @@ function Runner:fail(problem, status, path)
   return not problem
 end
 
----@private
----@return string? problem
-function Runner:make_place()
-  local case, workload, build = self.case, self.case.workload, self.build
-  errors.must(fs.mkdir(self.store_dir .. "/tmp"))
-  self.folder = errors.must(fs.temporary_folder(self.store_dir .. "/tmp"))
-  local places = tables.merge(case.values, {
-    build = build.dir,
-    recipe_dir = build.recipe_dir,
-    dataset = self.dataset,
-    markers = step.MARKERS,
-    bench_suites = step.SUITES,
-    port = workload.service and errors.must(system.free_port()),
-    shared = workload.sample_time and workers.shared_folder(self.store_dir, build),
-  })
-  local parent = self.folder
-  if workload.dir then
-    local dir = fs.absolute(placeholders.fill(workload.dir, tables.merge(places, case.params)), build.recipe_dir)
-    fs.mkdir(dir)
-    local made, problem = fs.temporary_folder(dir)
-    if not made then
-      return "cannot make a scratch folder: " .. problem
-    end
-    parent, self.scratch_parent = made, made
-  end
-  places.scratch, places.state = parent .. "/scratch", parent .. "/state"
-  errors.must(fs.mkdir(places.scratch))
-  errors.must(fs.mkdir(places.state))
-  local values = workload.verbatim and {} or tables.merge(places, case.params)
-  self.place = {
-    context = cases.context(
-      case,
-      tables.merge(places, { commit = build.commit, variant = build.variant, side = self.role })
-    ),
-    values = values,
-    cwd = fs.absolute(placeholders.fill(workload.cwd or ".", values), build.dir),
-    env = step.environment(values, build.env, workload.env, { BENCH_METRICS = self.folder .. "/metrics" }),
-    timeout = workload.timeout --[[@as number]] or DEFAULT_TIMEOUT,
-    log = self.folder .. "/log",
-  }
-end
-
----@private
-function Runner:prepare_command()
-  local workload, place = self.case.workload, self.place
-  local seconds = self.sample_time or workload.sample_time
-  for _, target in tables.each(seconds and { place.values, place.context }) do
-    target.iterations, target.sample_time = self.iterations or 1, seconds
-    target.benchtime = self.iterations and self.iterations .. "x" or text.spell(seconds) .. "s"
-  end
-  self.load = workload.load and HttpLoad.new(self.case, place)
-  local template = self.load and self.load:command()
-    or not workload.run and step.command(workload.command, place.context)
-  self.command = template and placeholders.command(template, place.values) or child.command(self.recipe, place.context)
-  local first_word = type(template) == "string" and template:match "%S+" or template and template[1] or ""
-  local program = fs.absolute(placeholders.fill(tostring(first_word), place.values), place.cwd)
-  self.own_program = (
-    program:find(self.build.dir .. "/", 1, true) == 1 or program:find(self:state_folder(), 1, true) == 1
-  ) and native.is_program(program)
-  local storage, device = machine.storage(self.dataset or self.scratch_parent or place.cwd)
-  local is_read = workload.parse or workload.format and not workload.output
-  local events, codes = counters.usable_events(workload.events)
-  self.result.storage, self.events = storage, events
-  self.options = step.options(place, {
-    counters = not self.load,
-    cpu = self.load and HttpLoad.cores(),
-    marks = true,
-    events = codes,
-    device = device,
-    stdin = workload.stdin and fs.absolute(placeholders.fill(workload.stdin, place.values), place.cwd),
-    sync = workload.sync and { place.context.scratch, place.cwd, self.dataset } or nil,
-    stdout = not self.discard_output and (is_read and place.log .. ".stdout" or place.log),
-    -- Little of the log is written while the clock runs.
-    output_limit = is_read and collect.PARSE_LIMIT or 256 << 10,
-  })
-end
-
 ---@return boolean
 function Runner:takes_iterations()
   local command = self.case.workload.command
@@ -215,7 +127,7 @@ end
 ---@param sample_time number
 function Runner:ask_for(iterations, sample_time)
   self.iterations, self.sample_time, self.prepared = iterations, sample_time, {}
-  self:prepare_command()
+  staging.prepare_command(self)
 end
 
 ---@return bench.WorkerOrder
@@ -236,7 +148,7 @@ end
 ---Everything before the first run. A failure is left in the result.
 function Runner:set_up()
   local workload = self.case.workload
-  if not self:fail(self:make_place()) then
+  if not self:fail(staging.make_place(self)) then
     return
   end
   self.is_set_up, self.prepared, self.worker = true, {}, nil
@@ -248,7 +160,7 @@ function Runner:set_up()
     self:start_service()
   end
   if self:is_ok() then
-    self:prepare_command()
+    staging.prepare_command(self)
   end
 end
 
@@ -300,139 +212,6 @@ function Runner:output_path()
   return output and fs.absolute(placeholders.fill(output, place.values), place.cwd) or (place.log .. ".stdout")
 end
 
----Everything before one run.
----@return boolean ok
-function Runner:get_ready()
-  local workload, place = self.case.workload, self.place
-  os.remove(place.log)
-  errors.must(fs.clear(place.context.scratch))
-  if workload.parse or workload.format then
-    os.remove(place.log .. ".stdout")
-    -- An earlier run's file must not pass for this one's. A folder is the recipe's to empty.
-    os.remove(not fs.is_folder(self:output_path()) and self:output_path() or "")
-  end
-  if not self:fail(step.run("before_each", workload.before_each, place)) then
-    return false
-  elseif workload.cache == "warm" then
-    datasets.warm(self.dataset)
-  elseif workload.cache == "cold" and not self:fail(datasets.evict(self.dataset)) then
-    return false
-  end
-  for index, collector in ipairs(self.recipe.collectors) do
-    self.states[index] = collector.before and errors.call(collector.before, place.context)
-  end
-  if self.service then
-    self.service:before_run()
-  end
-  return true
-end
-
----@class bench.RoundSettings
----@field cpu? integer the core of a duet
----@field trace? boolean
----@field padding? string a variable that changes the environment's size
----@field values? table<string, number> in place of the process's counters
----@field number? integer the run's number; a warm-up has none
-
----@param settings bench.RoundSettings
----@return bench.Job
-function Runner:start(settings)
-  if self.load and not settings.number then
-    return process.start(self.load:command(true), self.options)
-  end
-  local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
-  self.prepared[key] = self.prepared[key]
-    or process.prepare(
-      self.command,
-      tables.merge(self.options, {
-        cpu = settings.cpu,
-        -- The recipe's timeout was meant for a run that has a core to itself.
-        timeout = self.result.auto_duet and self.place.timeout * 2 or nil,
-        trace = settings.trace and self.folder .. "/trace" or nil,
-        trace_interval = trace.INTERVAL,
-      })
-    )
-  return self.prepared[key]:start(settings.padding)
-end
-
----@param outcome bench.Outcome
----@return boolean
-function Runner:exited_well(outcome)
-  local codes = self.case.workload.exit_codes
-  return outcome.code ~= nil and (codes == "any" or tables.contains(tables.listed(codes or 0), outcome.code))
-end
-
----@param outcome bench.Outcome
----@return boolean
-function Runner:accept(outcome)
-  local workload, ended = self.case.workload, self.service and self.service:ended()
-  local is_accepted = self:exited_well(outcome)
-  self.printed = nil
-  -- A harness fails when one benchmark does. The others still count.
-  if not is_accepted and outcome.code and workload.format then
-    self.printed = fs.read(self.place.log)
-    local benchmarks = suite.read(workload.format, self:output_path(), "", { printed = self.printed })
-    is_accepted = benchmarks ~= nil
-    self.harness_problem = benchmarks and #tables.filter(benchmarks, result.has_failed) == 0 and outcome.problem
-      or self.harness_problem
-  end
-  if ended then
-    return self:fail(ended, "failed", self.service.log)
-  elseif not is_accepted then
-    return self:fail(outcome.problem or "exit status 0, which is not among its exit_codes", step.status(outcome))
-  elseif outcome.unpaired_marks > 0 then
-    return self:fail "it marked a stop without a start"
-  elseif outcome.output_error then
-    errors.fatal("cannot write %s: %s", self.place.log, outcome.output_error)
-  end
-  return true
-end
-
----@param sample bench.Sample
----@param number integer
-function Runner:add_run(sample, number)
-  self:fail(samples.add_run(self.result, sample, number))
-  self.percentiles:add(sample.distributions or {})
-end
-
----Everything after one run.
----@param outcome bench.Outcome
----@param settings bench.RoundSettings
----@return bench.Sample? sample nil after a failure
-function Runner:finish(outcome, settings)
-  local sample = self:accept(outcome) and collect.sample(self, outcome, settings) or nil
-  self:fail(step.run("after_each", self.case.workload.after_each, self.place))
-  if not sample or not self:is_ok() then
-    return nil
-  elseif settings.number then
-    self:add_run(sample, settings.number)
-    if self.case.workload.exit_codes then
-      self.result.exit_codes = tables.extend(self.result.exit_codes or {}, { outcome.code })
-    end
-    self.result.trace = settings.trace and trace.read(self.folder .. "/trace") or self.result.trace
-  end
-  return sample
-end
-
----@param settings bench.RoundSettings
----@return bench.Sample? sample nil after a failure
-function Runner:run(settings)
-  if not self:get_ready() then
-    return nil
-  elseif not self.worker then
-    return self:finish(self:start(settings):wait() --[[@as bench.Outcome]], settings)
-  end
-  local values = self.place.values
-  local outcome, measured = self.worker:take_turn({
-    benchmark = values.benchmark,
-    iterations = values.iterations or 1,
-    seconds = values.sample_time,
-    output = self:output_path(),
-  }, self.place.timeout)
-  os.rename(self.worker.folder .. "/metrics", self.place.env.BENCH_METRICS)
-  return self:finish(outcome, tables.merge(settings, { values = measured }))
-end
-
 ---Says why metrics are missing. A failed case keeps none: it must not look fast.
 function Runner:close_result()
   local measured = self.result
@@ -445,8 +224,10 @@ function Runner:close_result()
     self.percentiles:absent(),
     not (self.worker or self.load) and counters.absent(measured.metrics) or nil
   )
-  for _, name in tables.each(measured.duet and collect.NOT_IN_A_DUET) do
-    absent[name] = "in a duet it would measure both sides"
+  if measured.duet then
+    for _, name in ipairs(collect.NOT_IN_A_DUET) do
+      absent[name] = "in a duet it would measure both sides"
+    end
   end
   for name in pairs(measured.metrics) do
     absent[name] = nil

@@ -1,13 +1,15 @@
 -- Measures sides in turns until the judge has seen enough. The first is what the others are compared
 -- with: a base against a head, or one command or parameter against the others.
 local Runner = require "bench.measure.runner"
+local contexts = require "bench.judge.context"
 local datasets = require "bench.measure.dataset"
 local duets = require "bench.measure.duet"
-local judge = require "bench.judge"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
+local rows = require "bench.judge.rows"
 local simulate = require "bench.measure.simulate"
+local standings = require "bench.judge.standing"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -49,6 +51,7 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field name string
 ---@field conditions bench.Conditions
 ---@field runners bench.Runner[] with their case results filled, in the order of the sides
+---@field context bench.JudgeContext for its standing
 ---@field limits bench.Limits
 ---@field done integer rounds
 ---@field elapsed number seconds
@@ -101,20 +104,19 @@ function side_by_side.runner(conditions, side, head)
   return runner
 end
 
----@param conditions bench.Conditions
----@param runners bench.Runner[]
+---@param session bench.Session
 ---@return bench.Standing? standing nil unless two sides are left to compare
-local function standing_of(conditions, runners)
-  local reference, standings = runners[1], {}
-  for index = 2, reference:is_ok() and #runners or 0 do
-    local runner = runners[index]
-    local context = { rules = conditions.settings.rules, variant = runner.build.variant }
-    for _, pair in tables.each(runner:is_ok() and runner:results_with(reference)) do
-      local suspects = conditions.suspects and (conditions.suspects[pair[2].name] or {})
-      table.insert(standings, judge.standing(pair[1], pair[2], context, suspects))
+local function standing_of(session)
+  local reference, all_suspects, standing = session.runners[1], session.conditions.suspects, nil
+  for _, runner in ipairs(tables.slice(session.runners, 2)) do
+    if reference:is_ok() and runner:is_ok() then
+      for _, pair in ipairs(runner:results_with(reference)) do
+        local suspects = all_suspects and (all_suspects[pair[2].name] or {})
+        standing = standings.add(standing or standings.new(), session.context, pair[1], pair[2], suspects)
+      end
     end
   end
-  return judge.together(standings)
+  return standing
 end
 
 ---@param runner bench.Runner
@@ -167,7 +169,7 @@ end
 ---@param standing? bench.Standing
 ---@return boolean
 local function is_tie(standing)
-  return standing ~= nil and #tables.filter(standing.undecided, judge.is_time) > 0
+  return standing ~= nil and #tables.filter(standing.undecided, rows.is_time) > 0
 end
 
 ---@param session bench.Session
@@ -198,9 +200,15 @@ local function take_turns(session, limits, schedule, to_run)
   local conditions, runners, spent = session.conditions, session.runners, session.elapsed
   local pairing = runners[#runners].result.pairing
   local function standing()
-    local now = pairing and conditions.standing and conditions.standing(runners, pairing.most)
-      or pairing and stopping.within(standing_of(conditions, runners), limits.precision)
-    return now and runners[#runners].percentiles:is_awaited() and tables.merge(now, { decided = false }) or now or nil
+    if not pairing then
+      return nil
+    end
+    local now = conditions.standing and conditions.standing(runners, pairing.most)
+      or stopping.within(standing_of(session), limits.precision)
+    if now and runners[#runners].percentiles:is_awaited() then
+      return tables.merge(now, { decided = false })
+    end
+    return now
   end
   local function go_on(done, elapsed)
     session.done, session.elapsed = done, spent + elapsed
@@ -270,6 +278,7 @@ function side_by_side.run(conditions, sides)
   end)
   local session =
     { name = last.case.name, conditions = conditions, runners = runners, limits = limits, done = 0, elapsed = 0 }
+  session.context = contexts.new(nil, nil, { rules = conditions.settings.rules, variant = last.build.variant })
   local names = table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", ")
   conditions.progress:begin(names .. (earlier and " again" or "") .. (conditions.layouts and ", in new layouts" or ""))
   local to_run = tables.filter(runners, function(runner)

@@ -3,6 +3,7 @@ local Service = require "bench.measure.service"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local process = require "bench.process"
+local runs = require "bench.measure.runs"
 local simulate = require "bench.measure.simulate"
 local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
@@ -16,13 +17,13 @@ local watched = {}
 ---@return string? output the file that the tool wrote, if all went well
 function watched.under(runner, tool)
   local output, command = runner.folder .. "/watched", runner.command
-  if not runner:get_ready() then
+  if not runs.get_ready(runner) then
     return nil
   end
   local words = tables.flatten(tool(output), type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
   local outcome = process.run(words, tables.merge(runner.options, { marks = false, events = {} }))
   fs.remove(runner.place.env.BENCH_METRICS)
-  return runner:exited_well(outcome) and fs.exists(output) and output or nil
+  return runs.exited_well(runner, outcome) and fs.exists(output) and output or nil
 end
 
 ---The command of a run that a profiler makes. It carries its own options, so that process.run can take it.
@@ -38,7 +39,7 @@ function watched.ready_to_profile(runner, of_service)
     local words, env = Service.command(runner.case.workload.service, runner.place)
     return tables.merge(words, { cwd = runner.place.cwd, env = env, inherit = false, timeout = runner.place.timeout }),
       folder
-  elseif not runner:get_ready() then
+  elseif not runs.get_ready(runner) then
     return nil
   end
   local words = tables.flatten(type(command) == "string" and { "/bin/sh", "-c" } or nil, command)
@@ -60,7 +61,7 @@ function watched.profiled(runner, words, more)
   local outcome =
     process.run(tables.slice(words, 1), tables.merge(options, { env = tables.merge(runner.options.env, more.env) }))
   -- A harness fails when one benchmark does.
-  local is_ok = runner:exited_well(outcome) or outcome.code == 1 and runner.case.workload.format ~= nil
+  local is_ok = runs.exited_well(runner, outcome) or outcome.code == 1 and runner.case.workload.format ~= nil
   local said = not is_ok and fs.tail(runner.place.log, 4096):match "([^\n]+)%s*$"
   local problem = not is_ok and (outcome.problem or "exit status 0") .. (said and ": " .. text.shorten(said, 200) or "")
   runner:fail(step.run("after_each", runner.case.workload.after_each, runner.place))
@@ -79,11 +80,11 @@ function watched.with_profiled_service(runner, words, more)
   end
   runner.service:stop()
   runner:start_service { words = words, env = more.env }
-  local is_ready = runner:is_ok() and runner:run {} and runner:get_ready()
+  local is_ready = runner:is_ok() and runs.run(runner, {}) and runs.get_ready(runner)
   note_time()
   local outcome = is_ready and process.run(runner.command, runner.options)
   note_time()
-  local ok = outcome and runner:accept(outcome) or false
+  local ok = outcome and runs.accept(runner, outcome) or false
   runner:fail(is_ready and step.run("after_each", runner.case.workload.after_each, runner.place) or nil)
   runner.service:stop()
   local failure = runner.result.failure
@@ -95,14 +96,14 @@ end
 function watched.simulated(runner)
   local folder = runner.folder .. "/valgrind"
   errors.must(fs.clear(folder))
-  if not runner:fail(simulate.unavailable()) or not runner:get_ready() then
+  if not runner:fail(simulate.unavailable()) or not runs.get_ready(runner) then
     return nil
   end
   local options =
     tables.merge(runner.options, { timeout = runner.place.timeout * simulate.SLOWDOWN, marks = false, events = {} })
   local outcome = process.run(simulate.wrap(runner.command, folder), options)
   outcome.problem = outcome.problem and outcome.problem .. " under valgrind"
-  local metrics = runner:finish(outcome, {}) and simulate.read(folder)
+  local metrics = runs.finish(runner, outcome, {}) and simulate.read(folder)
   runner:fail(not metrics and "valgrind wrote no counts" or nil)
   return metrics
 end

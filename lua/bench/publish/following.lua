@@ -45,7 +45,7 @@ local function changed(store, project, found, told)
       return told[finding.id].digest ~= digest_of(finding)
     end
     -- One that is no longer open may have been told from a store that is gone, as in CI.
-    return IS_REGRESSION[finding.state] and not finding.single_value and not finding.settled
+    return IS_REGRESSION[finding.state] and not finding.single_value
   end)
 end
 

@@ -69,6 +69,7 @@ end
 ---@param sink? fun(finished: bench.Collection) takes results as they are finished
 ---@return bench.Collection
 function reader.read_input(input, format, sink)
+  input:insist_on_text(input.stray_line)
   local collection = Collection.new(input)
   collection.sink = sink and function()
     finish(collection, format)
@@ -313,6 +314,10 @@ function reader.read(path, options, default_name)
     local unknown = input.text:find "%S" and "%s: in no format that bench knows. --from names one of " .. known
       or "%s: the file is empty"
     local collection, unread = reader.read_all(input, format or nil, options.from ~= nil)
+    if not collection then
+      local nul = input.text:find("\0", 1, true) -- as in UTF-16 without its mark
+      input:insist_on_text(input.stray_line or nul and (text.position(input.text, nul)))
+    end
     collection = collection or errors.usage("%s", why_unreadable(input) or unread[1] or unknown:format(path))
     readings = readings_of(found, input, collection)
   end

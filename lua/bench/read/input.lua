@@ -19,6 +19,7 @@ local units = require "bench.util.units"
 ---@field jobs bench.CiJob[] where it is the log of a whole workflow
 ---@field place? integer|string the line or the benchmark that is being read
 ---@field options table what the command line says of reading
+---@field stray_line? integer the first that is not text in its encoding
 ---@field is_cut? boolean `text` is only the start of a large file
 ---@field others? bench.Input[] for a format that reads per folder, all of the folder's files
 local Input = {}
@@ -54,11 +55,10 @@ local function find_json(content)
   return type(value) == "table" and value or nil, not value and problem or nil, is_all
 end
 
----@param bytes string
+---@param content string
 ---@return string text
 ---@return bench.CiJob[] jobs
-local function clean(bytes)
-  local content = text.decode(bytes)
+local function clean(content)
   -- Buildkite's times are escape sequences.
   content = content:find("\27", 1, true) and text.without_colour((content:gsub("\27_bk;[^\7\n]*\7", ""))) or content
   if content:find '^%s*%[?%s*{%s*"' and content:sub(-1024):find "[]}]%s*$" then
@@ -72,8 +72,20 @@ end
 ---@param options? table
 ---@return bench.Input
 function Input.from_text(path, content, options)
-  local cleaned, jobs = clean(content)
-  return Input.part({ path = path, name = "", options = options or {}, jobs = jobs }, cleaned)
+  options = options or {}
+  local decoded, stray_line = text.read(content, options.encoding)
+  local cleaned, jobs = clean(decoded)
+  return Input.part({ path = path, name = "", options = options, jobs = jobs, stray_line = stray_line }, cleaned)
+end
+
+---Names and units would be misread in another encoding, so it takes the user's word to go on.
+---@param line? integer that is not text
+function Input:insist_on_text(line)
+  if line and not self.options.encoding then
+    local remedy =
+      "Name its encoding, such as --encoding windows-1252 for a file from Excel, or --encoding utf-8 to pass over a few stray bytes"
+    self:fail(line, "this line is not UTF-8. %s", remedy)
+  end
 end
 
 ---@param whole table an input
@@ -81,6 +93,7 @@ end
 ---@return bench.Input
 function Input.part(whole, content)
   local input = { path = whole.path, name = whole.name, options = whole.options, jobs = whole.jobs, text = content }
+  input.stray_line = whole.stray_line
   input.json, input.json_problem, input.is_only_json = find_json(content)
   return setmetatable(input, Input)
 end
@@ -145,7 +158,16 @@ function Input:pieces()
     end
     file:seek("cur", ending - 1 - #parts[#parts])
     parts[#parts] = parts[#parts]:sub(1, ending - 1)
-    return (clean(table.concat(parts)))
+    local piece, stray_line = text.read(table.concat(parts), self.options.encoding)
+    if stray_line and not self.options.encoding then
+      local lines_before, done = 0, file:seek() - #table.concat(parts)
+      file:seek "set"
+      while file:seek() < done and file:read() do
+        lines_before = lines_before + 1
+      end
+      self:insist_on_text(lines_before + stray_line)
+    end
+    return (clean(piece))
   end
 end
 

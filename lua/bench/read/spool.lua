@@ -1,7 +1,7 @@
 -- Gathers rows by a key, in a temporary file once they are too many for memory.
-local cjson = require "cjson"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local json = require "bench.json"
 local tables = require "bench.util.tables"
 
 ---@class bench.Spool
@@ -48,7 +48,7 @@ function Spool:add(key, row)
     self.by_key[key] = { rows = {}, offsets = {} }
     table.insert(self.groups, self.by_key[key])
   end
-  local encoded = cjson.encode(row) -- as text it is no work for the collector
+  local encoded = json.encode(row) -- as text it is no work for the collector
   table.insert(self.by_key[key].rows, encoded)
   self.held = self.held + #encoded
   if self.held >= MOST_HELD then
@@ -62,9 +62,9 @@ function Spool:each(visit)
     local rows = {}
     for _, offset in ipairs(group.offsets) do
       self.file:seek("set", offset)
-      tables.extend(rows, cjson.decode(self.file:read "l"))
+      tables.extend(rows, (json.decode(self.file:read "l")))
     end
-    visit(tables.extend(rows, cjson.decode("[" .. table.concat(group.rows, ",") .. "]")))
+    visit(tables.extend(rows, (json.decode("[" .. table.concat(group.rows, ",") .. "]"))))
   end
 end
 

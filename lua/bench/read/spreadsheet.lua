@@ -19,30 +19,14 @@ spreadsheet.dates = DateColumn.new
 spreadsheet.spool = Spool.new
 
 ---@param content string
----@param at integer
----@param delimiter string
----@return string[]? cells nil if a quote is never closed
----@return integer next
-local function read_row(content, at, delimiter)
-  local cells, rest = {}, "^[^\n" .. delimiter .. "]*()"
-  repeat
-    local opened = content:match(delimiter == "\t" and '^ *"()' or '^[ \t]*"()', at)
-    local closed = opened
-    while closed do
-      closed = content:find('"', closed, true)
-      if not closed then
-        return nil, at
-      elseif content:sub(closed + 1, closed + 1) ~= '"' then
-        break
-      end
-      closed = closed + 2
+---@return string content without the spaces that are not ASCII's, which a spreadsheet may put anywhere
+local function with_plain_spaces(content)
+  for odd, plain in pairs { ["\u{a0}"] = " ", ["\u{202f}"] = " ", ["\u{200b}"] = "", ["\u{feff}"] = "" } do
+    if content:find(odd, 1, true) then
+      content = content:gsub(odd, plain)
     end
-    local ending = content:match(rest, closed and closed + 1 or at)
-    local loose = content:sub(closed and closed + 1 or at, ending - 1)
-    cells[#cells + 1] = (closed and content:sub(opened, closed - 1):gsub('""', '"') or "") .. text.clean_cell(loose)
-    at = ending + 1
-  until content:sub(ending, ending) ~= delimiter
-  return cells, at
+  end
+  return content
 end
 
 ---@class bench.Header
@@ -62,10 +46,11 @@ function spreadsheet.header(content, required)
   for line = 1, SEARCHED_LINES do
     local ending = content:find("\n", at, true) or #content + 1
     for delimiter in (ending - at < 10000 and ",;\t|" or ""):gmatch "." do
-      local cells = read_row(content:sub(at, ending - 1), 1, delimiter) or {}
-      local header = { columns = {}, names = {}, count = #cells, delimiter = delimiter, line = line, next = ending + 1 }
-      for index, cell in ipairs(cells) do
-        local name = text.clean_cell(cell):lower():gsub("^#%s*", "")
+      local cells, _, count = host.read_row(with_plain_spaces(content:sub(at, ending - 1)), 1, delimiter, {})
+      local header =
+        { columns = {}, names = {}, count = count or 0, delimiter = delimiter, line = line, next = ending + 1 }
+      for index = 1, header.count do
+        local name = text.trim(cells[index] or ""):lower():gsub("^#%s*", "")
         header.twice = header.twice or name ~= "" and header.columns[name] and name or nil
         header.columns[name], header.names[index] = index, name
       end
@@ -79,25 +64,20 @@ function spreadsheet.header(content, required)
   end
 end
 
----@param input bench.Input
 ---@param header bench.Header
----@param cells string[]
----@param line integer
----@return table? row nil for an empty row, a comment, or the header again, where files were joined
-local function named_row(input, header, cells, line)
-  for index = header.count + 1, #cells do
-    if cells[index] ~= "" then
-      local message = "%d cells under a header of %d. Quote any cell that holds the delimiter, such as a decimal comma"
-      input:fail(line, message, #cells, header.count)
+---@param row table
+---@param count integer of its cells
+---@return boolean is_data it is not empty, a comment, or the header again, where files were joined
+local function is_data(header, row, count)
+  if count < header.count and (row[header.names[1]] or ""):find "^#" then
+    return false
+  end
+  for name, cell in pairs(row) do
+    if text.trim(cell):lower() ~= name then
+      return true
     end
   end
-  local row, repeats = {}, true
-  for name, index in pairs(header.columns) do
-    row[name] = cells[index] ~= "" and cells[index] or nil
-    repeats = repeats and text.clean_cell(cells[index] or ""):lower() == name
-  end
-  local is_comment = #cells < header.count and cells[1]:find "^#"
-  return next(row) and not repeats and not is_comment and row or nil
+  return false
 end
 
 ---@param input bench.Input
@@ -109,20 +89,25 @@ end
 ---@return integer at where it stopped: at the end, or at a quote that is not closed
 ---@return integer line
 local function each_row_in(input, header, content, at, line, visit)
-  local delimiter, names, first_name = header.delimiter, header.names, header.names[1]
+  local delimiter, names, width = header.delimiter, header.names, header.count
+  local first_name = names[1]
   while at <= #content do
-    local row, following = host.plain_row(content, at, delimiter, names)
-    local lines, first = 1, row and row[first_name]
-    -- It may be empty, or the header again.
-    if not first or #first == #first_name and first:lower() == first_name then
-      local cells
-      cells, following = read_row(content, at, delimiter)
-      if not cells then
-        break
-      end
-      row, lines = named_row(input, header, cells, line), select(2, content:sub(at, following - 1):gsub("\n", ""))
+    local row, following, count, lines = host.read_row(content, at, delimiter, names)
+    if not row then
+      break
     end
-    if row then
+    for index = width + 1, count do
+      if row[index] then
+        local message =
+          "%d cells under a header of %d. Quote any cell that holds the delimiter, such as a decimal comma"
+        input:fail(line, message, count, width)
+      end
+    end
+    -- Rows come by the million, and the first cell settles nearly all.
+    local first = row[first_name]
+    if
+      first and count == width and (#first ~= #first_name or first:lower() ~= first_name) or is_data(header, row, count)
+    then
       row.line = line
       visit(row, at)
     end
@@ -137,10 +122,10 @@ local LONGEST_CELL = 1 << 20
 ---@param header bench.Header
 ---@param walk fun(content: string, at: integer, line: integer): integer, integer says how far it came
 local function each_piece(input, header, walk)
-  local content, at, line = "", header.next, header.line + 1
+  local content, at, line, start = "", 1, header.line + 1, header.next
   for piece in input:pieces() do
-    content, at = content:sub(at) .. piece, content == "" and at or 1
-    at, line = walk(content, at, line) -- an open quote may be closed in the next piece
+    content, start = content:sub(at) .. with_plain_spaces(piece:sub(start)), 1
+    at, line = walk(content, 1, line) -- an open quote may be closed in the next piece
     if #content - at > LONGEST_CELL then
       break
     end
@@ -193,7 +178,7 @@ function spreadsheet.each_group(input, header, key_of, visit)
       rows[#rows + 1] = row
     end
     for _, stretch in ipairs(stretches) do
-      each_row_in(input, header, stretch[2], 1, math.floor(stretch[1]), add)
+      each_row_in(input, header, stretch[2], 1, stretch[1], add)
       has_apostrophe = has_apostrophe or stretch[2]:find("'", 1, true) ~= nil
     end
     visit(rows, has_apostrophe)

@@ -1,4 +1,5 @@
 -- Expands workloads into cases, one for each choice of parameters.
+local bytecode = require "bench.core.bytecode"
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local fingerprints = require "bench.core.fingerprint"
@@ -18,9 +19,8 @@ local cases = {}
 ---@field dataset_params? table<string, any>
 ---@field dataset_digest? string
 ---@field dataset_stamp? string the data is prepared again when this changes
----@field dataset_version_1? string its dataset's digest in a store of that format version
 ---@field fingerprint string
----@field fingerprint_version_1? string likewise; nil if what was measured under it cannot be trusted
+---@field has_code? boolean its fingerprint covers more than plain data
 ---@field suite? string the name of the case that discovered it
 ---@field number? integer its place in the suite
 ---@field values? table<string, string> more placeholders, from discovery
@@ -99,12 +99,22 @@ function cases.recipe_files(recipe, value)
 end
 
 ---@param recipe bench.Recipe
----@param action? bench.Step
----@return any scripts for a definition: the digests of those beside the recipe that a function names
-function cases.function_files(recipe, action)
-  local source = type(action) == "function" and fingerprints.source_of(action) or ""
-  local files = cases.recipe_files(recipe, (source:gsub("recipe_dir%s*%.%.%s*[\"']", "{recipe_dir}")))
-  return files[1] and fingerprints.revised(files, nil)
+---@param actions table commands and functions
+---@return string[]? digests of the scripts beside the recipe that they name, if there are any
+local function scripts_of(recipe, actions)
+  local words = {}
+  for _, action in tables.sorted(actions) do
+    if type(action) ~= "function" then
+      table.insert(words, action)
+    elseif debug.getinfo(action, "S").what ~= "C" then
+      -- A function joins the folder and the rest of a path itself.
+      for _, constant in ipairs(bytecode.of(action).strings) do
+        table.insert(words, (constant:gsub("^/", "%%s/"):gsub("%%s/", "{recipe_dir}/")))
+      end
+    end
+  end
+  local digests = cases.recipe_files(recipe, words)
+  return digests[1] and digests
 end
 
 ---@param recipe bench.Recipe
@@ -123,15 +133,16 @@ local function add_dataset(recipe, case, dataset)
   for name in pairs(used) do
     case.dataset_params[name] = case.params[name]
   end
-  case.dataset_digest, case.dataset_version_1 = fingerprints.with_version_1 {
+  local digest, is_plain = fingerprints.with_kind {
     prepare = dataset.prepare,
     env = dataset.env,
     key = dataset.key,
     dir = dataset.dir,
     params = case.dataset_params,
     files = cases.recipe_files(recipe, dataset.prepare),
-    function_files = cases.function_files(recipe, dataset.prepare),
+    scripts = type(dataset.prepare) == "function" and scripts_of(recipe, { dataset.prepare }) or nil,
   }
+  case.dataset_digest, case.has_code = digest, not is_plain
   -- The project's variables are in every case's fingerprint already, through its variant.
   case.dataset_stamp = recipe.project.env and fingerprints.of { case.dataset_digest, recipe.project.env }
     or case.dataset_digest
@@ -169,12 +180,8 @@ local function new_case(recipe, workload, params, dataset)
     skip = errors.call(skip, cases.context(case, { recipe_dir = recipe.dir }))
   end
   case.skip = skip and (type(skip) == "string" and skip or "the recipe skips it") or nil
-  local definition = {
-    params = tables.merge(params),
-    dataset = fingerprints.revised(case.dataset_digest, case.dataset_version_1),
-    function_files = cases.function_files(recipe, workload.command),
-  }
-  -- The name already tells this parameter's values apart, and version 1 left it out.
+  local definition = { params = tables.merge(params), dataset = case.dataset_digest }
+  -- The name already tells this parameter's values apart, and stored fingerprints leave it out.
   if case.name:find "[[,]where=" then
     definition.params.where = nil
   end
@@ -182,7 +189,15 @@ local function new_case(recipe, workload, params, dataset)
     definition[field] = workload[field]
   end
   definition.files = cases.recipe_files(recipe, { workload.command, workload.stdin })
-  case.fingerprint, case.fingerprint_version_1 = fingerprints.with_version_1(definition)
+  definition.scripts = scripts_of(recipe, {
+    command = type(workload.command) == "function" and workload.command or nil,
+    run = workload.run,
+    setup = workload.setup,
+    before_each = workload.before_each,
+    service = workload.service and workload.service.command,
+  })
+  local fingerprint, is_plain = fingerprints.with_kind(definition)
+  case.fingerprint, case.has_code = fingerprint, case.has_code or not is_plain or definition.scripts ~= nil
   return case
 end
 
@@ -198,20 +213,6 @@ local function dataset_of(recipe, workload)
     check.fail(workload.where, "dataset", 'there is no dataset "%s"%s', dataset, hint)
   end
   return recipe.datasets[dataset]
-end
-
----Version 1 took some datasets for the same, and ran their cases on whichever was prepared first.
----@param all bench.Case[]
-local function distrust_shared_data(all)
-  for _, group in
-    ipairs(tables.group(all, function(case)
-      return case.dataset and case.dataset.name .. case.dataset_version_1 or case
-    end))
-  do
-    for _, case in tables.each(group[2] and #tables.keys(tables.index(group, "dataset_digest")) > 1 and group) do
-      case.fingerprint_version_1 = nil
-    end
-  end
 end
 
 ---@param recipe bench.Recipe
@@ -233,7 +234,6 @@ function cases.expand(recipe)
       all[#all + 1], by_name[case.name] = case, case
     end
   end
-  distrust_shared_data(all)
   return all
 end
 

@@ -11,7 +11,7 @@
 ---@field build_key? string|fun(): string a build is reused only while this stays the same
 ---@field layouts? "confirm"|"always"|false|{ relink: bench.Step }
 ---@field digest? string of how it builds, added by bench
----@field digest_version_1? string the same in a store of that format version
+---@field is_plain? boolean its digest covers only plain data
 
 ---@class bench.Project: bench.Variant
 ---@field repo? string a path, relative to the recipe, or a URL

@@ -88,7 +88,10 @@ function yaml.declare(path)
   end
   path = fs.absolute(path, declare.recipe.dir)
   local bytes, problem = fs.read(path)
-  local content = text.decode(bytes or error(problem, 0))
+  local content, stray_line = text.read(bytes or error(problem, 0))
+  if stray_line then
+    errors.usage("%s:%d: this line is not UTF-8. Save the file in that encoding", path, stray_line)
+  end
   local ok, documents = pcall(lyaml.load, content, { all = true, implicit_scalar = scalar })
   if not ok then
     errors.usage("%s:%s", path, documents)

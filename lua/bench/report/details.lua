@@ -200,7 +200,7 @@ function details.against_first(report, style)
   local lines = {}
   for _, part in ipairs(summary.parts(report)) do
     local shown = tables.filter(part.all, function(row)
-      return row.base and row.watched and (row.unit == "s" or row.interesting)
+      return row.base and row.watched and (row.unit == "s" or row.status == "new")
     end)
     terminal.add_section(lines, "Against " .. text.one_line(part.head.cases[1].name), nil, shown, style, function(row)
       local words = row.unit == "s" and ({ regressed = "slower", improved = "faster" })[row.verdict] or row.verdict

@@ -11,7 +11,7 @@ document.SCHEMA = 1
 local STYLE = {
   indent = true,
   order = text.words [[schema results comparisons series id name project commit variant environment date mode status
-    case metric base head difference change interval verdict interesting reason unit better value values]],
+    case metric base head difference change interval verdict basis interesting reason unit better value values]],
 }
 
 ---@param fields table

@@ -1,5 +1,6 @@
 -- A report: results with their comparisons, ready to be written in any format.
 local check = require "bench.core.check"
+local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
 local json = require "bench.json"
 local plugins = require "bench.core.plugins"
@@ -16,6 +17,7 @@ local tables = require "bench.util.tables"
 ---@field work? table[] what a dry run would measure
 ---@field picked? table<string, boolean> the cases that were asked for; the results stay whole
 ---@field operands? bench.Operand[] for `bench compare`, its two sides as they were given
+---@field origins? table<string, bench.Sides> for stored results, those that each case comes from
 ---@field is_left_out? fun(name: string): any likewise, whether a case is in a broken file or was not asked for
 ---@field failed? boolean something failed that no result shows
 local Report = {}
@@ -92,23 +94,26 @@ end
 function Report:needs_attention()
   local states = tables.index(self:news(), "state")
   states.improved = nil
-  return self:status() > 0 or self:suspects_regression() or next(states) ~= nil or #self.undecidable > 0
+  return self:status() > 0
+    or self:has_row(decisions.suspects_regression)
+    or next(states) ~= nil
+    or #self.undecidable > 0
 end
 
 ---@return boolean news something failed, changed in a way that is interesting, or is suspected of that
 function Report:has_news()
-  for _, comparison in ipairs(self.comparisons) do
-    if tables.index(comparison.rows, "interesting")[true] or tables.pluck(comparison.rows, "suspected")[1] then
-      return true
-    end
-  end
-  return self:needs_attention() or #self:news() > 0
+  return self:needs_attention()
+    or #self:news() > 0
+    or self:has_row(function(row)
+      return row.status == "new" or row.status == "suspected"
+    end)
 end
 
+---@param wanted fun(row: bench.Row): boolean
 ---@return boolean
-function Report:suspects_regression()
+function Report:has_row(wanted)
   for _, comparison in ipairs(self.comparisons) do
-    if tables.contains(tables.pluck(comparison.rows, "suspected"), "regressed") then
+    if tables.filter(comparison.rows, wanted)[1] then
       return true
     end
   end
@@ -137,17 +142,13 @@ end
 
 ---@return integer status 0, 1 for an interesting regression, or 3 for a failure
 function Report:status()
-  local status = self.failed and errors.FAILED or 0
-  for _, subject in ipairs(self.results) do
-    status = subject.failure and errors.FAILED or status
+  local has_failed_case = self:has_row(function(row)
+    return row.verdict == "failed"
+  end)
+  if self.failed or has_failed_case or tables.pluck(self.results, "failure")[1] then
+    return errors.FAILED
   end
-  for _, comparison in ipairs(self.comparisons) do
-    for _, row in ipairs(comparison.rows) do
-      local is_regression = row.interesting and row.verdict == "regressed"
-      status = math.max(status, row.verdict == "failed" and errors.FAILED or is_regression and errors.REGRESSION or 0)
-    end
-  end
-  return status
+  return self:has_row(decisions.is_new_regression) and errors.REGRESSION or 0
 end
 
 ---@param subject bench.Result

@@ -1,10 +1,10 @@
 -- Sorts a report into what a reader needs first, for the terminal and for Markdown alike.
 local Report = require "bench.report"
+local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
-local judge = require "bench.judge"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
-local rows = require "bench.judge.row"
+local rows = require "bench.judge.rows"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -72,9 +72,9 @@ local function file_row(part, row)
     local own, bases = Report.failure_of(part.head, row.case), part.base and Report.failure_of(part.base, row.case)
     table.insert(part.failures, { name = row.case, failure = tables.merge(own or bases, { message = row.reason }) })
     return
-  elseif row.suspected then
+  elseif row.status == "suspected" then
     list = part.suspected
-  elseif row.interesting or row.watched and (row.verdict == "added" or row.verdict == "removed") then
+  elseif row.status == "new" or row.watched and (row.verdict == "added" or row.verdict == "removed") then
     list = part[row.verdict]
   elseif row.counts then
     table.insert(part.ties, row)
@@ -123,7 +123,7 @@ local function joined(comparisons, by_id)
       notes[#notes + 1] = ("%s: compared with %s"):format(text.some(tables.keys(names)), result.title(own))
     end
   end
-  return { rows = all, notes = notes, geometric_mean = judge.geometric_mean(all) },
+  return { rows = all, notes = notes, geometric_mean = rows.geometric_mean(all) },
     base and tables.merge(base, { cases = cases })
 end
 
@@ -152,9 +152,9 @@ local function new_part(head, comparisons, by_id)
     part.by_case[row.case] = tables.extend(part.by_case[row.case] or {}, { row })
     file_row(part, row)
   end
-  table.sort(part.regressed, judge.is_worse)
-  table.sort(part.improved, judge.is_worse)
-  table.sort(part.suspected, judge.is_worse)
+  table.sort(part.regressed, rows.is_worse)
+  table.sort(part.improved, rows.is_worse)
+  table.sort(part.suspected, rows.is_worse)
   tables.extend(part.notes, comparison.notes)
   for _, case in ipairs(head.cases) do
     part.formats[case.name] = case.format
@@ -206,10 +206,8 @@ end
 ---@param others bench.Row[]
 ---@return string[] words on those that moved, the worst first
 function summary.moved(others)
-  local moved = tables.filter(others, function(other)
-    return other.verdict == "regressed" or other.verdict == "improved"
-  end)
-  table.sort(moved, judge.is_worse)
+  local moved = tables.filter(others, decisions.has_moved)
+  table.sort(moved, rows.is_worse)
   return tables.map(moved, function(other)
     return summary.metric(other) .. " " .. summary.change(other)
   end)
@@ -307,27 +305,36 @@ local function widest_bound(inconclusive)
     local ends, known = row.interval, widest.interval
     widest = known and (not ends or ends[2] - ends[1] > known[2] - known[1]) and row or widest
   end
-  local bound = rows.worst_case(widest)
-  local words = bound and "no worse than " .. bound or widest.undecided and "not decided"
-  return words and (" (%s %s is %s)"):format(widest.case, widest.metric, words) or ""
+  local bound, words = rows.worst_case(widest), " (%s %s is %s)"
+  if bound then
+    local spell = widest.difference_interval and units.difference or units.percent
+    return words:format(widest.case, widest.metric, "no worse than " .. spell(bound, widest.unit))
+  end
+  return widest.status == "undecided" and words:format(widest.case, widest.metric, "not decided") or ""
 end
 
 ---@param part bench.Summary
 ---@return string line that counts what is not listed
 function summary.tally(part)
-  local unchanged, inconclusive, known, refuted = {}, {}, {}, {}
+  local unchanged, known, refuted, inconclusive, uncompared = 0, 0, 0, {}, {}
   for _, row in ipairs(part.rest) do
-    table.insert(
-      row.verdict == "unchanged" and unchanged or row.verdict == "inconclusive" and inconclusive or known,
-      row
-    )
-    tables.append(refuted, row.confirmed == false and row)
+    if row.status == "unmeasured" then
+      table.insert(uncompared, row)
+    elseif row.verdict == "inconclusive" then
+      table.insert(inconclusive, row)
+    elseif row.verdict == "unchanged" then
+      unchanged = unchanged + 1
+    else
+      known = known + 1
+    end
+    refuted = refuted + (decisions.note(row, "refuted") and 1 or 0)
   end
-  local words = {}
-  tables.append(words, unchanged[1] and #unchanged .. " unchanged")
+  local words, first = {}, uncompared[1]
+  tables.append(words, first and ("%s %s: %s"):format(first.case, first.metric, first.reason))
+  tables.append(words, unchanged > 0 and unchanged .. " unchanged")
   tables.append(words, inconclusive[1] and #inconclusive .. " inconclusive" .. widest_bound(inconclusive))
-  tables.append(words, known[1] and #known .. " changed as known or accepted")
-  tables.append(words, refuted[1] and text.count(#refuted, "alarm") .. " refuted when measured again")
+  tables.append(words, known > 0 and known .. " changed as known or accepted")
+  tables.append(words, refuted > 0 and text.count(refuted, "alarm") .. " refuted when measured again")
   local skipped = #tables.filter(part.head.cases, function(case)
     return case.status == "skipped"
   end)
@@ -342,31 +349,43 @@ function summary.case_count(list)
   return #tables.keys(tables.index(list, "case"))
 end
 
+---"No regression" takes a row that was compared, and none that leaves a large one possible.
 ---@param parts bench.Summary[]
 ---@return string verdict in one line
 function summary.verdict(parts)
-  local counts, words = {}, {}
+  local all = { rest = {}, suspected = {}, improved = {}, regressed = {}, failures = {} }
+  local added, removed = 0, 0
   for _, part in ipairs(parts) do
-    for list in ("regressed improved suspected failures"):gmatch "%S+" do
-      counts[list] = (counts[list] or 0) + #part[list]
+    for name, list in pairs(all) do
+      tables.extend(list, part[name])
     end
-    counts.added, counts.removed =
-      (counts.added or 0) + summary.case_count(part.added), (counts.removed or 0) + summary.case_count(part.removed)
-    counts.undecided = (counts.undecided or 0) + #tables.pluck(part.rest, "undecided")
-    counts.in_doubt = counts.in_doubt or tables.index(part.suspected, "suspected").regressed
-    counts.compared = counts.compared or #part.rest + #part.improved + #part.suspected > 0
+    added, removed = added + summary.case_count(part.added), removed + summary.case_count(part.removed)
   end
-  for list, noun in
-    ("regressed regression,failures failure,suspected suspected change,improved improvement,added new benchmark,removed removed benchmark"):gmatch "(%a+) ([^,]+)"
-  do
-    tables.append(words, (counts[list] or 0) > 0 and text.count(counts[list], noun))
+  local counts = {}
+  for _, row in ipairs(all.rest) do
+    counts[row.status] = (counts[row.status] or 0) + 1
   end
-  if counts.compared and counts.regressed == 0 and counts.undecided > 0 then
-    table.insert(words, 1, text.count(counts.undecided, "row") .. " not decided")
-  elseif counts.compared and counts.regressed == 0 and not counts.in_doubt then
-    table.insert(words, 1, "no regression")
+  local undecided, uncompared = counts.undecided or 0, counts.unmeasured or 0
+  local words = {}
+  if not all.regressed[1] then
+    tables.append(words, undecided > 0 and text.count(undecided, "row") .. " not decided")
+    tables.append(words, uncompared > 0 and text.count(uncompared, "row") .. " not compared")
+    local is_in_doubt = words[1] or tables.filter(all.suspected, decisions.is_open)[1]
+    if not is_in_doubt and #all.rest + #all.improved + #all.suspected > 0 then
+      words[1] = tables.index(all.rest, "verdict").regressed and "no new regression" or "no regression"
+    end
   end
-  return #words > 0 and table.concat(words, ", ") or "nothing was compared"
+  for _, counted in ipairs {
+    { #all.regressed, "regression" },
+    { #all.failures, "failure" },
+    { #all.suspected, "suspected change" },
+    { #all.improved, "improvement" },
+    { added, "new benchmark" },
+    { removed, "removed benchmark" },
+  } do
+    tables.append(words, counted[1] > 0 and text.count(counted[1], counted[2]))
+  end
+  return words[1] and table.concat(words, ", ") or "nothing was compared"
 end
 
 return summary

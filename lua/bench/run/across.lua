@@ -1,4 +1,4 @@
--- `--across PARAM=VALUE`: finds the cases that differ only in one parameter.
+-- `--across PARAM=VALUE`: finds the cases that differ only in one parameter, and measures them together.
 local errors = require "bench.util.errors"
 local json = require "bench.json"
 local tables = require "bench.util.tables"
@@ -37,9 +37,10 @@ function across.groups(cases, choice)
     if reference then
       table.insert(group, 1, table.remove(group, reference))
       compared[#compared + 1], any = group, any or #group > 1
-    end
-    for _, case in tables.each(not reference and group) do
-      compared[#compared + 1] = { case }
+    else
+      for _, case in ipairs(group) do
+        table.insert(compared, { case })
+      end
     end
   end
   if not any then
@@ -48,6 +49,40 @@ function across.groups(cases, choice)
     errors.usage("across %s: no two cases differ only in %s, with one of them at %s; %s", choice, name, value, known)
   end
   return compared
+end
+
+---@param measurement bench.Measurement
+---@param groups bench.Case[][] in each, the others are compared with the first
+function across.measure(measurement, groups)
+  local head = measurement.head
+  local match = { base = head, cases = {}, base_names = {} }
+  table.insert(measurement.matches, match)
+  for _, cases in ipairs(groups) do
+    local sides = tables.map(cases, function(case)
+      return measurement:side(case, "head", measurement.task.revision, measurement.build)
+    end)
+    local look = measurement:run(sides)
+    local reference = look.session.runners[1]
+    for index, runner in ipairs(look.session.runners) do
+      if #sides == 1 or not reference:is_ok() then
+        measurement:keep(head, runner, measurement:match_for(nil))
+        measurement:add_confirmer(look, runner, nil, nil, function()
+          return { sides[index] }
+        end)
+      elseif runner == reference then
+        measurement:keep(head, runner)
+      else
+        measurement:keep(head, runner, match)
+        for _, pair in ipairs(runner:results_with(reference)) do
+          match.base_names[pair[2].name] = pair[1].name
+        end
+        measurement:add_confirmer(look, runner, head, reference, function()
+          return { sides[1], sides[index] }
+        end)
+      end
+    end
+    measurement.follow_up:add(look)
+  end
 end
 
 return across

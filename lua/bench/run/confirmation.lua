@@ -1,20 +1,18 @@
 -- Measures a case again, from scratch, if its first measurement has an interesting row.
 local Runner = require "bench.measure.runner"
+local cases = require "bench.judge.case"
+local confirmations = require "bench.judge.confirmation"
 local errors = require "bench.util.errors"
-local judge = require "bench.judge"
 local layouts = require "bench.run.layouts"
-local past_of = require "bench.run.past"
 local side_by_side = require "bench.measure.side_by_side"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
 
 ---One head's case beside one base, and what it takes to measure both again.
 ---@class bench.Confirmer
----@field private workspace bench.Workspace
 ---@field private session bench.Session the first
 ---@field private runner bench.Runner the head's in it
----@field private head bench.Result
----@field private base? bench.Result
+---@field private context bench.JudgeContext
 ---@field private base_cases table<string, bench.CaseResult> by the name of the head's
 ---@field private sides fun(): bench.Side[] the base's, if it can be run, and the head's
 local Confirmer = {}
@@ -24,8 +22,8 @@ Confirmer.__index = Confirmer
 ---@param case bench.CaseResult
 ---@param fields table
 function Confirmer:note(case, fields)
-  local base, partner = self.base, self.base_cases[case.name]
-  local is_commit = base and base ~= self.head and base.variant == self.head.variant and not base.dirty
+  local base, head, partner = self.context.base, self.context.head, self.base_cases[case.name]
+  local is_commit = base and base ~= head and base.variant == self.context.variant and not base.dirty
   case.confirmation = tables.merge(fields, {
     base_result = base and base.id,
     base_commit = is_commit and base and base.commit or nil,
@@ -44,26 +42,22 @@ function Confirmer.new(fields)
   return self
 end
 
----@private
----@return bench.Judging
-function Confirmer:context()
-  local past = past_of(self.workspace, self.base, self.head)
-  return { rules = self.workspace.settings.rules, variant = self.head.variant, past = past }
-end
-
 ---@return table<string, table<string, bench.Verdict>> suspects by case and metric
 ---@return boolean may_be_layout
 function Confirmer:suspects()
-  local by_case, may_be_layout, context = {}, false, self:context()
+  local by_case, may_be_layout = {}, false
   for _, case in ipairs(self.runner:results()) do
     -- A rule that fails here fails again in the judging, once the result is safe.
-    local ok, suspects, is_small =
-      errors.catch(judge.suspects, self.base_cases[case.name], case, context, { base = self.base, head = self.head })
-    if not ok and suspects.status >= errors.FATAL then
-      error(suspects)
+    local ok, found = errors.catch(cases.first_look, self.context, self.base_cases[case.name], case)
+    if not ok and found.status >= errors.FATAL then
+      error(found)
     end
-    by_case[case.name] = ok and next(suspects) and suspects or nil
-    may_be_layout = may_be_layout or ok and is_small
+    for _, decision in ipairs(ok and found or {}) do
+      if confirmations.is_due(decision.row) then
+        by_case[case.name] = tables.merge(by_case[case.name], { [decision.row.metric] = decision.row.verdict })
+        may_be_layout = may_be_layout or confirmations.may_be_layout(decision)
+      end
+    end
   end
   return by_case, may_be_layout
 end
@@ -72,10 +66,11 @@ end
 ---@param suspects table<string, table<string, bench.Verdict>>
 ---@return bench.Conditions
 function Confirmer:conditions_for(suspects)
+  local first = self.session.conditions
   return {
-    settings = self.workspace.settings,
-    store_dir = self.workspace.dir,
-    progress = self.session.conditions.progress,
+    settings = first.settings,
+    store_dir = first.store_dir,
+    progress = first.progress,
     pairing = { suite = 1 },
     repeats = self.session,
     limits = stopping.more_than(self.session.limits, self.session.elapsed),
@@ -90,7 +85,7 @@ local function results_of(session)
   for _, case in ipairs(runners[#runners]:results()) do
     by_name[case.name] = { head = case }
   end
-  for _, pair in tables.each(runners[2] and runners[2]:results_with(runners[1])) do
+  for _, pair in ipairs(runners[2] and runners[2]:results_with(runners[1]) or {}) do
     by_name[pair[2].name] = { base = pair[1], head = pair[2] }
   end
   return by_name
@@ -106,7 +101,7 @@ function Confirmer:confirm()
     return
   end
   local conditions, sides = self:conditions_for(suspects), self.sides()
-  local mode = layouts.mode(self.workspace.settings, sides[#sides].variant)
+  local mode = layouts.mode(conditions.settings, sides[#sides].variant)
   local code = may_be_layout and mode ~= "off" and layouts.native_code(sides, self.session)
   local session, fixed_layout
   if self.runner.result.layouts or code then

@@ -10,9 +10,11 @@ local MOST_WARNINGS = 3
 ---@class bench.FirstLook
 ---@field session bench.Session
 ---@field confirmers bench.Confirmer[]
+---@field needs_all_cases? boolean it cannot be judged before the others are measured
 
 ---@class bench.FollowUp
 ---@field private waiting bench.FirstLook[] for the time that the other cases leave
+---@field private unjudged bench.FirstLook[] those that need all cases
 ---@field private spare number seconds
 ---@field private hopeless integer the cases that had too few pairs to be decided
 local FollowUp = {}
@@ -20,7 +22,7 @@ FollowUp.__index = FollowUp
 
 ---@return bench.FollowUp
 function FollowUp.new()
-  return setmetatable({ waiting = {}, spare = 0, hopeless = 0 }, FollowUp)
+  return setmetatable({ waiting = {}, unjudged = {}, spare = 0, hopeless = 0 }, FollowUp)
 end
 
 ---@private
@@ -54,7 +56,10 @@ end
 function FollowUp:add(look)
   local session = look.session
   local shares_budget = session.limits.is_default_budget and session.standing
-  if shares_budget and not session.standing.decided and wants_more_time(look) then
+  if look.needs_all_cases then
+    table.insert(self.unjudged, look)
+    return
+  elseif shares_budget and not session.standing.decided and wants_more_time(look) then
     table.insert(self.waiting, look)
     return
   end
@@ -71,6 +76,9 @@ function FollowUp:finish()
       side_by_side.resume(session, share)
       self.spare = self.spare - (session.elapsed - elapsed)
     end
+    self:conclude(look)
+  end
+  for _, look in ipairs(self.unjudged) do
     self:conclude(look)
   end
   if self.hopeless > MOST_WARNINGS then

@@ -9,7 +9,7 @@ local layouts = {}
 
 local OWN_COMMAND = "; the project's layouts = { relink = COMMAND } can do it"
 
----@param settings bench.Settings
+---@param settings bench.MeasureSettings|bench.Settings
 ---@param variant bench.Variant
 ---@return "confirm"|"always"|"off"
 function layouts.mode(settings, variant)

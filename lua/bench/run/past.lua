@@ -1,5 +1,6 @@
 -- What the judge is told of earlier runs.
 local confirmations = require "bench.judge.confirmation"
+local decisions = require "bench.core.decision"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local retries = require "bench.run.retries"
@@ -59,8 +60,10 @@ local function past_of(workspace, base, head)
   end
   function past.tries(case)
     local list = {}
-    for _, try in tables.each(base and retries.tries(store, head, case.name, result.point(base))) do
-      tables.extend(list, leads_to(workspace, try, head) and pairs_of(workspace, try, head, case) or nil)
+    for _, try in ipairs(base and retries.tries(store, head, case.name, result.point(base)) or {}) do
+      if leads_to(workspace, try, head) then
+        tables.extend(list, pairs_of(workspace, try, head, case))
+      end
     end
     return list
   end
@@ -68,18 +71,21 @@ local function past_of(workspace, base, head)
   function past.reported(case, metric)
     by_case[case.name] = by_case[case.name] or base and verdicts.against(store, head, case.name, result.point(base))
     local last
-    for _, verdict in tables.each(by_case[case.name]) do
+    for _, verdict in ipairs(by_case[case.name] or {}) do
       local row = verdict.row
-      if row.metric == metric and not row.known and not verdict.undecided and leads_to(workspace, verdict, head) then
-        last = row.interesting and verdict or row.verdict ~= "unchanged" and last or nil
+      if row.metric == metric and not verdict.undecided and leads_to(workspace, verdict, head) then
+        if row.status == "new" then
+          last = verdict
+        elseif row.verdict == "unchanged" then
+          last = nil
+        end
       end
     end
     return last and { row = last.row, head = results.header(store, last.result) }
   end
   function past.was_breached(case, metric)
     local last = verdicts.last(store, head, case.name, metric)
-    local is_told = last and result.breaches_limit(last.row) and (last.row.interesting or last.row.known)
-    return last and is_told and leads_to(workspace, last, head) or false
+    return last ~= nil and decisions.is_breach(last.row) and leads_to(workspace, last, head)
   end
   return past
 end

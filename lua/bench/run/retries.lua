@@ -3,11 +3,10 @@ local coverage = require "bench.store.coverage"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").stopping
 local verdicts = require "bench.store.verdicts"
 
 local retries = {}
-
-local MOST_TRIES = 3
 
 ---The undecided comparisons of a case with one base, since the last that was decided.
 ---@param store bench.Store
@@ -48,7 +47,7 @@ end
 function retries.held_at(store, scope, id)
   local held = {}
   for name, tries in pairs(tries_of(store, scope, id)) do
-    held[name] = #tries < MOST_TRIES and tries[#tries] or nil
+    held[name] = #tries < tuning.most_tries and tries[#tries] or nil
   end
   return held
 end
@@ -103,7 +102,7 @@ local function was_said(store, scope, try, memo)
   memo[point] = memo[point] or coverage.measured(store, scope, try.base_point)
   local id = (memo[point][try.case_name] or {}).id or try.base_result --[[@as string]]
   memo[id] = memo[id] or tries_of(store, scope, id)
-  return #(memo[id][try.case_name] or {}) >= MOST_TRIES
+  return #(memo[id][try.case_name] or {}) >= tuning.most_tries
 end
 
 ---@param row bench.Row
@@ -129,7 +128,7 @@ end
 function retries.given_up(store, head)
   local found, whole, memo = {}, nil, {}
   for name, tries in tables.sorted(tries_of(store, head, head.id)) do
-    local last = tries[MOST_TRIES]
+    local last = tries[tuning.most_tries]
     if last and last.result == head.id and not was_said(store, head, last, memo) then
       whole = whole or assert(results.load(store, head.id))
       found[#found + 1] = {
@@ -137,7 +136,7 @@ function retries.given_up(store, head)
         metric = last.metric,
         variant = head.variant,
         range = { last.base_point, result.point(head) },
-        tries = MOST_TRIES,
+        tries = tuning.most_tries,
         reason = last.row.reason,
         advice = advice_for(last.row, assert(result.case(whole, name))),
       }

@@ -1,9 +1,11 @@
 -- Stores what was measured of one commit, then judges it. It is stored first, since a rule may fail.
+local contexts = require "bench.judge.context"
 local coverage = require "bench.store.coverage"
 local devices = require "bench.store.devices"
 local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local judge = require "bench.judge"
+local kept = require "bench.judge.kept"
 local log = require "bench.util.log"
 local owed = require "bench.store.owed"
 local past_of = require "bench.run.past"
@@ -14,30 +16,23 @@ local tables = require "bench.util.tables"
 
 local save_and_judge = {}
 
+---Notes in each metric what a history needs of the recipe's rules, and of the base that it was paired with.
+---A rule that fails here fails again in the judging, once the result is safe.
 ---@param head bench.Result
+---@param compared bench.Result[] its bases
 ---@param rules bench.Rule[]
-local function keep_rules(head, rules)
+local function prepare_for_history(head, compared, rules)
   for _, case in ipairs(head.cases) do
-    -- A rule that fails here fails again in the judging, once the result is safe.
-    local ok, kept = errors.catch(judge.rules_to_keep, case, { rules = rules, variant = head.variant })
-    for name, rule in pairs(ok and kept or {}) do
+    local ok, by_metric = errors.catch(kept.rules, case, rules, head.variant)
+    for name, rule in pairs(ok and by_metric or {}) do
       case.metrics[name].rule = rule
     end
   end
-end
-
----Notes in each metric how it compared with the commit that it was paired with, for the history.
----@param head bench.Result
----@param base bench.Result
----@param rules bench.Rule[]
-local function keep_paired_changes(head, base, rules)
-  local base_cases = tables.index(base.cases, "name")
-  for _, case in tables.each(base ~= head and base.variant == head.variant and head.cases) do
-    local before = base_cases[case.name]
-    local is_confirmed_against = case.confirmation and case.confirmation.base_result == base.id
-    if before and (result.are_paired(before, case) or is_confirmed_against) then
-      local ok, changes = errors.catch(judge.paired_changes, before, case, { rules = rules, variant = head.variant })
-      for name, change in pairs(ok and changes or {}) do
+  for _, base in ipairs(compared) do
+    local context = contexts.new(base, head, { rules = rules })
+    for _, case in ipairs(base ~= head and base.variant == head.variant and head.cases or {}) do
+      local ok, by_metric = errors.catch(kept.paired_changes, context, result.case(base, case.name), case)
+      for name, change in pairs(ok and by_metric or {}) do
         case.metrics[name].paired = change
       end
     end
@@ -98,10 +93,7 @@ function save_and_judge.both(workspace, measurement, report)
     return tables.contains(compared, base) -- not one that was broken, and passed over
   end)
   table.insert(subjects, head)
-  keep_rules(head, rules)
-  for _, base in ipairs(compared) do
-    keep_paired_changes(head, base, rules)
-  end
+  prepare_for_history(head, compared, rules)
   for _, subject in ipairs(subjects) do
     result.settle(subject)
   end

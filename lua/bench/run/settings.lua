@@ -55,7 +55,7 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@field measures_again? boolean also what is measured already
 ---@field dry_run? boolean
 ---@field in_memory? boolean the store gets no database
----@field kept_fingerprints? table<string, string> what the real store said, for a run that lacks it
+---@field kept_fingerprints? table<string, string|false> what the real store said, for a run that lacks it
 ---@field jobs integer
 ---@field shard? { index: integer, count: integer }
 ---@field slurm? bench.SlurmSettings if the work goes to a cluster

@@ -91,7 +91,7 @@ local function fits(workspace, task, own)
     return false
   end
   for _, case in ipairs(task.cases) do
-    defined[workspace:fingerprint(case, task.variant)] = true
+    defined[(workspace:fingerprint(case, task.variant))] = true
   end
   for _, case in ipairs(head.cases) do
     if case.status == "ok" and not defined[case.fingerprint] then

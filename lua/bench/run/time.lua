@@ -165,14 +165,7 @@ local function cases_of(options)
       verbatim = true,
     }
     name = seen[name] > 1 and ("%s (%d)"):format(name, seen[name]) or name
-    local fingerprint = fingerprints.of(workload)
-    cases[index] = {
-      name = name,
-      workload = workload,
-      params = entry.params,
-      fingerprint = fingerprint,
-      fingerprint_version_1 = fingerprint,
-    }
+    cases[index] = { name = name, workload = workload, params = entry.params, fingerprint = fingerprints.of(workload) }
   end
   return cases
 end

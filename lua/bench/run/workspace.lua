@@ -25,7 +25,7 @@ local workers = require "bench.measure.workers"
 ---@field dir string for builds, datasets and logs
 ---@field store bench.Store absent only from a `bench time` that keeps nothing
 ---@field source bench.Source absent for a recipe without a repository
----@field kept_fingerprints table<string, string> by definition, where the store had to be asked
+---@field kept_fingerprints table<string, string|false> the older one that a series goes on with, if any
 ---@field working_tree? bench.Revision with its changes, once that has been built
 ---@field private builds_in_use table<string, boolean>
 ---@field private listings table<string, table> what suites were found to hold, in the builds in use
@@ -140,27 +140,43 @@ function Workspace:scope(variant)
   return { project = self.settings.project, variant = variant.name, environment = self.settings.environment }
 end
 
----A series that a store of format version 1 began keeps its fingerprint until its case is redefined.
 ---@param case bench.Case
 ---@param variant bench.Variant
----@return string fingerprint of all that shapes the case's numbers, apart from the commit
----@return string? definition what it would be for a new series, if that is another
+---@return string name of its series, for `kept_fingerprints`
+local function series_name(case, variant)
+  return table.concat({ variant.name, case.fingerprint, case.suite or case.name }, "\n")
+end
+
+---bench 0.1 took other digests of code. A series that it began is linked to the definition that the next
+---run finds, and keeps its fingerprint until that changes. Each result notes the link, so it needs no store.
+---@param case bench.Case
+---@param variant bench.Variant
+---@return string fingerprint of its series
+---@return string definition a digest of all that shapes the case's numbers, apart from the commit
 function Workspace:fingerprint(case, variant)
-  local now, version_1 = fingerprints.with_version_1 {
-    fingerprints.revised(case.fingerprint, case.fingerprint_version_1 or ""),
-    variant = fingerprints.revised(variant.digest, variant.digest_version_1),
+  local definition = fingerprints.of {
+    case.fingerprint,
+    variant = variant.digest,
     duet = side_by_side.effort(self.settings, case.workload).duet == true or nil,
     layouts = case.workload.timing ~= false and layouts.mode(self.settings, variant) == "always" or nil,
     simulate = case.workload.simulate or nil,
   }
-  if now == version_1 then
-    return now
-  elseif not self.kept_fingerprints[now] then
-    local last = self.store and coverage.last_definition(self.store, self:scope(variant), case.suite or case.name)
-    local goes_on = last and (last.definition == now or not last.definition and last.fingerprint == version_1)
-    self.kept_fingerprints[now] = goes_on and last and last.fingerprint or now
+  local name, kept = series_name(case, variant), self.kept_fingerprints
+  if kept[name] == nil then
+    local is_suite = case.workload.discover ~= nil
+    local last = self.store
+      and coverage.last_definition(self.store, self:scope(variant), case.suite or case.name, is_suite)
+    local may_link = case.has_code or not variant.is_plain
+    kept[name] = last and (last.definition == definition or last.is_old == 1 and may_link) and last.fingerprint or false
   end
-  return self.kept_fingerprints[now], self.kept_fingerprints[now] ~= now and now or nil
+  return kept[name] or definition, definition
+end
+
+---For a case that turns out to be another than the one that began its series.
+---@param case bench.Case
+---@param variant bench.Variant
+function Workspace:unlink(case, variant)
+  self.kept_fingerprints[series_name(case, variant)] = false
 end
 
 ---A shard's results are not in the history, so the run itself keeps its heads.

@@ -180,13 +180,14 @@ end
 ---@param store bench.Store
 ---@param scope bench.Scope
 ---@param name string of a case, or of a suite
----@return { fingerprint: string, definition?: string }? last how it was defined when it was last measured
-function coverage.last_definition(store, scope, name)
-  local statement = [[SELECT fingerprint, json_extract(c.details, '$.definition') definition
-    FROM results CROSS JOIN cases c ON c.result = key
-    WHERE %s AND in_history AND c.status = 'ok' AND (name = ?4 OR name BETWEEN ?4 || '/' AND ?4 || '0')
-    ORDER BY key DESC LIMIT 1]]
-  return results.in_scope(store, scope, statement, name)[1]
+---@param is_suite boolean
+---@return { fingerprint: string, definition?: string, is_old: 0|1 }? last how it was defined when it was last measured
+function coverage.last_definition(store, scope, name, is_suite)
+  local statement = [[SELECT fingerprint, json_extract(c.details, '$.definition') definition,
+      json_extract(r.details, '$.role') IS NOT NULL AND json_extract(r.details, '$.bench_version') IS NULL is_old
+    FROM results r CROSS JOIN cases c ON c.result = key WHERE %s AND in_history AND c.status = 'ok' AND ]]
+  local column = is_suite and "json_extract(c.details, '$.suite')" or "name"
+  return results.in_scope(store, scope, statement .. column .. " = ?4 ORDER BY key DESC LIMIT 1", name)[1]
 end
 
 ---For a project without commits.

@@ -147,15 +147,13 @@ end
 
 ---@class bench.ResultHeader: bench.Result without its cases
 ---@field key integer grows in the order of storing
----@field is_settled boolean it comes from a store of format version 1
 
 ---@param store bench.Store
 ---@param id string of a result that the store has
 ---@return bench.ResultHeader
 function results.header(store, id)
-  local statement = "SELECT key, details, key <= last_result settled FROM results, settled WHERE id = ?"
-  local row = store:query(statement, id)[1]
-  return tables.merge(json.decode(row.details), { key = row.key, is_settled = row.settled == 1 })
+  local row = store:query("SELECT key, details FROM results WHERE id = ?", id)[1]
+  return tables.merge(json.decode(row.details), { key = row.key })
 end
 
 ---What a chart says of a result.

@@ -1,7 +1,9 @@
 -- The database's tables, as a list of migrations. A released migration never changes.
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local json = require "bench.json"
 local log = require "bench.util.log"
+local old_rows = require "bench.core.old_rows"
 
 local schema = {}
 
@@ -184,6 +186,17 @@ schema.migrations = {
     details TEXT NOT NULL
   );
   ]],
+  -- Every row gets its decision.
+  function(store)
+    store:exec "DROP TABLE settled"
+    for _, name in ipairs { "comparisons", "verdicts", "findings", "searches", "parts" } do
+      for _, found in ipairs(store:query(("SELECT rowid number FROM %s WHERE details IS NOT NULL"):format(name))) do
+        local details = json.decode(store:value(("SELECT details FROM %s WHERE rowid = ?"):format(name), found.number))
+        old_rows.decide_all(details)
+        store:query(("UPDATE %s SET details = ? WHERE rowid = ?"):format(name), json.encode(details), found.number)
+      end
+    end
+  end,
 }
 
 ---@param store bench.Store
@@ -220,7 +233,12 @@ function schema.migrate(store)
   store:transaction(function()
     -- Asked again: another process may have come first.
     for version = version_of(store) + 1, #schema.migrations do
-      store:exec(schema.migrations[version])
+      local migration = schema.migrations[version]
+      if type(migration) == "string" then
+        store:exec(migration)
+      else
+        migration(store)
+      end
       store:exec(("PRAGMA user_version = %d; PRAGMA application_id = %d"):format(version, APPLICATION_ID))
     end
   end)

@@ -1,6 +1,6 @@
 -- The rows of comparisons that matter later: those that are interesting or undecided, and what follows them up.
+local decisions = require "bench.core.decision"
 local json = require "bench.json"
-local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
 local verdicts = {}
@@ -45,15 +45,8 @@ end
 local function followed_rows(store, head, base_point)
   local last_breach = [[ AND breach AND NOT EXISTS (SELECT 1 FROM verdicts w CROSS JOIN results r ON r.key = w.result
     WHERE (w.case_name, w.metric) = (v.case_name, v.metric) AND w.key > v.key AND in_history AND ]] .. IN_SCOPE .. ")"
-  local followed = {}
-  for _, one in
-    ipairs(
-      tables.extend(
-        select_where(store, head, " AND base_point = ?4", base_point),
-        select_where(store, head, last_breach)
-      )
-    )
-  do
+  local followed, found = {}, select_where(store, head, " AND base_point = ?4", base_point)
+  for _, one in ipairs(tables.extend(found, select_where(store, head, last_breach))) do
     followed[one.case_name .. "\0" .. (one.metric or "")] = true
   end
   return followed
@@ -113,25 +106,27 @@ function verdicts.add(store, comparison)
       row.since and store:query(OUTLINE, row.since)[1] and row.since or base and base.id,
       base_point,
       is_undecided or false,
-      result.breaches_limit(row),
+      decisions.is_breach(row),
       json.encode(row)
     )
   end
   local followed, is_compared = followed_rows(store, head, base_point), tables.index(comparison.rows, "case")
-  local is_short = tables.pluck(comparison.rows, "undecided")[1] and too_short(store, head) or {}
+  local is_short = tables.index(comparison.rows, "status").undecided and too_short(store, head) or {}
   for _, row in ipairs(comparison.rows) do
-    local is_hopeless = row.method == "paired" and is_short[row.case]
-    local is_undecided = base and (row.undecided and not is_hopeless or row.suspected == "regressed")
+    local is_hopeless = row.status == "undecided" and row.method == "paired" and is_short[row.case]
+    local is_undecided = base and decisions.is_open(row) and not is_hopeless
     local is_followed = followed[row.case .. "\0" .. (row.metric or "")]
       or (followed[row.case .. "\0"] or head.triage) and row.watched
-    if row.metric and (row.interesting or is_undecided or is_followed or result.breaches_limit(row)) then
+    if row.metric and (row.status == "new" or is_undecided or is_followed or decisions.is_breach(row)) then
       insert(row, is_undecided)
     end
   end
-  for _, name in tables.each(base and lost_cases(store, head, base)) do
+  for _, name in ipairs(base and lost_cases(store, head, base) or {}) do
     if is_compared[name] then
-      local reason = "the base could not be built or run"
-      insert({ case = name, unit = "", verdict = "inconclusive", interesting = false, reason = reason }, true)
+      insert(
+        decisions.complete { case = name, unit = "", verdict = "inconclusive", notes = { { code = "base_lost" } } },
+        true
+      )
     end
   end
 end

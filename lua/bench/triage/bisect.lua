@@ -5,26 +5,25 @@
 local Progress = require "bench.measure.progress"
 local candidates = require "bench.triage.candidates"
 local cases = require "bench.recipe.cases"
+local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
-local judge = require "bench.judge"
+local judged_rows = require "bench.judge.rows"
 local layouts = require "bench.run.layouts"
 local log = require "bench.util.log"
 local measure_commit = require "bench.run.measure_commit"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
+local standings = require "bench.judge.standing"
 local stats = require "bench.stats"
 local stopping = require "bench.judge.stopping"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local tuning = require "default_tuning"
 local units = require "bench.util.units"
 
 local bisect = {}
-
-local ATTEMPTS, ALPHA = 3, 0.01
-local RUNS_BEYOND = 10 -- a rule's quantile
-local MORE_EFFORT = 4 -- times the usual, for a step that the usual leaves undecided
 
 ---@class bench.Bisection
 ---@field commit? string the one that did it
@@ -110,13 +109,13 @@ end
 ---@param row? bench.Row
 ---@return boolean
 local function has_moved(row)
-  return row ~= nil and (row.verdict == "regressed" or row.verdict == "improved")
+  return row ~= nil and decisions.has_moved(row)
 end
 
 ---@param row? bench.Row
 ---@return boolean
 local function is_undecided(row)
-  return row ~= nil and row.verdict == "inconclusive" and row.confirmed ~= false
+  return row ~= nil and row.verdict == "inconclusive" and not decisions.note(row, "refuted")
 end
 
 ---@param search bench.BisectSearch
@@ -124,7 +123,7 @@ end
 local function longer_limits(search)
   local settings = search.workspace.settings
   local usual = stopping.limits(side_by_side.effort(settings, search.case.workload), settings.flags.fast)
-  return stopping.more_than(usual, 0, MORE_EFFORT)
+  return stopping.more_than(usual, 0, tuning.bisect.more_effort)
 end
 
 ---Measures two commits, and once more at length if that decides nothing.
@@ -177,7 +176,7 @@ end
 ---@param most? integer pairs
 ---@return bench.Standing
 local function standing_of(values, most)
-  local standing = { decided = true, fewest = 1, undecided = {}, rows = {} }
+  local standing = standings.new()
   if values and values[1] and (#values < 2 or stats.deviation(values) > 0) then
     local estimate = plugins.find("estimator", "sign").estimate {
       base_values = tables.map(values, function()
@@ -185,7 +184,7 @@ local function standing_of(values, most)
       end),
       head_values = values,
       paired = true,
-      alpha = ALPHA,
+      alpha = tuning.bisect.alpha,
       most_pairs = most,
       relative = true,
       scale = tonumber,
@@ -245,7 +244,7 @@ local function is_like_bad(search, places, ends)
   }
   local run = search.varies_layouts and ends.unit ~= "B" and layouts.run or side_by_side.run
   if ends.quantile then
-    local limits = stopping.limits { runs = math.ceil(RUNS_BEYOND / (1 - ends.quantile)) }
+    local limits = stopping.limits { runs = math.ceil(tuning.quantile.runs_beyond / (1 - ends.quantile)) }
     return has_tail_of_bad(search, run(tables.merge(conditions, { limits = limits }), sides).runners, ends.quantile)
   end
   local session = run(conditions, sides)
@@ -318,7 +317,7 @@ function bisect.find_commit(search, ends)
     answer.reason = answer.undecided
         and ("undecided: the last step could not be told from noise (%s)"):format(row.reason)
       or "no single commit differs from its parent by the threshold; the change may be spread over several"
-    if tables.contains(progress.tried, bad) or #progress.tried + 1 >= ATTEMPTS then
+    if tables.contains(progress.tried, bad) or #progress.tried + 1 >= tuning.bisect.attempts then
       return answer
     end
     table.insert(progress.tried, bad)
@@ -369,7 +368,7 @@ function bisect.run(workspace, case, range, metric, report)
     end
   end
   local moved = tables.filter(rows, has_moved)
-  table.sort(moved, judge.is_worse)
+  table.sort(moved, judged_rows.is_worse)
   local answer = { confirmed = false }
   if #rows == 0 then
     answer.reason, report.failed = "one of the two ends cannot be built or run", true

@@ -1,10 +1,11 @@
 -- Chooses the regressions of a run that get an explanation, and stores each with its comparison.
 local case_list = require "bench.recipe.cases"
+local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
 local explain_row = require "bench.triage.explain_row"
-local judge = require "bench.judge"
 local process = require "bench.process"
 local results = require "bench.store.results"
+local rows = require "bench.judge.rows"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -56,7 +57,7 @@ end
 ---@param row bench.Row
 ---@return boolean
 local function has_regressed(row)
-  return row.interesting and row.verdict == "regressed" and row.base ~= nil and row.difference ~= nil
+  return decisions.is_new_regression(row) and row.base ~= nil and row.difference ~= nil
 end
 
 ---Where triage has narrowed a regression down, the narrower comparison is the one to explain.
@@ -71,7 +72,7 @@ local function wanted_of(workspace, report, findings)
   end
   local heads = tables.merge(own)
   for _, finding in ipairs(findings) do
-    for _, row in tables.each(finding.state == "open" and not finding.settled and finding.rows) do
+    for _, row in ipairs(finding.state == "open" and finding.rows or {}) do
       local is_here = row.environment == workspace.settings.environment and row.kind == "compared"
       if is_here and results.header(workspace.store, row.result).triage then
         for _, id in ipairs(finding.results) do
@@ -96,7 +97,7 @@ local function wanted_of(workspace, report, findings)
     end
   end
   table.sort(wanted, function(a, b)
-    return judge.is_worse(a.row, b.row)
+    return rows.is_worse(a.row, b.row)
   end)
   return wanted
 end

@@ -196,7 +196,7 @@ end
 local function next_search(self, found)
   local known = searches.list(self.workspace.store, self.workspace.settings.project)
   local ranges = tables.filter(found, function(finding)
-    return finding.state == "open" and not finding.commit and not finding.settled
+    return finding.state == "open" and not finding.commit
   end)
   for _, search in ipairs(known) do
     local is_wanted = search.checks or tables.index(ranges, "id")[search.finding]

@@ -91,6 +91,26 @@ function tables.copy(value)
   return setmetatable(copy, getmetatable(value))
 end
 
+---@param a any
+---@param b any
+---@return boolean is_same also in all the tables within them
+function tables.is_same(a, b)
+  if a == b or type(a) ~= "table" or type(b) ~= "table" then
+    return a == b
+  end
+  for key, item in pairs(a) do
+    if item ~= b[key] and not tables.is_same(item, b[key]) then
+      return false
+    end
+  end
+  for key in pairs(b) do
+    if a[key] == nil then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param list any[]
 ---@param more? any[]
 ---@return any[] list

@@ -1,7 +1,6 @@
 -- Text as people write, save and read it.
 local host = require "bench.host.text"
 local secrets = require "bench.util.secrets"
-local tables = require "bench.util.tables"
 
 ---@class bench.text
 local text = {}
@@ -214,7 +213,7 @@ end
 ---@return string hint to end a message with, or ""
 function text.suggest(word, candidates)
   local best, least = nil, math.max(1, #word // 3) + 1
-  for _, candidate in tables.each(#word <= 100 and candidates) do
+  for _, candidate in ipairs(#word <= 100 and candidates or {}) do
     local edits = distance(word:lower(), candidate:sub(1, 200):lower())
     if #word >= 3 and candidate:sub(1, #word) == word then
       edits = math.min(edits, 1)
@@ -226,22 +225,41 @@ function text.suggest(word, candidates)
   return best and ('; did you mean "%s"?'):format(best) or ""
 end
 
----A file's bytes as UTF-8 with "\n" line ends, whatever saved them.
----@param bytes string
+local MARKS = { ["\u{feff}"] = "UTF-8", ["\255\254"] = "UTF-16LE", ["\254\255"] = "UTF-16BE" }
+
+---@param content string
 ---@return string
-function text.decode(bytes)
-  if bytes:find "^\255\254" or bytes:find "^[^%z]%z[^%z]%z" then
-    bytes = assert(host.to_utf8(bytes, "UTF-16LE", 2))
-  elseif bytes:find "^\254\255" or bytes:find "^%z[^%z]%z[^%z]" then
-    bytes = assert(host.to_utf8(bytes, "UTF-16BE", 2))
-  elseif text.valid_utf8(bytes) ~= bytes and not text.valid_utf8(bytes):gsub("\u{fffd}", ""):find "[\128-\255]" then
-    bytes = assert(host.to_utf8(bytes, "CP1252", 1))
+local function with_plain_line_ends(content)
+  return content:find("\r", 1, true) and content:gsub("\r+\n", "\n"):gsub("\r", "\n") or content
+end
+
+---@param encoding string
+---@return boolean
+function text.is_encoding(encoding)
+  return encoding:find "^[%w_.:-]+$" ~= nil and host.to_utf8("", encoding) ~= nil
+end
+
+---A file's bytes as UTF-8 with "\n" line ends. A byte-order mark says what they are, and nothing is guessed.
+---@param bytes string
+---@param encoding? string one that iconv knows; UTF-8 by default
+---@return string content in which a byte that is no character is spelt out
+---@return integer? line of the first such byte
+function text.read(bytes, encoding)
+  encoding = MARKS[bytes:sub(1, 3)] or MARKS[bytes:sub(1, 2)] or encoding or "UTF-8"
+  local content, stray = bytes, nil
+  if encoding ~= "UTF-8" or text.valid_utf8(bytes) ~= bytes then
+    content, stray = assert(host.to_utf8(bytes, encoding))
   end
-  bytes = text.valid_utf8(bytes)
-  if bytes:sub(1, 3) == "\u{feff}" then
-    bytes = bytes:sub(4)
-  end
-  return bytes:find("\r", 1, true) and bytes:gsub("\r+\n", "\n"):gsub("\r", "\n") or bytes
+  local line = stray and text.position(with_plain_line_ends(content:sub(1, stray)), stray)
+  content = with_plain_line_ends(text.valid_utf8(content))
+  return content:sub(1, 3) == "\u{feff}" and content:sub(4) or content, line
+end
+
+---@param bytes string
+---@param encoding? string
+---@return string content as from text.read
+function text.decode(bytes, encoding)
+  return (text.read(bytes, encoding))
 end
 
 ---@param content string

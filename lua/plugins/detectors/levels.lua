@@ -6,7 +6,7 @@
 -- features. Steps that only follow a slope become creep.
 local bench = require "bench"
 
-local stats, tables, units = bench.stats, bench.tables, bench.units
+local stats, tables, tuning, units = bench.stats, bench.tables, bench.tuning.levels, bench.units
 
 ---@class bench.Shift on the scale of the values
 ---@field at integer the index of the first value at the new level
@@ -19,12 +19,8 @@ local stats, tables, units = bench.stats, bench.tables, bench.units
 ---@field last integer
 ---@field size number
 
-local WORTH_A_LOOK = 2 -- a gain in log-likelihood
-local PLAIN = 10 -- a step of this many deviations needs only a few values on each side
-local WINDOW = 100 -- values on each side that a step is sized by
-local ENOUGH = 40 -- values to learn the shape of their noise from
-local NEAR, FAR = 3, 12 -- a step is likely within this many commits, or nearly sure within that many
-local FINENESS, MOST_LEVELS = 16, 400 -- of the model's grid: in one deviation, and in all
+-- The upper quartile and the median of the moves between normal values, in deviations.
+local MOVE_QUARTILE, MOVE_MEDIAN, MOVES_FOR_A_QUARTILE = 1.63, 0.95, 8
 
 ---@param values number[]
 ---@param first integer
@@ -42,7 +38,8 @@ local function noise_of(values)
   for index = 2, #values do
     moves[index - 1] = math.abs(values[index] - values[index - 1])
   end
-  return #moves >= 8 and stats.quantile(moves, 0.75) / 1.63 or stats.median(moves) / 0.95
+  return #moves >= MOVES_FOR_A_QUARTILE and stats.quantile(moves, 0.75) / MOVE_QUARTILE
+    or stats.median(moves) / MOVE_MEDIAN
 end
 
 ---@class bench.Search
@@ -56,14 +53,16 @@ end
 ---@return boolean is_plain the few values on each side of it lie far apart. At the end, two are enough
 local function is_plain(search, at)
   local values, margin = search.values, search.margin
-  if math.abs(values[at] - values[at - 1]) <= PLAIN / 2 * search.noise or #values - at + 1 < math.min(margin, 2) then
+  if
+    math.abs(values[at] - values[at - 1]) <= tuning.plain / 2 * search.noise or #values - at + 1 < math.min(margin, 2)
+  then
     return false
   end
   local before, after = tables.slice(values, at - margin, at - 1), tables.slice(values, at, at + margin - 1)
   local before_least, before_most = stats.range(before)
   local after_least, after_most = stats.range(after)
   local gap = math.max(after_least - before_most, before_least - after_most)
-  return math.min(gap * 2, math.abs(stats.median(after) - stats.median(before))) > PLAIN * search.noise
+  return math.min(gap * 2, math.abs(stats.median(after) - stats.median(before))) > tuning.plain * search.noise
 end
 
 ---@param search bench.Search
@@ -93,7 +92,7 @@ local function cut(search)
   while #waiting > 0 do
     local first, last = table.unpack(table.remove(waiting))
     local at, strength = best_cut(search, first, last)
-    if at and strength >= math.min(WORTH_A_LOOK / search.convincing, 1) then
+    if at and strength >= math.min(tuning.worth_a_look / search.convincing, 1) then
       edges[#edges + 1] = at
       tables.extend(waiting, { { first, at - 1 }, { at, last } })
     end
@@ -141,7 +140,7 @@ local function step_chances(search, edges)
     medians[#medians + 1] = level(values, math.min(first, #values - 4), first + 4)
   end
   local noise, low, high = noise_of(values), stats.range(medians)
-  local step = math.max(noise / FINENESS, (high - low + 2 * noise) / MOST_LEVELS)
+  local step = math.max(noise / tuning.fineness, (high - low + 2 * noise) / tuning.most_levels)
   if step >= noise / 3 or step == math.huge or #values > 20000 then
     return nil
   end
@@ -154,13 +153,13 @@ local function step_chances(search, edges)
     end
   end
   -- The shape of the noise gets sharper as the levels become known.
-  for _, width in ipairs(#values >= ENOUGH and { 0.5, 0.25, 0.15, 0.1 } or { 0.5 }) do
+  for _, width in ipairs(#values >= tuning.enough and tuning.widths or { tuning.widths[1] }) do
     chances, levels = stats.step_chances(scaled, residuals, {
       levels = math.ceil((high - low + 2 * noise) / step),
-      width = deviation * width * math.max(1, 200 / #values) ^ (1 / 3),
-      gap = math.ceil(deviation * 0.3),
-      chance = math.exp(-math.max(search.convincing, 0)) / (16 * deviation),
-      floor = 0.003 / deviation,
+      width = deviation * width * math.max(1, tuning.values_for_width / #values) ^ (1 / 3),
+      gap = math.ceil(deviation * tuning.least_jump),
+      chance = math.exp(-math.max(search.convincing, 0)) / (tuning.jump_reach * deviation),
+      floor = tuning.outlier_density / deviation,
     })
     for index, value in ipairs(scaled) do
       residuals[index] = value - levels[index]
@@ -188,7 +187,7 @@ end
 local function spread_of(chances, at, reach)
   local shift = { at = at, first = at, last = at, size = 0 }
   for index = at - reach, at + reach do
-    if (chances[index] or 0) * 20 > chances[at] then
+    if (chances[index] or 0) * tuning.as_likely > chances[at] then
       shift.first, shift.last = math.min(shift.first, index), math.max(shift.last, index)
     end
   end
@@ -199,11 +198,11 @@ end
 ---@param margin integer
 ---@return integer? at the likeliest place of a step that is likely enough
 local function likeliest(chances, margin)
-  for _, enough in ipairs { { NEAR, 0.65 }, { FAR, 0.95 } } do
+  for _, enough in ipairs { { tuning.near, tuning.chance_near }, { tuning.far, tuning.chance_far } } do
     local best, most = nil, 0
     for at = margin + 1, #chances - margin + 1 do
-      local is_likely = chances[at] > 0.01 and chance_near(chances, at, enough[1]) >= enough[2]
-      local merit = is_likely and math.min(chance_near(chances, at, NEAR), 1) + chances[at] or 0
+      local is_likely = chances[at] > tuning.least_chance and chance_near(chances, at, enough[1]) >= enough[2]
+      local merit = is_likely and math.min(chance_near(chances, at, tuning.near), 1) + chances[at] or 0
       best, most = merit > most and at or best, math.max(merit, most)
     end
     if best then
@@ -219,7 +218,13 @@ local function likely_steps(chances, margin)
   local found, at = {}, likeliest(chances, margin)
   while at do
     -- A sure step has no chance left beside it, so what is there belongs to another.
-    local own = math.max(chances[at] > 0.9 and 0 or chance_near(chances, at, NEAR) > 0.9 and NEAR or FAR, margin - 1)
+    local own = tuning.far
+    if chances[at] > tuning.sure then
+      own = 0
+    elseif chance_near(chances, at, tuning.near) > tuning.sure then
+      own = tuning.near
+    end
+    own = math.max(own, margin - 1)
     found[at] = spread_of(chances, at, own)
     for index = math.max(at - own, 1), math.min(at + own, #chances) do
       chances[index] = 0
@@ -237,13 +242,13 @@ local function faint_steps(search)
   local edges = cut(search)
   local is_worth_a_look = #edges > 2
   prune(search, edges)
-  local is_long = #search.values >= ENOUGH
+  local is_long = #search.values >= tuning.enough
   local chances = (#edges > 2 or is_long and is_worth_a_look) and step_chances(search, edges)
   if chances and is_long then
     return likely_steps(chances, search.margin)
   end
   return tables.map(tables.slice(edges, 2, #edges - 1), function(at)
-    return spread_of(chances or { [at] = 1 }, at, NEAR)
+    return spread_of(chances or { [at] = 1 }, at, tuning.near)
   end)
 end
 
@@ -292,7 +297,7 @@ local function is_slope(search, edges, from, to)
     )
   end
   -- Each further step is one more thing fitted, and must earn its place. So must a slope, against a lone step.
-  return best < stairs * (1 + 1.5 * (to - from - 3) / (last - first + 1))
+  return best < stairs * (1 + tuning.cost_of_a_step * (to - from - 3) / (last - first + 1))
 end
 
 ---@param search bench.Search
@@ -341,8 +346,8 @@ local function steps_of(search)
   local edges = tables.flatten(1, tables.pluck(all, "at"), #values + 1)
   return tables.map(without_slopes(search, edges), function(index)
     local at = edges[index]
-    local before = tables.slice(values, math.max(edges[index - 1], at - WINDOW), at - 1)
-    local after = tables.slice(values, at, math.min(edges[index + 1], at + WINDOW) - 1)
+    local before = tables.slice(values, math.max(edges[index - 1], at - tuning.window), at - 1)
+    local after = tables.slice(values, at, math.min(edges[index + 1], at + tuning.window) - 1)
     return tables.merge(all[index - 1], { size = stats.shift(before, after) })
   end)
 end
@@ -353,11 +358,11 @@ end
 ---@return number? size of a steady trend, if the order of the values shows one beyond doubt
 local function trend(values, first, last)
   local count = last - first + 1
-  local correlation = count >= 8 and math.abs(stats.drift(values, first, last)) or 0
-  if correlation < 0.95 and correlation * math.sqrt(count - 1) < 4.5 then
+  local correlation = count >= tuning.fewest_for_creep and math.abs(stats.drift(values, first, last)) or 0
+  if correlation < tuning.creep_correlation and correlation * math.sqrt(count - 1) < tuning.creep_errors then
     return nil
   end
-  local part = math.max(count // 8, 1)
+  local part = math.max(count // tuning.fewest_for_creep, 1)
   local rise = level(values, last - part + 1, last) - level(values, first, first + part - 1)
   return rise * (count - 1) / (count - part)
 end
@@ -393,7 +398,9 @@ local function shifts_and_slopes(values, tolerance, series)
     local size = trend(values, first, at - 1)
     tables.append(
       slopes,
-      size and math.abs(size) >= 2 * tolerance(first) and { first = first, last = at - 1, size = size }
+      size
+        and math.abs(size) >= tuning.creep_thresholds * tolerance(first)
+        and { first = first, last = at - 1, size = size }
     )
     first = at
   end

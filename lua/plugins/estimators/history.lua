@@ -1,7 +1,9 @@
 -- Two results that were measured apart, against how far their series usually moves.
 local bench = require "bench"
 
-local stats, tables = bench.stats, bench.tables
+local stats, tables, tuning = bench.stats, bench.tables, bench.tuning.history
+
+local DEVIATION_OVER_MEDIAN = 1.4826 -- of the sizes of normal moves
 
 ---The usual size of a move from one result to the next. Real steps are capped, so that one of them
 ---does not blind the series for as long as it is remembered.
@@ -12,7 +14,7 @@ local function usual_move(values)
   for index = 2, #values do
     moves[#moves + 1] = math.abs(values[index] - values[index - 1]) + 0.0
   end
-  local cap, sum = 2.5 * 1.4826 * stats.median(moves), 0
+  local cap, sum = tuning.cap * DEVIATION_OVER_MEDIAN * stats.median(moves), 0
   for _, move in ipairs(moves) do
     sum = sum + math.min(move, cap) ^ 2
   end
@@ -24,7 +26,7 @@ end
 ---@param earlier number[]
 ---@return integer visits how often the series has gone from the base's level to the head's
 local function visits_of(base, head, earlier)
-  local near, visits, away = math.abs(head - base) / 4, 0, true
+  local near, visits, away = math.abs(head - base) * tuning.near, 0, true
   for _, value in ipairs(earlier) do
     if math.abs(value - head) <= near then
       visits, away = visits + (away and 1 or 0), false

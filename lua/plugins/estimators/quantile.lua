@@ -7,7 +7,7 @@ local bench = require "bench"
 
 local stats, tables, text = bench.stats, bench.tables, bench.text
 
-local BEYOND, HALVINGS = 10, 24
+local BEYOND, HALVINGS = bench.tuning.quantile.runs_beyond, 24
 
 ---@param count integer
 ---@param of integer

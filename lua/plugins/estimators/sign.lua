@@ -5,11 +5,7 @@
 -- of the sorted differences.
 local bench = require "bench"
 
-local stats, text = bench.stats, bench.text
-
--- Of the allowed chance of error, this much may go on the earliest looks; the rest is spread evenly
--- up to the last pair. A fifth is never spent, as a margin.
-local EARLY_SHARE, LATER_SHARE = 0.2, 0.6
+local stats, text, tuning = bench.stats, bench.text, bench.tuning.sign
 
 ---Follows the chances of each number of minority signs as pairs come in, and rejects at each look as
 ---much as the error spent so far allows. This is exact however often one looks.
@@ -24,7 +20,7 @@ local function sequential_ranks(alpha, most)
       for k = n, rank, -1 do
         chances[k] = ((chances[k] or 0) + (chances[k - 1] or 0)) / 2
       end
-      local allowed = alpha / 2 * (EARLY_SHARE + LATER_SHARE * math.min(n / most, 1))
+      local allowed = alpha / 2 * (tuning.early_share + tuning.later_share * math.min(n / most, 1))
       while spent + chances[rank] <= allowed do
         spent, chances[rank], rank = spent + chances[rank], 0, rank + 1
       end
@@ -79,16 +75,13 @@ local function is_constant(values)
   return least == most
 end
 
----No noise makes one side twice as slow in every pair, and five times in most.
 ---@param log_ratios number[]
 ---@return boolean
 local function is_plain(log_ratios)
   local least, most = stats.range(log_ratios)
-  return (least >= math.log(2) or most <= -math.log(2)) and math.abs(stats.median(log_ratios)) >= math.log(5)
+  return math.max(least, -most) >= math.log(tuning.plain_in_each)
+    and math.abs(stats.median(log_ratios)) >= math.log(tuning.plain_in_most)
 end
-
--- The t-test needs three pairs, and is asked after each of the third, fourth and fifth.
-local FEWEST_FOR_T, LOOKS_OF_T = 3, 3
 
 ---@param evidence bench.Evidence
 ---@param count integer
@@ -101,7 +94,7 @@ local function margin_of(evidence, count, shift)
     return 0
   end
   local margins = evidence.rule.few_pairs_margin
-  local share = margins[math.min(count - FEWEST_FOR_T + 1, #margins)]
+  local share = margins[math.min(count - tuning.fewest_for_t + 1, #margins)]
   return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
 end
 
@@ -120,10 +113,12 @@ bench.estimator {
     local interval, reason = nil, pairs_text .. ", too few to judge"
     if rank > 0 then
       interval, reason = { stats.ranked(differences, rank, count + 1 - rank) }, "sign test on " .. pairs_text
-    elseif count >= FEWEST_FOR_T then
+    elseif count >= tuning.fewest_for_t then
       -- Student's t needs fewer pairs, but trusts their spread, and a few can agree by luck.
       -- Even a single look gets only a share of the allowance, since timings are far from normal.
-      local half = stats.t_critical(alpha / LOOKS_OF_T, count - 1) * stats.deviation(differences) / math.sqrt(count)
+      local half = stats.t_critical(alpha / tuning.looks_of_t, count - 1)
+        * stats.deviation(differences)
+        / math.sqrt(count)
       local mean, reach = stats.mean(differences), math.max(half, margin_of(evidence, count, shift))
       interval = { math.min(mean - reach, shift), math.max(mean + reach, shift) }
       reason = "t-test on only " .. pairs_text

@@ -4,8 +4,7 @@ local bench = require "bench"
 
 local REASON = "measured apart with no history, so the threshold is wide"
 
--- Chosen on two of the recorded traces, gzip and sort.
-local OPPOSITE, USUAL, SPREADS = 1.1, 3, 20
+local tuning = bench.tuning.welch
 
 ---Drift is as likely to go one way as the other. So a change must pass the largest that any case made the
 ---other way, unless most cases were steady, or its own runs are far too steady for such a machine.
@@ -16,7 +15,11 @@ local OPPOSITE, USUAL, SPREADS = 1.1, 3, 20
 local function drift_of(evidence, shift, spread)
   local drift = evidence.drift --[[@as bench.Drift]]
   local is_slower = (shift > 0) == (evidence.unit == "s")
-  return math.min(OPPOSITE * (is_slower and drift.down or drift.up), USUAL * drift.usual, SPREADS * spread)
+  return math.min(
+    tuning.opposite * (is_slower and drift.down or drift.up),
+    tuning.usual * drift.usual,
+    tuning.spreads * spread
+  )
 end
 
 bench.estimator {
@@ -37,7 +40,8 @@ bench.estimator {
     local least = evidence.rule.apart_spreads * spread
     if evidence.drift then
       -- A steady suite shows that this time it drifted little.
-      least = math.max(math.min(least, USUAL * evidence.drift.usual), least / 2, drift_of(evidence, shift, spread))
+      least =
+        math.max(math.min(least, tuning.usual * evidence.drift.usual), least / 2, drift_of(evidence, shift, spread))
     end
     half = math.max(half, least)
     return { shift = shift, shift_interval = { shift - half, shift + half }, reason = REASON }

@@ -91,7 +91,7 @@ local function add_stacks(functions, stacks)
     local is_placed = one.file
       and one.file ~= "???"
       and one.line
-      and one.line < 1e7
+      and math.abs(one.line) < 1e7
       and ("%s (%s:%d)"):format(name, one.file, one.line // 1)
     frames[name] = frames[name] or name:find "^0x%x+$" and one.object and "[" .. one.object .. "]" or is_placed or nil
   end

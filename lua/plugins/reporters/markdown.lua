@@ -11,6 +11,17 @@ local COMMENT_LIMIT = 65400
 
 local LABELS = { regressed = "**regressed**", improved = "improved", added = "new" }
 
+---@param row bench.Row
+---@return string
+local function label_of(row)
+  if row.status == "suspected" then
+    return row.status
+  elseif row.status == "new" or row.verdict == "added" then
+    return LABELS[row.verdict]
+  end
+  return row.verdict
+end
+
 ---@param part bench.Summary
 ---@param rows bench.Row[]
 ---@return string
@@ -20,7 +31,8 @@ local function rows_table(part, rows)
     "llrrrrll",
     tables.map(rows, function(row)
       local change, interval = summary.change(row)
-      local more = row.counts and "counts: " .. summary.counts(row) or row.interesting and summary.related(part, row)
+      local more = row.counts and "counts: " .. summary.counts(row)
+        or row.status == "new" and summary.related(part, row)
       return {
         markdown.code(row.case, true),
         markdown.code(summary.metric(row), true),
@@ -28,9 +40,7 @@ local function rows_table(part, rows)
         markdown.plain(units.format(row.head, row.unit)),
         markdown.plain(change),
         markdown.plain(interval:sub(2, -2):gsub(", ", " to ")),
-        row.suspected and "suspected"
-          or (row.interesting or row.verdict == "added") and LABELS[row.verdict]
-          or row.verdict,
+        label_of(row),
         markdown.plain(row.reason .. (more and "; " .. more or "")),
       }
     end)

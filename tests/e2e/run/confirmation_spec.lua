@@ -146,3 +146,18 @@ describe("the time that decided cases leave", function()
     assert.is_true(runs_of_noisy(true) > 21)
   end)
 end)
+
+describe("an alarm that only a steady suite shows", function()
+  it("is confirmed too", function()
+    local folder = support.folder { slow = "1000" }
+    -- Each run is 6% off, which by itself would hide a change of 20%.
+    folder:recipe [[bench.workload { name = "w", params = { n = { 1, 2, 3, 4, 5, 6 } }, runs = 20, warmup = 0,
+        command = 'echo >> runs{n}; level=1000; [ {n} != 1 ] || level=$(cat slow); echo "wall_time $((level * (94 + $(wc -l < runs{n}) % 3 * 6))) us lower" >> "$BENCH_METRICS"' }
+      bench.rule { metric = "peak_*", ignore = true }]]
+    folder:bench(0, "bench.lua")
+    folder:write { slow = "1200" }
+    local report = folder:start("bench.lua --format json"):wait().stdout
+    local found = support.row(require("bench.json").decode(report), "w[n=1]", "wall_time")
+    assert.same({ "regressed", true }, { found.verdict, found.confirmed })
+  end)
+end)

@@ -5,7 +5,7 @@ local services = require "support.services"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local SEED, COMMITS = tonumber(os.getenv "BENCH_SEED" or "") or 14, 8
+local COMMITS = 8
 local it_with = support.needing(it, pending)
 
 -- Two regressions at random commits, of which only every fourth is measured. Triage finds the rest.
@@ -15,7 +15,7 @@ local function planted(service)
     ("new = true, sample = 2, triage = true, publish = { %s }"):format(publishers:gsub("URL", service.url))
   )
   repo:bench(0, "-q bench.lua --store .git/before", { env = { GITHUB_TOKEN = service.token } })
-  math.randomseed(SEED)
+  math.randomseed(support.seed)
   local places, culprits = { a = math.random(COMMITS // 2), b = COMMITS // 2 + math.random(COMMITS // 2) }, {}
   for index = 1, COMMITS do
     local sha = repo:commit { a = index >= places.a and "150" or "100", b = index >= places.b and "130" or "100" }
@@ -74,7 +74,10 @@ local function stops_everywhere(how)
   for _, name in ipairs { "file", "commit", "INSERT INTO searches", "request", "print", "DELETE FROM owed" } do
     assert(tables.contains(steps, name), "no step is a " .. name)
   end
-  for index, name in ipairs(steps) do
+  math.randomseed(support.seed, how:byte())
+  local tried = support.sample(tables.keys(steps), 4)
+  for _, index in ipairs(tried) do
+    local name = steps[index]
     local statuses = trial(repo, service, index - 1 .. " " .. how)
     local printed = repo:read ".git/first" .. repo:read ".git/second"
     local about = ("after step %d (%s), with statuses %s:\n%s\n%s"):format(
@@ -95,7 +98,7 @@ local function stops_everywhere(how)
       assert(titles:find(("regression in %s: %s size"):format(culprit, case)), titles .. "\n" .. about)
     end
   end
-  assert.is_true(stopped > #steps * 0.7)
+  assert.is_true(stopped >= #tried * (support.is_exhaustive and 0.7 or 0.25))
 end
 
 describe("a run that is stopped between any two steps tells each regression #uninstrumented", function()

@@ -1,10 +1,12 @@
 -- What the real tools write, and their suites run as workloads.
 local json = require "bench.json"
 local result = require "bench.core.result"
+local suites = require "support.suites"
 local support = require "support"
 local tables = require "bench.util.tables"
 
 local it_with, contains = support.needing(it, pending), support.contains
+local HAS_PREBUILT = 'test -e "$BENCH_PREBUILT/stamp"'
 local PYTHON = os.getenv "BENCH_PYTHON" or "python3"
 
 local function imported(folder, path)
@@ -120,10 +122,9 @@ def test_plain(): pass
     end
   )
 
-  it_with("test -e /usr/include/catch2/catch.hpp && c++ --version", "Catch2 is read, also after a failure", function()
+  it_with(HAS_PREBUILT, "Catch2 is read, also after a failure", function()
     local long = ("a_long_name"):rep(8) .. " and some more words, cut at a space"
-    local source = [[#define CATCH_CONFIG_MAIN
-      #define CATCH_CONFIG_ENABLE_BENCHMARKING
+    local source = [[#define CATCH_CONFIG_ENABLE_BENCHMARKING
       #include <catch2/catch.hpp>
       #include <unistd.h>
       static int calls;
@@ -141,7 +142,7 @@ def test_plain(): pass
       TEST_CASE("after") { BENCHMARK("a") { return usleep(2000); }; }
       TEST_CASE("crashes") { BENCHMARK("a") { abort(); }; }]]
     local built = support.folder { ["c.cc"] = source:gsub("LONG", long) }
-    built:sh "c++ -o c c.cc"
+    built:sh 'c++ -o c c.cc "$BENCH_PREBUILT/catch2.o"'
     for flag, mean in pairs { [""] = "\n +", ["--benchmark-no-analysis"] = " 5 +%d+ +" } do
       local printed = built:sh(("./c --benchmark-samples 5 --benchmark-warmup-time 1 %s; true"):format(flag))
       local cases = imported(support.folder { out = printed }, "out")
@@ -180,7 +181,7 @@ def test_plain(): pass
     assert.equal(megabytes * 1e6, cases.fill.metrics.bandwidth.values[1])
   end)
 
-  it_with("/usr/bin/cargo --version && ls /usr/share/cargo/registry/criterion-*", "Criterion is read", function()
+  it_with(HAS_PREBUILT, "Criterion is read", function()
     local function target(name, body)
       return ([[use criterion::*;
         fn all(c: &mut Criterion) {
@@ -194,15 +195,15 @@ def test_plain(): pass
     local folder = support.folder {
       ["Cargo.toml"] = [[bench = [{ name = "a", harness = false }, { name = "b", harness = false }]
         package = { name = "k", version = "0.1.0", edition = "2021" }
-        dev-dependencies = { criterion = "*" }
-        profile.bench.opt-level = 0]],
+        dev-dependencies = { criterion = { version = "*", default-features = false } }
+        profile.bench.package."*".opt-level = 0]],
       ["home/config.toml"] = 'source.crates-io.replace-with = "d"\nsource.d.directory = "/usr/share/cargo/registry"',
       ["benches/a.rs"] = target(long, "vec![1u8; 99999]"),
       ["benches/b.rs"] = target("broken", 'assert!(black_box(false), "no disk")'),
     }
-    local flags = "--warm-up-time 1 --measurement-time 1 --sample-size 10 --noplot"
+    local flags = "--warm-up-time 1 --measurement-time 1 --sample-size 10 --nresamples 1001 --noplot"
     folder:sh(
-      ("cargo bench --offline --no-fail-fast -- %s > out 2>&1; true"):format(flags),
+      suites.WITH_CRITERION .. ("cargo bench --offline --no-fail-fast -- %s > out 2>&1; true"):format(flags),
       { PATH = "/usr/bin:/bin", CARGO_HOME = folder.path .. "/home" }
     )
     local cases = imported(folder, "out")

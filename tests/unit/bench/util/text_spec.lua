@@ -13,17 +13,18 @@ describe("text and units", function()
     for _, bytes in ipairs {
       "é€\n",
       "\u{feff}é€\r\n",
-      "\233\128\r",
       "\255\254\233\0\172\32\r\0\n\0",
       "\254\255\0\233\32\172\0\n",
     } do
       assert.equal("é€\n", text.decode(bytes))
     end
+    assert.equal("é€\n", text.decode("\233\128\r", "windows-1252"))
   end)
 
-  it("decodes a pair of surrogates, and replaces what is no character", function()
-    assert.equal("😀\u{fffd}a", text.decode "\255\254\61\216\0\222\0\222a\0")
-    assert.equal("é\u{fffd}", text.decode "\233\129")
+  it("decodes a pair of surrogates, and spells out what is no character", function()
+    assert.equal("😀\u{fffd}00\u{fffd}DEa", text.decode "\255\254\61\216\0\222\0\222a\0")
+    assert.equal("é\u{fffd}81", text.decode("\233\129", "windows-1252"))
+    assert.same({ "µ\nb\ngr\u{fffd}F6\ngr\u{fffd}FC", 3 }, { text.read "µ\r\nb\rgr\246\ngr\252" })
   end)
 
   it("knows how wide text is on a terminal", function()

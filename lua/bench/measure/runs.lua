@@ -1,0 +1,156 @@
+-- One run of a runner that is set up: what comes before it, its start, and what is taken from it.
+local collect = require "bench.measure.collect"
+local datasets = require "bench.measure.dataset"
+local errors = require "bench.util.errors"
+local fs = require "bench.fs"
+local process = require "bench.process"
+local result = require "bench.core.result"
+local samples = require "bench.measure.sample"
+local step = require "bench.recipe.step"
+local suite = require "bench.measure.suite"
+local tables = require "bench.util.tables"
+local trace = require "bench.measure.trace"
+
+local runs = {}
+
+---Everything before one run.
+---@param runner bench.Runner
+---@return boolean ok
+function runs.get_ready(runner)
+  local workload, place = runner.case.workload, runner.place
+  os.remove(place.log)
+  errors.must(fs.clear(place.context.scratch))
+  if workload.parse or workload.format then
+    os.remove(place.log .. ".stdout")
+    -- An earlier run's file must not pass for this one's. A folder is the recipe's to empty.
+    os.remove(not fs.is_folder(runner:output_path()) and runner:output_path() or "")
+  end
+  if not runner:fail(step.run("before_each", workload.before_each, place)) then
+    return false
+  elseif workload.cache == "warm" then
+    datasets.warm(runner.dataset)
+  elseif workload.cache == "cold" and not runner:fail(datasets.evict(runner.dataset)) then
+    return false
+  end
+  for index, collector in ipairs(runner.recipe.collectors) do
+    runner.states[index] = collector.before and errors.call(collector.before, place.context)
+  end
+  if runner.service then
+    runner.service:before_run()
+  end
+  return true
+end
+
+---@class bench.RoundSettings
+---@field cpu? integer the core of a duet
+---@field trace? boolean
+---@field padding? string a variable that changes the environment's size
+---@field values? table<string, number> in place of the process's counters
+---@field number? integer the run's number; a warm-up has none
+
+---@param runner bench.Runner
+---@param settings bench.RoundSettings
+---@return bench.Job
+function runs.start(runner, settings)
+  if runner.load and not settings.number then
+    return process.start(runner.load:command(true), runner.options)
+  end
+  local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
+  runner.prepared[key] = runner.prepared[key]
+    or process.prepare(
+      runner.command,
+      tables.merge(runner.options, {
+        cpu = settings.cpu,
+        -- The recipe's timeout was meant for a run that has a core to itself.
+        timeout = runner.result.auto_duet and runner.place.timeout * 2 or nil,
+        trace = settings.trace and runner.folder .. "/trace" or nil,
+        trace_interval = trace.INTERVAL,
+      })
+    )
+  return runner.prepared[key]:start(settings.padding)
+end
+
+---@param runner bench.Runner
+---@param outcome bench.Outcome
+---@return boolean
+function runs.exited_well(runner, outcome)
+  local codes = runner.case.workload.exit_codes
+  return outcome.code ~= nil and (codes == "any" or tables.contains(tables.listed(codes or 0), outcome.code))
+end
+
+---@param runner bench.Runner
+---@param outcome bench.Outcome
+---@return boolean
+function runs.accept(runner, outcome)
+  local workload, ended = runner.case.workload, runner.service and runner.service:ended()
+  local is_accepted = runs.exited_well(runner, outcome)
+  runner.printed = nil
+  -- A harness fails when one benchmark does. The others still count.
+  if not is_accepted and outcome.code and workload.format then
+    runner.printed = fs.read(runner.place.log)
+    local benchmarks = suite.read(workload.format, runner:output_path(), "", { printed = runner.printed })
+    is_accepted = benchmarks ~= nil
+    runner.harness_problem = benchmarks and #tables.filter(benchmarks, result.has_failed) == 0 and outcome.problem
+      or runner.harness_problem
+  end
+  if ended then
+    return runner:fail(ended, "failed", runner.service.log)
+  elseif not is_accepted then
+    return runner:fail(outcome.problem or "exit status 0, which is not among its exit_codes", step.status(outcome))
+  elseif outcome.unpaired_marks > 0 then
+    return runner:fail "it marked a stop without a start"
+  elseif outcome.output_error then
+    errors.fatal("cannot write %s: %s", runner.place.log, outcome.output_error)
+  end
+  return true
+end
+
+---@param runner bench.Runner
+---@param sample bench.Sample
+---@param number integer
+function runs.add_run(runner, sample, number)
+  runner:fail(samples.add_run(runner.result, sample, number))
+  runner.percentiles:add(sample.distributions or {})
+end
+
+---Everything after one run.
+---@param runner bench.Runner
+---@param outcome bench.Outcome
+---@param settings bench.RoundSettings
+---@return bench.Sample? sample nil after a failure
+function runs.finish(runner, outcome, settings)
+  local sample = runs.accept(runner, outcome) and collect.sample(runner, outcome, settings) or nil
+  runner:fail(step.run("after_each", runner.case.workload.after_each, runner.place))
+  if not sample or not runner:is_ok() then
+    return nil
+  elseif settings.number then
+    runs.add_run(runner, sample, settings.number)
+    if runner.case.workload.exit_codes then
+      runner.result.exit_codes = tables.extend(runner.result.exit_codes or {}, { outcome.code })
+    end
+    runner.result.trace = settings.trace and trace.read(runner.folder .. "/trace") or runner.result.trace
+  end
+  return sample
+end
+
+---@param runner bench.Runner
+---@param settings bench.RoundSettings
+---@return bench.Sample? sample nil after a failure
+function runs.run(runner, settings)
+  if not runs.get_ready(runner) then
+    return nil
+  elseif not runner.worker then
+    return runs.finish(runner, runs.start(runner, settings):wait() --[[@as bench.Outcome]], settings)
+  end
+  local values = runner.place.values
+  local outcome, measured = runner.worker:take_turn({
+    benchmark = values.benchmark,
+    iterations = values.iterations or 1,
+    seconds = values.sample_time,
+    output = runner:output_path(),
+  }, runner.place.timeout)
+  os.rename(runner.worker.folder .. "/metrics", runner.place.env.BENCH_METRICS)
+  return runs.finish(runner, outcome, tables.merge(settings, { values = measured }))
+end
+
+return runs

@@ -1,0 +1,207 @@
+-- Measures each case of a commit against its base: beside it, or against what the store has of it.
+local Runner = require "bench.measure.runner"
+local bases = require "bench.run.bases"
+local case_list = require "bench.recipe.cases"
+local contexts = require "bench.judge.context"
+local coverage = require "bench.store.coverage"
+local environment = require "bench.core.environment"
+local judged_cases = require "bench.judge.case"
+local result = require "bench.core.result"
+local retries = require "bench.run.retries"
+local tables = require "bench.util.tables"
+
+local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases keep
+
+---@alias bench.BuiltBase { result: bench.Result, build: bench.Build, lacks: table<string, boolean> }
+
+---@class bench.AgainstBase
+---@field measurement bench.Measurement
+---@field built table<bench.Group, bench.BuiltBase>
+---@field measured_at table<string, table<string, bench.MeasuredCase>> what the store has of each commit
+---@field held_at table<string, table<string, bench.StoredVerdict>> what each stored result left undecided
+
+---For a recipe without a repository.
+---@param self bench.AgainstBase
+---@param wanted { name: string, fingerprint: string }
+---@return bench.Result?
+local function previous_result(self, wanted)
+  local workspace, head = self.measurement.workspace, self.measurement.head
+  local id = coverage.last_good(workspace.store, head, wanted)
+  if id then
+    self.held_at[id] = self.held_at[id] or retries.held_at(workspace.store, head, id)
+    return workspace:stored((self.held_at[id][wanted.name] or {}).base_result or id)
+  end
+end
+
+---@param self bench.AgainstBase
+---@param wanted { name: string, fingerprint: string }
+---@param sha string
+---@return bench.Result?
+local function result_at(self, wanted, sha)
+  local workspace, head = self.measurement.workspace, self.measurement.head
+  self.measured_at[sha] = self.measured_at[sha] or coverage.measured(workspace.store, head, sha)
+  local found, stored = workspace:measured(self.measurement.task.variant, sha), self.measured_at[sha][wanted.name]
+  local own = found and result.case(found, wanted.name)
+  local fingerprint = own and own.status == "ok" and own.fingerprint
+  if not fingerprint and stored then
+    found, fingerprint = workspace:stored(stored.id), stored.fingerprint
+  end
+  -- Another compiler or machine is not the commit's doing, so the base is measured anew.
+  if found and fingerprint == wanted.fingerprint and not environment.change(found, head) then
+    return found
+  end
+end
+
+---A stored result serves as the base where nothing is timed, or where there is no other commit to run beside.
+---@param self bench.AgainstBase
+---@param case bench.Case
+---@param group bench.Group
+---@return bench.Result? base
+---@return bench.Result? doubtful one that would serve, but is of a series that has only now been linked
+local function stored_base(self, case, group)
+  local workspace, task, base = self.measurement.workspace, self.measurement.task, nil
+  local fingerprint, definition = workspace:fingerprint(case, task.variant)
+  if not task.revision and workspace.settings.base == "previous" then
+    base = previous_result(self, { name = case.name, fingerprint = fingerprint })
+  elseif group.revision and not group.variant and case.workload.timing == false then
+    base = result_at(self, { name = case.name, fingerprint = fingerprint }, group.revision.sha)
+  end
+  local stored = base and result.case(base, case.name)
+  if not stored or stored.overlay ~= self.measurement.overlay then
+    return nil
+  elseif task.revision and (stored.definition or stored.fingerprint) ~= definition then
+    return nil, base
+  end
+  return base
+end
+
+---@param rules bench.Rule[]
+---@param stored bench.Result
+---@param runner bench.Runner that has run the same commit
+---@return boolean
+local function gives_other_values(rules, stored, runner)
+  local context = contexts.new(nil, nil, { rules = rules, variant = stored.variant })
+  for _, case in ipairs(runner:results()) do
+    for _, decision in ipairs(judged_cases.first_look(context, result.case(stored, case.name), case)) do
+      if decision.row.status == "new" and decision.row.basis == "measured" then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---A benchmark that only the base's suite has is not run. Its empty result makes it `removed`.
+---@param measurement bench.Measurement
+---@param base bench.Result
+---@param build bench.Build
+---@return table<string, boolean> lacks the benchmarks that only the head's suites have
+local function compare_listings(measurement, base, build)
+  local lacks, workspace = {}, measurement.workspace
+  for _, listing in ipairs(build.failure and {} or measurement.listings) do
+    local found = workspace:discover(listing.case, build)
+    local has = found and tables.index(found, "name")
+    for name in pairs(listing.names) do
+      lacks[name] = has and not has[name]
+    end
+    for _, case in ipairs(found or {}) do
+      if not listing.names[case.name] and case_list.is_picked(workspace.settings.globs, case.name) then
+        table.insert(base.cases, Runner.blank_result(case))
+        measurement:match_for(base).cases[case.name] = true
+      end
+    end
+  end
+  measurement.listings = {}
+  return lacks
+end
+
+---Builds a group's base when its first case needs it.
+---@param self bench.AgainstBase
+---@param group bench.Group
+---@return bench.BuiltBase
+local function built_base(self, group)
+  local measurement = self.measurement
+  if not self.built[group] then
+    local build = measurement:obtain(group.revision, group.variant or measurement.task.variant)
+    local base = measurement:new_result("base", group.revision, build)
+    table.insert(measurement.bases, base)
+    self.built[group] = { result = base, build = build, lacks = compare_listings(measurement, base, build) }
+  end
+  return self.built[group]
+end
+
+---A base whose stored result served is built only for a confirmation.
+---@param measurement bench.Measurement
+---@param case bench.Case
+---@param group bench.Group
+---@return bench.Side? side nil if it cannot be run
+local function stored_side(measurement, case, group)
+  local build = group.revision and measurement:obtain(group.revision, measurement.task.variant)
+  if build and not build.failure then
+    return measurement:side(case, "base", group.revision, build)
+  end
+end
+
+---@param self bench.AgainstBase
+---@param case bench.Case
+---@param group bench.Group
+---@return bench.Group? instead the base to try next, if this one is broken
+local function measure_case(self, case, group)
+  local measurement, base = self.measurement, nil
+  local stored, doubtful = stored_base(self, case, group)
+  local head_side = measurement:side(case, "head", measurement.task.revision, measurement.build)
+  local sides = { head_side }
+  if group.revision and not stored then
+    base = built_base(self, group)
+    local instead = base.build.failure and group.instead and group.instead(case, false)
+    if instead then
+      return instead
+    elseif not base.build.failure and not base.lacks[case.name] then
+      table.insert(sides, 1, measurement:side(case, "base", group.revision, base.build))
+    end
+  end
+  local look = measurement:run(sides, base and not group.variant and base.result.commit or nil)
+  local head_runner, base_runner = look.session.runners[#sides], look.session.runners[#sides - 1]
+  if base_runner and head_runner:is_ok() and not base_runner:is_ok() and base_runner.result.runs == 0 then
+    local instead = group.instead and group.instead(case, true)
+    if instead then
+      return instead
+    end
+  end
+  if doubtful and base_runner and gives_other_values(measurement.workspace.settings.rules, doubtful, base_runner) then
+    measurement.workspace:unlink(case, measurement.task.variant)
+  end
+  local match = measurement:match_for(stored or base and base.result)
+  measurement:keep(measurement.head, head_runner, match)
+  if base and base_runner then
+    measurement:keep(base.result, base_runner, head_runner:is_ok() and match or nil)
+  end
+  measurement:add_confirmer(look, head_runner, match.base, base_runner, function()
+    local again = { tables.merge(head_side) }
+    again[1].finished = nil
+    if stored then
+      return tables.flatten({ stored_side(measurement, case, group) }, again)
+    end
+    return base_runner and base_runner:is_ok() and { sides[1], again[1] } or again
+  end)
+  measurement.follow_up:add(look)
+end
+
+---@param measurement bench.Measurement
+---@param cases bench.Case[] at least one
+local function against_base(measurement, cases)
+  local self = { measurement = measurement, built = {}, measured_at = {}, held_at = {} }
+  for _, group in ipairs(bases.assign(measurement.workspace, measurement.task, cases)) do
+    for _, case in ipairs(group.cases) do
+      local next_try = measure_case(self, case, group)
+      while next_try do
+        next_try = measure_case(self, case, next_try)
+      end
+      if collectgarbage "count" > LARGE_HEAP then
+        collectgarbage("incremental", 125)
+      end
+    end
+  end
+end
+
+return against_base

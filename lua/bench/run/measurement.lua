@@ -1,0 +1,193 @@
+-- What is measured for one commit: its result, those of its bases, and which cases are to be compared.
+local Confirmer = require "bench.run.confirmation"
+local FollowUp = require "bench.run.follow_up"
+local builds = require "bench.build"
+local case_list = require "bench.recipe.cases"
+local contexts = require "bench.judge.context"
+local layouts = require "bench.run.layouts"
+local log = require "bench.util.log"
+local machine = require "bench.measure.machine"
+local past_of = require "bench.run.past"
+local result = require "bench.core.result"
+local side_by_side = require "bench.measure.side_by_side"
+local system = require "bench.host.system"
+local tables = require "bench.util.tables"
+
+---The cases that one base, or none, is to be compared on.
+---@class bench.Match
+---@field base? bench.Result
+---@field cases table<string, boolean>
+---@field base_names? table<string, string>
+
+---@class bench.Measurement
+---@field head bench.Result
+---@field bases bench.Result[] those that were measured beside it
+---@field matches bench.Match[]
+---@field workspace bench.Workspace
+---@field task bench.Task
+---@field build bench.Build the head's
+---@field overlay? string
+---@field case_count integer of the whole result, also in a shard
+---@field progress bench.Progress
+---@field follow_up bench.FollowUp
+---@field listings { case: bench.Case, names: table }[] what the head's suites hold
+---@field private finished table<string, bench.Runner>
+---@field private contexts table<any, bench.JudgeContext> by base
+local Measurement = {}
+Measurement.__index = Measurement
+
+---@param workspace bench.Workspace
+---@param task bench.Task
+---@param finished? table<string, bench.Runner> untimed runs that were made in advance, by case
+---@return bench.Measurement
+function Measurement.new(workspace, task, finished)
+  local fields = { workspace = workspace, task = task, finished = finished or {}, follow_up = FollowUp.new() }
+  return setmetatable(tables.merge(fields, { bases = {}, matches = {}, listings = {}, contexts = {} }), Measurement)
+end
+
+---@param revision? bench.Revision
+---@param variant bench.Variant
+---@param relinkable? boolean
+---@return bench.Build
+function Measurement:obtain(revision, variant, relinkable)
+  local overlay_from = revision ~= self.task.revision and self.task.revision or nil
+  return self.workspace:build(revision, variant, overlay_from, relinkable)
+end
+
+---@param role "head"|"base"
+---@param revision? bench.Revision
+---@param build bench.Build
+---@return bench.Result
+function Measurement:new_result(role, revision, build)
+  local source, settings, shard = self.workspace.source, self.workspace.settings, self.task.shard
+  local in_history = role == "head" and settings.in_history and not build.dirty and not self.task.triage
+  return result.new {
+    project = settings.project,
+    variant = build.variant,
+    environment = settings.environment,
+    role = role,
+    commit = revision and revision.sha,
+    commit_info = revision and revision.commit,
+    position = revision and source.repository:position(revision.sha),
+    dirty = build.dirty,
+    in_history = in_history and not shard,
+    shard = shard and tables.merge(shard, { in_history = in_history }),
+    pull_request = settings.request and settings.request.number or nil,
+    triage = role == "head" and self.task.triage or nil,
+    toolchain = build.toolchain,
+    invocation = revision and role == "head" and settings.invocation or nil,
+    commit_url = revision and source:commit_url(settings.recipe.project.commit_url, revision.sha),
+    build_log = revision and not build.failure and build.dir .. ".log" or nil,
+    machine = machine.describe(),
+    bench_version = system.version,
+    metadata = build.metadata,
+    failure = build.failure,
+    status = build.status,
+  }
+end
+
+---@param case bench.Case
+---@param role "base"|"head"
+---@param revision? bench.Revision
+---@param build bench.Build
+---@return bench.Side
+function Measurement:side(case, role, revision, build)
+  local variant = builds.variant(self.workspace.settings.recipe.project, build.variant)
+  return {
+    variant = variant,
+    relinkable = revision and function()
+      return self:obtain(revision, variant, true)
+    end,
+    case = case,
+    role = role,
+    finished = role == "head" and self.finished[case.name] or nil,
+    build = build,
+    in_variant = function(name)
+      return self:obtain(revision, builds.variant(self.workspace.settings.recipe.project, name))
+    end,
+  }
+end
+
+---@param sides bench.Side[]
+---@param base_commit? string
+---@return bench.FirstLook look without confirmers
+function Measurement:run(sides, base_commit)
+  local settings, head = self.workspace.settings, sides[#sides]
+  local conditions = {
+    settings = settings,
+    store_dir = self.workspace.dir,
+    progress = self.progress,
+    limits = self.task.limits,
+    pairing = { suite = self.case_count, base_commit = base_commit },
+  }
+  local is_one_build = #sides > 1 and sides[1].build.dir == head.build.dir
+  if layouts.mode(settings, head.variant) ~= "always" or head.case.workload.timing == false or is_one_build then
+    return { session = side_by_side.run(conditions, sides), confirmers = {} }
+  end
+  local session, problem = layouts.run(conditions, sides)
+  if problem and session.runners[#sides]:is_ok() then
+    log.alert("the layout of %s is not varied: %s", head.case.name, problem)
+  end
+  return { session = session, confirmers = {} }
+end
+
+---@param look bench.FirstLook gains a confirmer, unless the case is to have none
+---@param runner bench.Runner of the head
+---@param base? bench.Result
+---@param base_runner? bench.Runner if the base was run beside it
+---@param sides fun(): bench.Side[]
+function Measurement:add_confirmer(look, runner, base, base_runner, sides)
+  if not runner:is_ok() or not side_by_side.effort(self.workspace.settings, runner.case.workload).confirm then
+    return
+  end
+  local partners = {}
+  if base_runner then
+    for _, pair in ipairs(runner:results_with(base_runner)) do
+      partners[pair[2].name] = pair[1]
+    end
+  elseif base then
+    for _, case in ipairs(runner:results()) do
+      partners[case.name] = result.case(base, case.name)
+    end
+    -- Times that were measured apart are judged by how all the cases moved.
+    look.needs_all_cases = runner.case.workload.timing ~= false
+  end
+  local workspace, key = self.workspace, base or "none"
+  self.contexts[key] = self.contexts[key]
+    or contexts.new(base, self.head, { rules = workspace.settings.rules, past = past_of(workspace, base, self.head) })
+  local fields =
+    { session = look.session, runner = runner, context = self.contexts[key], base_cases = partners, sides = sides }
+  table.insert(look.confirmers, Confirmer.new(fields))
+end
+
+---@param subject bench.Result
+---@param runner bench.Runner
+---@param match? bench.Match gains the names of the cases
+function Measurement:keep(subject, runner, match)
+  local settings = self.workspace.settings
+  local fingerprint, definition =
+    self.workspace:fingerprint(runner.case, builds.variant(settings.recipe.project, subject.variant))
+  for index, measured in ipairs(runner:results()) do
+    measured.fingerprint, measured.overlay = fingerprint, self.overlay
+    measured.definition = definition ~= fingerprint and definition or nil
+    table.insert(subject.cases, measured)
+    -- A harness runs all of its benchmarks, whichever were asked for.
+    if match and (index == 1 or case_list.is_benchmark_picked(settings.globs, measured.name, runner.case.name)) then
+      match.cases[measured.name] = true
+    end
+  end
+end
+
+---@param base? bench.Result
+---@return bench.Match
+function Measurement:match_for(base)
+  for _, match in ipairs(self.matches) do
+    if (match.base and match.base.id) == (base and base.id) and not match.base_names then
+      return match
+    end
+  end
+  table.insert(self.matches, { base = base, cases = {} })
+  return self.matches[#self.matches]
+end
+
+return Measurement

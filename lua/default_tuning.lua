@@ -1,0 +1,95 @@
+-- The constants of bench's methods, which hold for every row. Those that a rule can set for some rows are in
+-- default_rules.lua. After a change here, `./dev speed calibration steps imported` shows what it did.
+return {
+  judge = {
+    runs_with_peak_memory = 0.9, -- the share that must have it, or else peak_rss stands for it
+    runs_for_robust_spread = 5,
+    runs_behind_an_error = 30, -- assumed where a harness gives only a value and its error
+    vague_factor = 2, -- an interval that allows for this factor says nothing
+  },
+
+  stopping = {
+    max_runs = 200,
+    budget = 30, -- seconds for a case
+    fast = 4, -- --fast divides those two by this
+    min_runs = 3, -- for a case that is too slow for its budget
+    few_pairs = 5, -- for such a case, if it is still undecided
+    runs_alone = 10, -- with nothing to compare with, a rough level is enough
+    confirmation_times = 2, -- the pairs and the time of the first measurement
+    runs_to_settle = 20, -- the fewest that a first measurement counts as, for that
+    precision_over_change = 3, -- `precision` ends no row whose change is within this factor of it
+    most_tries = 3, -- runs that leave a case undecided, before its base moves on
+  },
+
+  drift = { fewest_cases = 5, usual_quantile = 0.75 },
+
+  sign = {
+    -- Of the allowed chance of error, this much may go on the earliest looks, and this much is spread evenly
+    -- up to the last pair. The rest is a margin.
+    early_share = 0.2,
+    later_share = 0.6,
+    fewest_for_t = 3, -- pairs
+    looks_of_t = 3, -- after the third, fourth and fifth
+    -- No noise makes one side this many times as slow in every pair, and that many in most.
+    plain_in_each = 2,
+    plain_in_most = 5,
+  },
+
+  -- A change must pass the least of these multiples: of the largest move the other way, of the usual move,
+  -- and of its own runs' spread. They were chosen on two of the recorded traces, gzip and sort.
+  welch = { opposite = 1.1, usual = 3, spreads = 20 },
+
+  history = {
+    cap = 2.5, -- deviations that one move counts as, at most
+    near = 0.25, -- of the change: a value as near to a level is at that level
+  },
+
+  quantile = { runs_beyond = 10 },
+
+  levels = {
+    worth_a_look = 2, -- a gain in log-likelihood
+    plain = 10, -- a step of this many deviations needs only a few values on each side
+    window = 100, -- values on each side that a step is sized by
+    enough = 40, -- values to learn the shape of their noise from
+    -- A step counts if it has the first chance within so many commits, or the second within so many.
+    near = 3,
+    chance_near = 0.65,
+    far = 12,
+    chance_far = 0.95,
+    least_chance = 0.01, -- of the commit at which it is placed
+    sure = 0.9, -- a chance from which the commits around a step can hold another
+    as_likely = 20, -- a commit that is less likely by under this factor is named too
+    -- The model of the noise, in deviations.
+    fineness = 16,
+    most_levels = 400,
+    widths = { 0.5, 0.25, 0.15, 0.1 }, -- that smooth the residuals, in one round after the other
+    values_for_width = 200, -- with fewer, they are wider
+    least_jump = 0.3,
+    jump_reach = 16,
+    outlier_density = 0.003,
+    -- Creep.
+    cost_of_a_step = 1.5, -- against a slope that fits as well
+    fewest_for_creep = 8,
+    creep_correlation = 0.95, -- or else so many standard errors:
+    creep_errors = 4.5,
+    creep_thresholds = 2, -- its size
+  },
+
+  findings = {
+    -- So many of the series with one unit must move at once for the environment to get the blame.
+    environment_share = 0.8,
+    environment_series = 3,
+    -- Shares of a move's size.
+    doubt_of_a_step = 1 / 4,
+    most_doubt_of_a_fix = 1 / 3,
+    most_left_by_a_fix = 1 / 2,
+  },
+
+  bisect = {
+    alpha = 0.01,
+    attempts = 3,
+    more_effort = 4, -- times the usual, for a step that the usual leaves undecided
+  },
+
+  explain = { alpha = 0.02 }, -- that any function is named although none has changed
+}
