@@ -24,6 +24,8 @@ local text = require "bench.util.text"
 ---@field result bench.result
 ---@field spreadsheet bench.spreadsheet
 ---@field cargo_log bench.CargoLog
+---@field asv_config bench.asv_config
+---@field toml bench.toml
 ---@field load_summary bench.load_summary
 ---@field summary bench.summary
 ---@field terminal bench.terminal
@@ -132,6 +134,8 @@ local MODULES = {
   result = "bench.core.result",
   spreadsheet = "bench.read.spreadsheet",
   cargo_log = "bench.read.cargo_log",
+  asv_config = "bench.read.asv_config",
+  toml = "bench.util.toml",
   load_summary = "bench.read.load_summary",
   summary = "bench.report.summary",
   terminal = "bench.report.terminal",

@@ -28,6 +28,7 @@ local LEAST_SPACE = 1 << 16 -- bytes
 ---@field dirty? boolean
 ---@field variant string
 ---@field env table<string, any> what the recipe sets for the build and its workloads
+---@field is_overlaid? boolean some of its files are another commit's
 ---@field notes_links? boolean bench can link its programs again
 ---@field only_copies? boolean its layout is varied by copying its programs
 ---@field relink? bench.Step the recipe's command that does so
@@ -44,9 +45,12 @@ local digests = {}
 ---@return bench.Variant
 function builds.variant(project, name)
   local variants = tables.merge({ default = project }, project.variants)
+  if name == project.default_variant and not variants[name] then
+    name = "default"
+  end
   local variant = variants[name]
   if not variant then
-    local names = tables.keys(variants)
+    local names = tables.flatten(tables.keys(variants), project.default_variant)
     errors.usage('the recipe has no variant "%s"%s (it has %s)', name, text.suggest(name, names), text.some(names, 10))
   end
   local flags = variant.flags or project.flags or {}
@@ -248,6 +252,7 @@ function builds.obtain(order, in_use)
   local may_inherit = order.recipe.project.incremental and is_plain and lineage or nil
   local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
   local build = new_build(order.recipe, order.variant, dir)
+  build.is_overlaid = overlay ~= nil
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
   -- Not a placeholder, which would change what git reads in HEAD^{commit}.
   build.env.BENCH_COMMIT = build.env.BENCH_COMMIT == nil and revision.sha or build.env.BENCH_COMMIT

@@ -1,11 +1,11 @@
 local Report = require "bench.report"
-local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local flags = require "bench.cli.flags"
 local judge = require "bench.judge"
 local log = require "bench.util.log"
 local operands = require "bench.import.operands"
 local output = require "bench.cli.output"
+local picks = require "bench.recipe.picks"
 local rule_lists = require "bench.recipe.rules"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -50,7 +50,7 @@ function compare.run(options)
   -- What a broken file held is unknown, not added or removed.
   local function is_left_out(name)
     local file = name:match "^[^:]*"
-    return broken[file] or broken[file .. ".gz"] or broken[file .. ".GZ"] or not cases.is_picked(options.k, name)
+    return broken[file] or broken[file .. ".gz"] or broken[file .. ".GZ"] or not picks.includes(options.k, name)
   end
   local status = next(broken) and errors.USAGE or 0
   local report = Report.new()

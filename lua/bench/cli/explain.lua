@@ -1,6 +1,5 @@
 local Workspace = require "bench.run.workspace"
 local artifacts = require "bench.store.artifacts"
-local case_list = require "bench.recipe.cases"
 local document = require "bench.report.document"
 local errors = require "bench.util.errors"
 local explaining = require "bench.triage.explaining"
@@ -11,6 +10,7 @@ local judged_rows = require "bench.judge.rows"
 local measure_commit = require "bench.run.measure_commit"
 local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
+local picks = require "bench.recipe.picks"
 local planning = require "bench.run.planning"
 local process = require "bench.process"
 local result = require "bench.core.result"
@@ -103,7 +103,7 @@ local function row_to_explain(rows, options)
     return row.base and row.head
   end)
   local picked = tables.filter(measured, function(row)
-    return case_list.is_picked(options.k, row.case)
+    return picks.includes(options.k, row.case)
   end)
   local names = tables.keys(tables.index(picked[1] and picked or measured, "case"))
   if #names > 1 then

@@ -3,6 +3,7 @@ local cases = require "bench.recipe.cases"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
+local picks = require "bench.recipe.picks"
 local recipes = require "bench.recipe"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -45,8 +46,7 @@ function picking.recipes(paths, options)
   if #picked == 0 and status == 0 and #names == 0 then
     errors.usage("%s declares no workload", table.concat(paths, ", "))
   elseif #picked == 0 and status == 0 then
-    local asked = table.concat(tables.extend(tables.slice(options.k or {}, 1), options.tag), ", ")
-    errors.usage('no case matches "%s"%s (there are %s)', asked, text.suggest(asked, names), text.some(names, 8))
+    errors.usage("no case matches %s", picks.none_of(tables.flatten(options.k, options.tag), names))
   end
   check_options(options, read)
   return picked, status
@@ -58,7 +58,7 @@ end
 function picking.cases(subject, globs)
   return tables.merge(subject, {
     cases = tables.filter(subject.cases, function(case)
-      return cases.is_picked(globs, case.name)
+      return picks.includes(globs, case.name)
     end),
   })
 end

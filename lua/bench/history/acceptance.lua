@@ -1,8 +1,8 @@
 -- Marks open regressions as accepted: those of findings, and those of a comparison that is part of none.
-local cases = require "bench.recipe.cases"
 local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
 local findings = require "bench.history.findings"
+local picks = require "bench.recipe.picks"
 local remembered = require "bench.store.findings"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
@@ -29,7 +29,7 @@ end
 ---@param query bench.TrendQuery
 ---@return boolean
 local function is_picked(row, query)
-  return cases.is_picked(query.k or {}, row.case) and cases.is_picked(query.metric or {}, row.metric)
+  return picks.includes(query.k or {}, row.case) and picks.includes(query.metric or {}, row.metric)
 end
 
 ---@param store bench.Store

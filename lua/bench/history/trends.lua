@@ -1,8 +1,8 @@
 -- Gathers the store's series, with the steps and creep in each.
 local OutlineCache = require "bench.store.outlines"
-local cases = require "bench.recipe.cases"
 local log = require "bench.util.log"
 local outline = require "bench.history.outline"
+local picks = require "bench.recipe.picks"
 local process = require "bench.process"
 local rules = require "bench.judge.rules"
 local series = require "bench.store.series"
@@ -73,7 +73,7 @@ function trends.each(store, query, rule_list, visit)
   local cache <close> = OutlineCache.new(store)
   for _, one in ipairs(series.list(store, query)) do
     process.check_interrupt()
-    local is_picked = cases.is_picked(query.k or {}, one.case_name) and cases.is_picked(metrics, one.metric)
+    local is_picked = picks.includes(query.k or {}, one.case_name) and picks.includes(metrics, one.metric)
     local case = is_picked and (query.key or one.key) == one.key and series.last_case(store, one, last_read)
     if case then
       local row, scope = trials.describe(one.metric, nil, case, one.variant), trends.scope_name(one)

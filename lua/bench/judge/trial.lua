@@ -36,6 +36,20 @@ local function lacks_peak_memory(case)
   return not metric or metric.runs ~= nil and #metric.runs < (case.runs or 0) * tuning.judge.runs_with_peak_memory
 end
 
+---A run may be just long enough for peak_memory in one measurement and not in the next, so a confirmation
+---keeps the choice of the measurement that it confirms.
+---@param base? bench.CaseResult
+---@param head? bench.CaseResult
+---@return string name of the metric that stands for the case's memory
+function trials.memory_metric(base, head)
+  if head and head.pairing and head.pairing.memory then
+    return head.pairing.memory
+  elseif lacks_peak_memory(base) or lacks_peak_memory(head) then
+    return "peak_rss"
+  end
+  return "peak_memory"
+end
+
 ---A row with what is known before any values are looked at.
 ---@param name string
 ---@param base? bench.CaseResult
@@ -62,7 +76,7 @@ function trials.describe(name, base, head, variant)
     machine_wide = metric.machine_wide,
     source = metric.source,
   }
-  if name == ((lacks_peak_memory(base) or lacks_peak_memory(head)) and "peak_rss" or "peak_memory") then
+  if name == trials.memory_metric(base, head) then
     about.stands_for = "peak_memory"
   end
   return about

@@ -4,6 +4,7 @@ local counters = require "bench.counters"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
+local origin = require "bench.measure.origin"
 local result = require "bench.core.result"
 local samples = require "bench.measure.sample"
 local suite = require "bench.measure.suite"
@@ -37,6 +38,9 @@ local function read_benchmarks(runner, sample, run)
   local shown = workload.output or "its output"
   local benchmarks, problem =
     suite.read(workload.format, runner:output_path(), shown, { case = runner.case.name, printed = runner.printed })
+  if benchmarks then
+    benchmarks, problem = origin.of_answers(runner.case, benchmarks)
+  end
   if not benchmarks then
     return problem
   end

@@ -27,11 +27,13 @@ local rounds = {}
 ---@field is_confirmation? boolean no two rounds may share a process
 ---@field sample_time? number in place of the workload's
 ---@field go_on fun(done: integer, elapsed: number): boolean whether to run another round
+---@field needs_memory? fun(): boolean whether the memory of a harness's call is still undecided
 ---@field each? fun(runner: bench.Runner) in place of a measured run
 ---@field afterwards? fun() called while the runners are still set up
 
 local MAX_PADDING, MOST_TURNS = 4096, 15
 local ROUNDS_TO_DECIDE, MOST_ROUNDS_OF_A_SERVICE = 12, 4
+local FIRST_ROUNDS_OF_MEMORY = 3
 local BUSY = 0.5 -- of the cores
 
 ---@generic T
@@ -78,20 +80,21 @@ end
 
 ---Workers that serve few rounds take several turns in each, which cost little beside their start.
 ---@param runners bench.Runner[]
----@param number integer of the round
+---@param settings bench.RoundSettings
 ---@param seconds number
-local function run_repeatedly(runners, number, seconds)
+local function run_repeatedly(runners, settings, seconds)
   local taken, began = {}, process.now()
-  for _ = 1, MOST_TURNS do
+  for turn = 1, MOST_TURNS do
+    local memory = turn == 1 and settings.memory or nil
     for _, runner in ipairs(rounds.shuffle(working(runners))) do
-      taken[runner] = tables.extend(taken[runner] or {}, { runs.run(runner, {}) })
+      taken[runner] = tables.extend(taken[runner] or {}, { runs.run(runner, { memory = memory }) })
     end
     if process.now() - began > seconds then
       break
     end
   end
   for _, runner in ipairs(working(runners)) do
-    runs.add_run(runner, samples.median(taken[runner]), number)
+    runs.add_run(runner, samples.median(taken[runner]), settings.number)
   end
 end
 
@@ -182,6 +185,18 @@ local function vary(layouts)
   end
 end
 
+---It costs a call more, and a garbage collection.
+---@param runners bench.Runner[]
+---@param schedule bench.Schedule
+---@param round integer
+---@return boolean
+local function watches_memory(runners, schedule, round)
+  if not runners[#runners].case.workload.call_memory then
+    return false
+  end
+  return round <= FIRST_ROUNDS_OF_MEMORY or schedule.needs_memory ~= nil and schedule.needs_memory()
+end
+
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 ---@return string? layout_problem
@@ -216,6 +231,7 @@ local function run_all(runners, schedule)
     local settings = {
       number = done,
       trace = schedule.trace,
+      memory = watches_memory(runners, schedule, done) or nil,
       cpu = is_duet and cpus[#cpus] or nil,
       -- The environment's size sets the stack's alignment, which can favour one build for good.
       padding = schedule.timed and "BENCH_PADDING=" .. ("x"):rep(math.random(0, MAX_PADDING - 1)) or nil,
@@ -223,7 +239,7 @@ local function run_all(runners, schedule)
     if is_duet then
       run_together(order, settings)
     elseif order[1] and order[1].worker and order[1].worker.team.measurement then
-      run_repeatedly(order, done, order[1].worker.team.starting / 4)
+      run_repeatedly(order, settings, order[1].worker.team.starting / 4)
     else
       for _, runner in ipairs(order) do
         (schedule.each or runs.run)(runner, settings)

@@ -46,6 +46,7 @@ end
 ---@field trace? boolean
 ---@field padding? string a variable that changes the environment's size
 ---@field values? table<string, number> in place of the process's counters
+---@field memory? boolean the harness is to watch one more call, for its memory
 ---@field number? integer the run's number; a warm-up has none
 
 ---@param runner bench.Runner
@@ -55,12 +56,13 @@ function runs.start(runner, settings)
   if runner.load and not settings.number then
     return process.start(runner.load:command(true), runner.options)
   end
-  local key = (settings.cpu or -1) * 2 + (settings.trace and 1 or 0)
+  local key = ("%s %s %s"):format(settings.cpu, settings.trace, settings.memory)
   runner.prepared[key] = runner.prepared[key]
     or process.prepare(
       runner.command,
       tables.merge(runner.options, {
         cpu = settings.cpu,
+        env = settings.memory and tables.merge(runner.options.env, { BENCH_CALL_MEMORY = "1" }) or nil,
         -- The recipe's timeout was meant for a run that has a core to itself.
         timeout = runner.result.auto_duet and runner.place.timeout * 2 or nil,
         trace = settings.trace and runner.folder .. "/trace" or nil,
@@ -148,6 +150,7 @@ function runs.run(runner, settings)
     iterations = values.iterations or 1,
     seconds = values.sample_time,
     output = runner:output_path(),
+    memory = settings.memory,
   }, runner.place.timeout)
   os.rename(runner.worker.folder .. "/metrics", runner.place.env.BENCH_METRICS)
   return runs.finish(runner, outcome, tables.merge(settings, { values = measured }))

@@ -232,7 +232,17 @@ local function take_turns(session, limits, schedule, to_run)
       schedule.afterwards()
     end
   end
-  local whole = { go_on = go_on, afterwards = afterwards, layouts = conditions.layouts, done = session.done }
+  local function needs_memory()
+    local now = standing()
+    return now ~= nil and tables.index(now.undecided, "metric").call_peak_memory ~= nil
+  end
+  local whole = {
+    go_on = go_on,
+    afterwards = afterwards,
+    needs_memory = needs_memory,
+    layouts = conditions.layouts,
+    done = session.done,
+  }
   session.layout_problem = rounds.run(to_run, tables.merge(schedule, whole))
   conditions.progress:finish()
 end

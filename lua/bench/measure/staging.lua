@@ -8,6 +8,7 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local machine = require "bench.measure.machine"
 local native = require "bench.build.native"
+local origin = require "bench.measure.origin"
 local placeholders = require "bench.recipe.placeholders"
 local step = require "bench.recipe.step"
 local system = require "bench.host.system"
@@ -59,6 +60,9 @@ function staging.make_place(runner)
     timeout = workload.timeout --[[@as number]] or DEFAULT_TIMEOUT,
     log = runner.folder .. "/log",
   }
+  if case.suite then
+    runner.place.env.BENCH_OWN_CODE = table.concat(origin.folders(runner), "\n")
+  end
 end
 
 ---@param runner bench.Runner
@@ -81,6 +85,7 @@ function staging.prepare_command(runner)
   runner.own_program = (
     program:find(runner.build.dir .. "/", 1, true) == 1 or program:find(runner:state_folder(), 1, true) == 1
   ) and native.is_program(program)
+  runner:fail(origin.of_program(runner, placeholders.fill(tostring(first_word), place.values)))
   local storage, device = machine.storage(runner.dataset or runner.scratch_parent or place.cwd)
   local is_read = workload.parse or workload.format and not workload.output
   local events, codes = counters.usable_events(workload.events)

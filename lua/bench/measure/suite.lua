@@ -52,6 +52,24 @@ function suite.read(format, path, shown, run)
   return benchmarks
 end
 
+---@param version string
+---@return string key that sorts as the versions do
+local function sortable(version)
+  return (version:gsub("%d+", function(number)
+    return ("%10s"):format(number)
+  end))
+end
+
+---Refuses a harness that is too old.
+---@param harness string
+---@param version? string nil if it is not known
+---@param least string
+local function needs(harness, version, least)
+  if version and sortable(version) < sortable(least) then
+    errors.usage("bench needs %s %s or later, and this is %s", harness, least, version)
+  end
+end
+
 ---@param case bench.Case
 ---@param build bench.Build
 ---@param log_path string
@@ -90,10 +108,11 @@ local function list(case, build, log_path)
     local benchmarks, problem = suite.read(format, path, fs.name(path))
     return benchmarks or errors.usage("%s", problem)
   end
+  local tools = { run = run, read = read, folder = folder, needs = needs }
   local is_function = type(discover) == "function"
   local ok, listed = errors.try(
     is_function and discover or run --[[@as function]],
-    is_function and cases.context(case, tables.merge(places, { run = run, read = read, folder = folder })) or discover
+    is_function and cases.context(case, tables.merge(places, tools)) or discover
   )
   process.check_interrupt()
   local entries = ok
@@ -123,7 +142,7 @@ function suite.discover(case, build, store_dir)
     return nil, step.failure(problem or "", fs.exists(log_path) and log_path or nil)
   end
   fs.remove(log_path)
-  local found = {}
+  local found, listed = {}, {}
   for number, same in
     ipairs(tables.group(entries, function(entry)
       return entry.name
@@ -133,11 +152,14 @@ function suite.discover(case, build, store_dir)
     local id = type(same[1].benchmark) == "string" and same[1].benchmark or name
     local values = tables.merge(same[1], { benchmark = id, benchmark_pattern = text.escape_regex(id) })
     local own = type(values.workload) == "table" and values.workload or nil
+    listed[id], listed[values.answer or id] = true, true
     values.name, values.workload = nil, not own and values.workload or nil
     found[number] = tables.merge(case, {
       name = text.one_line(case.workload.prefix == false and name or case.name .. "/" .. name),
       workload = own and tables.merge(case.workload, own),
       suite = case.name,
+      whole_suite = case,
+      listed = listed,
       values = values,
       number = number,
     })

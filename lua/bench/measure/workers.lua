@@ -18,6 +18,7 @@ local START_ALLOWANCE = 30 -- seconds, beyond which more teams start only as the
 -- In a confirmation a team serves one round; or, if it is slow to start, one for each so many seconds of that.
 local SECONDS_FOR_A_ROUND, MOST_ROUNDS = 2, 4
 local LOAD_TIMEOUT = 600
+local GRACE = 30 -- seconds in which a worker that is stopped takes its fixtures down
 
 -- These count on a process that starts with each run.
 local NEED_A_PROCESS = text.words "setup before_each service parse stdin events cache sync"
@@ -93,7 +94,10 @@ local function start_team(orders)
     local env = tables.merge({ PYTHONHASHSEED = seed }, order.options.env)
     env.BENCH_TURNS, env.BENCH_METRICS = folder, folder .. "/metrics"
     local log = folder .. "/log"
-    local job = process.start(order.command, tables.merge(order.options, { env = env, stdout = log, stderr = log }))
+    local job = process.start(
+      order.command,
+      tables.merge(order.options, { env = env, stdout = log, stderr = log, grace = GRACE })
+    )
     local worker = setmetatable({ folder = folder, log = log, team = team, job = job, peak_rss = 0 }, Worker)
     -- Opened both ways, a named pipe neither waits for the other end nor ends with it.
     worker.requests = errors.must(io.open(folder .. "/requests", "r+"))
@@ -135,7 +139,7 @@ function Worker:answer(timeout)
   return self.failure or { code = 0, unpaired_marks = 0 }
 end
 
----@param request { benchmark?: string, iterations: integer, seconds?: number, output: string }
+---@param request { benchmark?: string, iterations: integer, seconds?: number, output: string, memory?: boolean }
 ---@param timeout number
 ---@return bench.Outcome outcome
 ---@return table<string, number> values that the worker has measured besides its output

@@ -4,6 +4,7 @@ local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local fingerprints = require "bench.core.fingerprint"
 local fs = require "bench.fs"
+local picks = require "bench.recipe.picks"
 local placeholders = require "bench.recipe.placeholders"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -22,6 +23,8 @@ local cases = {}
 ---@field fingerprint string
 ---@field has_code? boolean its fingerprint covers more than plain data
 ---@field suite? string the name of the case that discovered it
+---@field whole_suite? bench.Case that case
+---@field listed? table<string, boolean> the harness's own names for all benchmarks of its suite
 ---@field number? integer its place in the suite
 ---@field values? table<string, string> more placeholders, from discovery
 
@@ -197,7 +200,9 @@ local function new_case(recipe, workload, params, dataset)
     service = workload.service and workload.service.command,
   })
   local fingerprint, is_plain = fingerprints.with_kind(definition)
-  case.fingerprint, case.has_code = fingerprint, case.has_code or not is_plain or definition.scripts ~= nil
+  -- A suite's commands are bench's own code.
+  local has_code = not is_plain or definition.scripts ~= nil or workload.discover ~= nil
+  case.fingerprint, case.has_code = fingerprint, case.has_code or has_code
   return case
 end
 
@@ -237,31 +242,13 @@ function cases.expand(recipe)
   return all
 end
 
----A glob picks a case by its name, by its workload's, or by its own name within a suite.
----@param globs string[]
----@param name string
----@return boolean
-function cases.is_picked(globs, name)
-  for _, glob in ipairs(globs) do
-    if
-      text.matches(glob, name)
-      or text.matches(glob, name:match "^[^[]*")
-      or text.matches(glob, name:match "^[^/]*")
-      or text.matches(glob, name:match "/(.*)$" or name)
-    then
-      return true
-    end
-  end
-  return #globs == 0
-end
-
 ---A suite's benchmark is picked by its own name, or with the whole suite.
 ---@param globs string[]
 ---@param name string
 ---@param suite string
 ---@return boolean
 function cases.is_benchmark_picked(globs, name, suite)
-  return cases.is_picked(globs, name) or cases.is_picked(globs, suite)
+  return picks.includes(globs, name) or picks.includes(globs, suite)
 end
 
 ---A suite's benchmarks are known only once it is built, so it is kept if a glob may mean one of them.
@@ -273,11 +260,11 @@ function cases.select(all, globs, tags)
   local names = tables.pluck(all, "name")
   local unmatched = tables.filter(globs, function(glob)
     return #tables.filter(names, function(name)
-      return cases.is_picked({ glob }, name)
+      return picks.includes({ glob }, name)
     end) == 0
   end)
   return tables.filter(all, function(case)
-    local workload, picked, tagged = case.workload, cases.is_picked(globs, case.name), not tags or #tags == 0
+    local workload, picked, tagged = case.workload, picks.includes(globs, case.name), not tags or #tags == 0
     for _, tag in ipairs(tags or {}) do
       tagged = tagged or tables.contains(workload.tags or {}, tag)
     end

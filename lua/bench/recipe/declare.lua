@@ -139,6 +139,9 @@ function declare.suite(suite, given)
   end
   -- The worker does what the suite's own command does.
   local workload = tables.merge(made, given.command and { worker = false } or nil, given)
+  if made.env and type(given.env) == "table" then
+    workload.env = tables.merge(made.env, given.env)
+  end
   for _, name in tables.each(suite.options) do
     workload[name] = nil
   end
@@ -151,13 +154,24 @@ end
 ---@param recipe bench.Recipe
 function declare.complete_project(recipe)
   local own, suggested = recipe.project, recipe.suggested
-  if suggested then
-    local source = not own.repo
-      and suggested.repo
-      and { name = suggested.name, repo = suggested.repo, ref = suggested.ref }
-    local builds = (own.repo or source) and not own.build and { build = suggested.build, path = suggested.path }
-    recipe.project = tables.merge({ where = suggested.where }, source or nil, builds or nil, own)
+  if not suggested then
+    return
   end
+  local project = tables.merge({ where = suggested.where }, own)
+  if not own.repo and suggested.repo then
+    project = tables.merge({ name = suggested.name, repo = suggested.repo, ref = suggested.ref }, project)
+  end
+  -- A suite's variants are ways of its own build, or else only sets of variables.
+  local takes_build = project.repo and not own.build
+  if takes_build then
+    project = tables.merge({ build = suggested.build, path = suggested.path }, project)
+  end
+  if takes_build or not suggested.build then
+    project.env = suggested.env and tables.merge(suggested.env, own.env) or own.env
+    project.variants = suggested.variants and tables.merge(suggested.variants, own.variants) or own.variants
+    project.default_variant = own.default_variant or suggested.default_variant
+  end
+  recipe.project = project
 end
 
 ---An amount in another unit than its metric's would never apply.

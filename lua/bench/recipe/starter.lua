@@ -1,7 +1,8 @@
 -- Composes a first recipe that suits the project's build system.
-local fs = require "bench.fs"
 local found_suites = require "bench.recipe.found_suites"
+local fs = require "bench.fs"
 local git = require "bench.git"
+local python_starter = require "bench.recipe.python_starter"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -46,13 +47,6 @@ local function python_import(folder)
   return "start-up", '{ "python", "-I", "-c", "pass" }'
 end
 
-local PIP_INSTALL = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet "
-local PYTHON_FIELDS = [[
-  -- Each commit has an environment of its own, so `python` imports that commit and no other copy.
-  path = { ".venv/bin" },
-  env = { PYTHONPATH = false },
-]]
-
 -- A Makefile comes last: beside another build system it is mostly a list of chores.
 ---@type bench.Starter[]
 local SYSTEMS = {
@@ -60,9 +54,9 @@ local SYSTEMS = {
   { files = { "go.mod" }, build = "go build ./... && GOBIN=$PWD/bin go install ./...", workload = build_size },
   {
     files = { "pyproject.toml", "setup.py" },
-    build = PIP_INSTALL .. ".",
+    build = python_starter.INSTALL .. ".",
     workload = python_import,
-    more = PYTHON_FIELDS,
+    more = python_starter.FIELDS,
   },
   {
     files = { "CMakeLists.txt" },
@@ -108,6 +102,11 @@ bench.project {
 bench.plan { base = "previous", duet = "auto", triage = true, explain = true }
 ]]
 
+local OVERLAY = [[
+  -- A base runs the head's benchmarks, so an edit to one is not taken for a change in the code.
+  overlay = %s,
+]]
+
 local WORKLOAD = [[
 -- Replace this with commands whose speed matters. %s
 bench.workload {
@@ -115,18 +114,6 @@ bench.workload {
   command = %s,
 %s}
 %s]]
-
----The extras that a project's benchmarks are likely to need.
----@param top string
----@return string requirement for pip
-local function with_extras(top)
-  local section = (fs.read(top .. "/pyproject.toml") or ""):match "\n%[project%.optional%-dependencies%](.*)$" or ""
-  local extras = {}
-  for name in section:gsub("\n%[.*$", ""):gmatch "\n([%w_-]+)%s*=" do
-    tables.append(extras, (name:find "^bench" or name:find "^test") and name)
-  end
-  return extras[1] and ("'.[%s]'"):format(table.concat(extras, ",")) or "."
-end
 
 ---@param top string
 ---@param suites bench.StarterSuite[]
@@ -136,8 +123,8 @@ local function for_suites(top, suites)
   local own = tables.filter(suites, function(suite)
     return suite.builds_itself
   end)[1]
-  local builds, packages, more, declarations =
-    {}, {}, "", { "-- The project's own benchmarks. `bench list` names them.\n" }
+  local builds, packages, overlay, more = {}, {}, {}, ""
+  local declarations = { "-- The project's own benchmarks. `bench list` names them.\n" }
   for _, suite in ipairs(suites) do
     local declaration = found_suites.declaration(suite)
     if own and suite ~= own then
@@ -146,14 +133,16 @@ local function for_suites(top, suites)
       local system = not suite.build and not suite.python_packages and detect { top }
       tables.append(builds, suite.build or system and system.build)
       tables.extend(packages, suite.python_packages)
+      tables.extend(overlay, suite.overlay)
     end
     declarations[#declarations + 1] = declaration
   end
-  local setup = fs.read(top .. "/pyproject.toml") or ""
-  local is_package = setup:find "%[build%-system%]" or setup:find "%[project%]" or fs.exists(top .. "/setup.py")
-  if packages[1] and is_package then
-    builds[#builds + 1], more =
-      ("%s%s %s"):format(PIP_INSTALL, with_extras(top), table.concat(packages, " ")), PYTHON_FIELDS
+  local install = packages[1] and python_starter.build(top, packages)
+  if install then
+    builds[#builds + 1], more = install, python_starter.FIELDS
+  end
+  if overlay[1] then
+    more = more .. OVERLAY:format(found_suites.spelt(overlay))
   end
   return (builds[1] and ("  build = %q,\n"):format(table.concat(builds, " && ")) or "") .. more,
     table.concat(declarations)

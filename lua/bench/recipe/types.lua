@@ -18,6 +18,7 @@
 ---@field ref? string
 ---@field path? string[] folders of the build that come first in $PATH
 ---@field variants? table<string, bench.Variant>
+---@field default_variant? string another name for "default"
 ---@field build_timeout? number|string
 ---@field max_build_size? number|string
 ---@field overlay? string[]
@@ -103,6 +104,8 @@
 ---@field discover? bench.Command|fun(case: bench.Context): (string|table)[]
 ---@field prefix? boolean false names the benchmarks without the workload's name in front
 ---@field sample_time? number|string how long the harness is asked to measure in one run
+---@field call_memory? boolean its harness can watch the memory of one call
+---@field check_origin? boolean false lets it load the project's code from outside the build
 ---@field worker? bench.Step|false a process that stays, and takes the runs as turns
 ---@field defaults? bench.Effort which the plan beats
 ---@field events? string[]

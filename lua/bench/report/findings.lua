@@ -1,4 +1,5 @@
 -- Findings in words: in full for a mail or an issue, and in a line or two for a list.
+local case_names = require "bench.report.case_names"
 local explanations = require "bench.report.explanations"
 local markdown = require "bench.report.markdown"
 local result = require "bench.core.result"
@@ -70,7 +71,8 @@ end
 ---@return string words on its worst row, and how many more it has
 function findings.worst(finding)
   local row, more = finding.rows[1], #finding.rows - 1
-  local words = ("%s %s %s"):format(text.shorten(row.case, 70), summary.metric(row), (summary.change(row)))
+  local name = case_names.shorten(row.case, 100, tables.pluck(finding.rows, "case"))
+  local words = ("%s %s %s"):format(name, summary.metric(row), (summary.change(row)))
   local creep = row.kind == "creep" and " by creep" or ""
   return text.one_line(text.trim(words) .. creep .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
 end
@@ -153,10 +155,11 @@ function findings.markdown(finding, most)
   local blocks, remark =
     { title:format(state, place, markdown.code(finding.project), markdown.code(finding.id)) }, findings.remark(finding)
   tables.append(blocks, remark and markdown.line((remark:gsub("^.", string.upper)) .. "."))
+  local names = tables.pluck(labelled(finding), "case")
   local cells = tables.map(tables.slice(labelled(finding), 1, most), function(row)
     local change, interval = summary.change(row)
     return {
-      markdown.code(text.shorten(row.case, 150), true),
+      markdown.code(case_names.shorten(row.case, 150, names), true),
       markdown.code(text.shorten(summary.metric(row), 80), true),
       markdown.plain(units.format(row.base, row.unit)),
       markdown.plain(units.format(row.head, row.unit)),

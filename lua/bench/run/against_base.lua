@@ -1,11 +1,11 @@
 -- Measures each case of a commit against its base: beside it, or against what the store has of it.
 local Runner = require "bench.measure.runner"
 local bases = require "bench.run.bases"
-local case_list = require "bench.recipe.cases"
 local contexts = require "bench.judge.context"
 local coverage = require "bench.store.coverage"
 local environment = require "bench.core.environment"
 local judged_cases = require "bench.judge.case"
+local picks = require "bench.recipe.picks"
 local result = require "bench.core.result"
 local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
@@ -105,7 +105,11 @@ local function compare_listings(measurement, base, build)
       lacks[name] = has and not has[name]
     end
     for _, case in ipairs(found or {}) do
-      if not listing.names[case.name] and case_list.is_picked(workspace.settings.globs, case.name) then
+      if
+        not listing.names[case.name]
+        and not case.values.is_unloaded
+        and picks.includes(workspace.settings.globs, case.name)
+      then
         table.insert(base.cases, Runner.blank_result(case))
         measurement:match_for(base).cases[case.name] = true
       end
@@ -142,6 +146,24 @@ local function stored_side(measurement, case, group)
   end
 end
 
+---The head's file of benchmarks may not load in the base, if it imports something new. The base's own then serves.
+---@param measurement bench.Measurement
+---@param base bench.BuiltBase
+---@param case bench.Case
+---@param group bench.Group
+---@return bench.Build? build of the base that can run the case
+local function build_holding(measurement, base, case, group)
+  if base.build.failure then
+    return nil
+  elseif not base.lacks[case.name] then
+    return base.build
+  elseif base.build.is_overlaid then
+    local workspace = measurement.workspace
+    local plain = workspace:build(group.revision, group.variant or measurement.task.variant)
+    return workspace:as_listed_by(plain, case) ~= case and plain or nil
+  end
+end
+
 ---@param self bench.AgainstBase
 ---@param case bench.Case
 ---@param group bench.Group
@@ -156,8 +178,10 @@ local function measure_case(self, case, group)
     local instead = base.build.failure and group.instead and group.instead(case, false)
     if instead then
       return instead
-    elseif not base.build.failure and not base.lacks[case.name] then
-      table.insert(sides, 1, measurement:side(case, "base", group.revision, base.build))
+    end
+    local build = build_holding(measurement, base, case, group)
+    if build then
+      table.insert(sides, 1, measurement:side(case, "base", group.revision, build))
     end
   end
   local look = measurement:run(sides, base and not group.variant and base.result.commit or nil)

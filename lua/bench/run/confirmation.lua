@@ -7,6 +7,7 @@ local layouts = require "bench.run.layouts"
 local side_by_side = require "bench.measure.side_by_side"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
+local trials = require "bench.judge.trial"
 
 ---One head's case beside one base, and what it takes to measure both again.
 ---@class bench.Confirmer
@@ -66,12 +67,12 @@ end
 ---@param suspects table<string, table<string, bench.Verdict>>
 ---@return bench.Conditions
 function Confirmer:conditions_for(suspects)
-  local first = self.session.conditions
+  local first, head = self.session.conditions, self.runner.result
   return {
     settings = first.settings,
     store_dir = first.store_dir,
     progress = first.progress,
-    pairing = { suite = 1 },
+    pairing = { suite = 1, memory = trials.memory_metric(self.base_cases[head.name], head) },
     repeats = self.session,
     limits = stopping.more_than(self.session.limits, self.session.elapsed),
     suspects = suspects,

@@ -7,6 +7,7 @@ local across = require "bench.run.across"
 local against_base = require "bench.run.against_base"
 local builds = require "bench.build"
 local errors = require "bench.util.errors"
+local picks = require "bench.recipe.picks"
 local save_and_judge = require "bench.run.save_and_judge"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
@@ -42,7 +43,11 @@ local function cases_to_run(measurement)
     tables.extend(runnable, expand(measurement, case))
   end
   if #runnable + #measurement.head.cases == 0 then
-    errors.usage('no benchmark matches "%s"', table.concat(measurement.workspace.settings.globs, ", "))
+    local listed = {}
+    for _, names in tables.sorted(measurement.head.suites or {}) do
+      tables.extend(listed, names)
+    end
+    errors.usage("no benchmark matches %s", picks.none_of(measurement.workspace.settings.globs, listed))
   end
   -- A shard is as careful as the whole run, whose chance of a false alarm is what counts.
   measurement.case_count = #runnable

@@ -32,6 +32,7 @@ local tables = require "bench.util.tables"
 ---@field follow_up bench.FollowUp
 ---@field listings { case: bench.Case, names: table }[] what the head's suites hold
 ---@field private finished table<string, bench.Runner>
+---@field private kept table<bench.Result, table<string, string>> the case that gave each name
 ---@field private contexts table<any, bench.JudgeContext> by base
 local Measurement = {}
 Measurement.__index = Measurement
@@ -42,7 +43,10 @@ Measurement.__index = Measurement
 ---@return bench.Measurement
 function Measurement.new(workspace, task, finished)
   local fields = { workspace = workspace, task = task, finished = finished or {}, follow_up = FollowUp.new() }
-  return setmetatable(tables.merge(fields, { bases = {}, matches = {}, listings = {}, contexts = {} }), Measurement)
+  return setmetatable(
+    tables.merge(fields, { bases = {}, matches = {}, listings = {}, contexts = {}, kept = {} }),
+    Measurement
+  )
 end
 
 ---@param revision? bench.Revision
@@ -98,7 +102,7 @@ function Measurement:side(case, role, revision, build)
     relinkable = revision and function()
       return self:obtain(revision, variant, true)
     end,
-    case = case,
+    case = self.workspace:as_listed_by(build, case),
     role = role,
     finished = role == "head" and self.finished[case.name] or nil,
     build = build,
@@ -167,7 +171,16 @@ function Measurement:keep(subject, runner, match)
   local settings = self.workspace.settings
   local fingerprint, definition =
     self.workspace:fingerprint(runner.case, builds.variant(settings.recipe.project, subject.variant))
+  self.kept[subject] = self.kept[subject] or {}
+  local kept = self.kept[subject]
+  for _, measured in ipairs(tables.slice(runner:results(), 2)) do
+    if kept[measured.name] then
+      runner:fail(("it reports the benchmark %s, and so does %s"):format(measured.name, kept[measured.name]))
+      runner:close_result()
+    end
+  end
   for index, measured in ipairs(runner:results()) do
+    kept[measured.name] = runner.case.name
     measured.fingerprint, measured.overlay = fingerprint, self.overlay
     measured.definition = definition ~= fingerprint and definition or nil
     table.insert(subject.cases, measured)

@@ -130,9 +130,12 @@ local function variants_of(recipe, lists, choice)
       errors.usage("across variant=%s: there is no other variant to compare with it", reference.name)
     end
   end
-  local variants = tables.map(tables.group(names[1] and names or { "default" }, tostring), function(same)
-    return builds.variant(project, same[1])
-  end)
+  local variants, is_chosen = {}, {}
+  for _, name in ipairs(names[1] and names or { "default" }) do
+    local variant = builds.variant(project, name)
+    tables.append(variants, not is_chosen[variant.name] and variant)
+    is_chosen[variant.name] = true
+  end
   return variants, reference
 end
 

@@ -12,6 +12,7 @@ local fingerprints = require "bench.core.fingerprint"
 local git = require "bench.git"
 local layouts = require "bench.run.layouts"
 local lock = require "bench.core.lock"
+local log = require "bench.util.log"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
@@ -28,6 +29,7 @@ local workers = require "bench.measure.workers"
 ---@field kept_fingerprints table<string, string|false> the older one that a series goes on with, if any
 ---@field working_tree? bench.Revision with its changes, once that has been built
 ---@field private builds_in_use table<string, boolean>
+---@field private without_overlay table<string, boolean> the builds of which that has been said
 ---@field private listings table<string, table> what suites were found to hold, in the builds in use
 ---@field private heads table<string, bench.Result> those measured in this run, by variant and commit
 ---@field private loaded table<string, bench.Result> stored results, by id
@@ -45,6 +47,7 @@ function Workspace.new(settings, dir, store, source)
     tables.merge(fields, {
       builds_in_use = {},
       listings = {},
+      without_overlay = {},
       heads = {},
       loaded = {},
       kept_fingerprints = tables.merge(settings.kept_fingerprints),
@@ -111,7 +114,19 @@ function Workspace:build(revision, variant, overlay_from, relinkable)
     { recipe = recipe, source = self.source, variant = variant, revision = revision, overlay_from = overlay_from }
   order.relinkable = relinkable
   self.working_tree = revision.changes and revision or self.working_tree
-  return builds.obtain(order, self.builds_in_use)
+  local build = builds.obtain(order, self.builds_in_use)
+  -- A commit that adds a function often adds a benchmark of it, which its base cannot compile.
+  if build.failure and build.is_overlaid then
+    order.overlay_from = nil
+    local plain = builds.obtain(order, self.builds_in_use)
+    if not plain.failure and not self.without_overlay[plain.dir] then
+      self.without_overlay[plain.dir] = true
+      local message = "%s does not build with the head's overlay, so it runs its own benchmarks (see %s)"
+      log.alert(message, result.short_commit(revision.sha), build.failure.log)
+    end
+    return plain
+  end
+  return build
 end
 
 ---Lets the builds so far be pruned, or be built over.
@@ -128,6 +143,20 @@ function Workspace:discover(case, build)
   local key = table.concat({ build.dir, build.variant, case.name }, "\0")
   self.listings[key] = self.listings[key] or { suite.discover(case, build, self.dir) }
   return self.listings[key][1], self.listings[key][2]
+end
+
+---Each commit runs a benchmark as its own settings say, such as with its own variables for Cargo.
+---@param build bench.Build
+---@param case bench.Case perhaps from another build's listing
+---@return bench.Case
+function Workspace:as_listed_by(build, case)
+  local found = case.whole_suite and not build.failure and self:discover(case.whole_suite, build)
+  for _, own in tables.each(found) do
+    if own.name == case.name then
+      return own
+    end
+  end
+  return case
 end
 
 function Workspace:prune_builds()

@@ -11,6 +11,7 @@ local judged_rows = require "bench.judge.rows"
 local layouts = require "bench.run.layouts"
 local log = require "bench.util.log"
 local measure_commit = require "bench.run.measure_commit"
+local picks = require "bench.recipe.picks"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
@@ -69,7 +70,7 @@ end
 ---@return string name of the one benchmark of a suite that was asked for
 local function one_of(names, globs)
   local picked = tables.filter(names, function(name)
-    return cases.is_picked(globs, name)
+    return picks.includes(globs, name)
   end)
   return #picked == 1 and picked[1]
     or errors.usage("bisect needs one case. Pick it with -k from %s", text.some(picked[1] and picked or names, 8))

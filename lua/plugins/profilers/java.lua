@@ -3,7 +3,9 @@ local bench = require "bench"
 
 local fs, process, text = bench.fs, bench.process, bench.text
 
+local MOST_FRAMES = "2048" -- the recorder's limit. By default it keeps 64, which can lose the benchmark's own frame
 local RECORD = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -Xlog:jfr+startup=off "
+  .. ("-XX:FlightRecorderOptions=stackdepth=%s "):format(MOST_FRAMES)
   .. "'-XX:StartFlightRecording=settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms,filename=%s'"
 
 ---@param printed string by `jfr print`
@@ -37,7 +39,7 @@ bench.profiler {
     local ran, ok, problem = pcall(case.run, command, { JAVA_TOOL_OPTIONS = options })
     local stacks = {}
     for _, name in ipairs(ran and ok and fs.list(folder) or {}) do
-      local printed = process.output { jfr, "print", "--stack-depth", "64", folder .. "/" .. name }
+      local printed = process.output { jfr, "print", "--stack-depth", MOST_FRAMES, folder .. "/" .. name }
       add_samples(printed or "", stacks, case.format == "jmh" and "_jmhStub" or "")
     end
     fs.remove(folder)

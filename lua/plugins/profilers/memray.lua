@@ -4,7 +4,7 @@ local bench = require "bench"
 local fs = bench.fs
 
 local SITE = [[
-import atexit, os, sys, threading
+import atexit, contextlib, os, sys, threading
 
 here, start, pid = os.path.dirname(__file__), os.getcwd(), os.getpid()
 sys.path.remove(here)
@@ -27,18 +27,33 @@ def finish():
             ]
             out.write("%d %s\n" % (record.size, ";".join(frames) or "[unknown]"))
 
-try:
-    import memray
-except ImportError:
-    open(os.path.join(here, "missing"), "w").close()
-else:
-    recorded = os.path.join(here, "recorded-%d" % pid)
+def begin():
+    global tracker
     tracker = memray.Tracker(recorded, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS)
     # From another thread, since memray cuts as many frames off a thread's stacks as it had when it began.
     starter = threading.Thread(target=tracker.__enter__)
     starter.start()
     starter.join()
-    atexit.register(finish)
+
+@contextlib.contextmanager
+def around_call():
+    begin()
+    try:
+        yield
+    finally:
+        finish()
+
+recorded = os.path.join(here, "recorded-%d" % pid)
+try:
+    import memray
+except ImportError:
+    open(os.path.join(here, "missing"), "w").close()
+else:
+    if os.environ.get("BENCH_CALL_MEMORY"):
+        sys.bench_around_call = around_call
+    else:
+        begin()
+        atexit.register(finish)
 ]]
 
 bench.profiler {
@@ -50,7 +65,8 @@ bench.profiler {
   profile = function(command, case)
     assert(fs.write(case.folder .. "/sitecustomize.py", SITE))
     local path = case.folder .. (command.env.PYTHONPATH and ":" .. command.env.PYTHONPATH or "")
-    local ok, problem = case.run(command, { PYTHONPATH = path })
+    local ok, problem =
+      case.run(command, { PYTHONPATH = path, BENCH_CALL_MEMORY = case.metric == "call_peak_memory" and "1" })
     local stacks = {}
     for _, name in ipairs(fs.list(case.folder) or {}) do
       for bytes, stack in

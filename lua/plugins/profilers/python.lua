@@ -29,8 +29,15 @@ def stack_of(frame):
 def place_of(file):
     return file if file[:1] == "<" else os.path.join(start, file)
 
+def is_waiting(thread, frame, spent, elapsed):
+    place = id(frame), frame.f_lasti
+    has_moved, places[thread] = places.get(thread) != place, place
+    code = frame.f_code
+    return (os.path.basename(code.co_filename), code.co_name) in WAITS or not has_moved and spent < elapsed / 2
+
 def sample(_, interrupted):
-    main, lines = _thread.get_ident(), []
+    global sampled
+    main, lines, elapsed = _thread.get_ident(), [], time.monotonic() - sampled
     frames = {**sys._current_frames(), main: interrupted}
     for thread, frame in frames.items():
         try:
@@ -38,10 +45,15 @@ def sample(_, interrupted):
         except OSError:  # it has just ended
             continue
         spent, last[thread] = used - last.get(thread, 0), used
+        if frame and len(frames) > 1:
+            # A thread that is found waiting used its time elsewhere. That goes to where it is next found at work.
+            due = min(owed.get(thread, 0), MOST_OWED * interval) + spent
+            spent = 0 if is_waiting(thread, frame, spent, elapsed) else min(due, elapsed)
+            owed[thread] = due - spent
         if frame and spent > 0:
             lines.append("%f %.9f %s\n" % (time.time(), spent, stack_of(frame)))
     os.write(out, "".join(lines).encode("utf-8", "replace"))
-    last[main] = time.thread_time()
+    last[main], sampled = time.thread_time(), time.monotonic()
     arm(interval)
 
 # One shot at a time, so that a slow sample is not interrupted by the next.
@@ -49,9 +61,9 @@ def arm(seconds):
     libc.timer_settime(timer, 0, struct.pack("4l", 0, 0, int(seconds), int(seconds % 1 * 1e9)), None)
 
 def begin():
-    global out, last
+    global out, last, sampled
     out = os.open(os.path.join(here, "samples-%d" % os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    last = {_thread.get_ident(): time.thread_time()}
+    last, sampled = {_thread.get_ident(): time.thread_time()}, time.monotonic()
     # For the main thread alone: a signal that another one gets would not wake it from a wait.
     event = struct.pack("Piii64x", 0, SIGNAL, SIGEV_THREAD_ID, os.getpid())
     libc.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer))
@@ -59,10 +71,18 @@ def begin():
 
 # Not SIGALRM, which the program may use, and whose timer outlives an exec.
 SIGNAL, SIGEV_THREAD_ID = signal.SIGRTMAX - 3, 4
-here, start, stacks = os.path.dirname(__file__), os.getcwd(), {}
+PR_SET_TIMERSLACK, MOST_OWED = 29, 20
+WAITS = {
+    *(("threading.py", name) for name in ("wait", "join", "acquire", "_wait_for_tstate_lock")),
+    ("selectors.py", "select"),
+    ("thread.py", "_worker"),
+}
+here, start, stacks, places, owed = os.path.dirname(__file__), os.getcwd(), {}, {}, {}
 interval, libc, timer = float(os.environ["BENCH_PROFILE_INTERVAL"]), ctypes.CDLL(None), ctypes.c_void_p()
 signal.signal(SIGNAL, sample)
-sys.setswitchinterval(2 * interval)  # only the main thread handles signals, and may have to wait its turn
+# Only the main thread handles signals. If it waited its turn, it would see another thread only where that lets go.
+sys.setswitchinterval(5e-6)
+libc.prctl(PR_SET_TIMERSLACK, ctypes.c_ulong(1))
 atexit.register(lambda: (libc.timer_delete(timer), signal.signal(SIGNAL, lambda *_: None)))
 os.register_at_fork(after_in_child=begin)
 begin()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 WORKER = os.environ.pop("BENCH_TURNS", None)
+WANTS_MEMORY = bool(os.environ.pop("BENCH_CALL_MEMORY", None))
 
 
 class Turn(NamedTuple):
@@ -19,6 +20,7 @@ class Turn(NamedTuple):
     iterations: int = 0
     seconds: float = 0
     output: str = ""
+    memory: bool = False
 
     def write(self, result: dict[str, Any]) -> None:
         with open(self.output, "w", encoding="utf-8") as file:
@@ -43,44 +45,19 @@ def marked() -> Iterator[None]:
         _mark(b"stop\n")
 
 
-def import_from(build: str) -> None:
-    """An interpreter that knows nothing of the build would import the same copy for every commit."""
-    del sys.path[0]  # this folder
-    inside = os.path.join(build, "")
-    if not any(
-        os.path.join(path, "").startswith(inside)
-        for path in [sys.executable, *sys.path]
-    ):
-        sys.path[:0] = filter(os.path.isdir, [build, os.path.join(build, "src")])
-
-
-def peak_rss() -> int:
-    with open("/proc/self/status", encoding="utf-8") as status:
-        return next(
-            int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM")
-        )
-
-
-def forget_peak_rss() -> None:
-    with (
-        contextlib.suppress(OSError),
-        open("/proc/self/clear_refs", "w", encoding="utf-8") as file,
-    ):
-        file.write("5")
-
-
 def serve(take: Callable[[Turn], int]) -> None:
     """`take` returns the peak of the memory that the turn had."""
     if not WORKER:
         benchmark, iterations, seconds, output = sys.argv[-4:]
         take(Turn(benchmark))
-        take(Turn(benchmark, int(iterations), float(seconds), output))
+        take(Turn(benchmark, int(iterations), float(seconds), output, WANTS_MEMORY))
         return
     requests, replies = (
         os.open(os.path.join(WORKER, name), os.O_RDWR)
         for name in ("requests", "replies")
     )
-    for line in open(requests, encoding="utf-8"):  # noqa: SIM115 - until bench ends the process
-        peak = take(Turn(**json.loads(line)))
-        sys.stdout.flush()
-        os.write(replies, b"%d\n" % peak)
+    with open(requests, encoding="utf-8") as lines:
+        for line in lines:
+            peak = take(Turn(**json.loads(line)))
+            sys.stdout.flush()
+            os.write(replies, b"%d\n" % peak)

@@ -10,142 +10,37 @@ own, .asv-env, which sees them.
 
 from __future__ import annotations
 
-import fcntl
-import hashlib
 import json
 import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from asv_environment import obtain, run
 
 BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
 INSTALL = [
     "in-dir={env_dir} python -m pip install --force-reinstall --no-deps {wheel_file}",
     "in-dir={env_dir} python -m pip install {wheel_file}",
 ]
-OWN_NEEDS = ["asv_runner", "pympler", "wheel"]
-
-
-def run(words: list[Any], accepted: str = "0", **options: Any) -> None:
-    print("+", shlex.join(map(str, words)), flush=True)
-    try:
-        status = subprocess.call(words, **options)
-    except OSError as error:
-        sys.exit(f"cannot run {words[0]}: {error.strerror}")
-    if accepted != "any" and str(status) not in accepted.split(","):
-        sys.exit(f"{words[0]} ended with status {status}")
-
-
-def make_requirements(folder: Path, wanted: dict[str, Any]) -> None:
-    requirements = wanted["requirements"]
-    by_pip = [
-        name[4:] + (version and "==" + version)
-        for name, version in requirements.items()
-        if name.startswith("pip+")
-    ]
-    others = {
-        name: version
-        for name, version in requirements.items()
-        if not name.startswith("pip+")
-    }
-    shutil.rmtree(folder, ignore_errors=True)
-    if wanted["type"] in ("conda", "mamba", "rattler"):
-        tool = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), "conda")
-        channels = [
-            word
-            for channel in wanted["channels"] or ["conda-forge"]
-            for word in ("-c", channel)
-        ]
-        packages = [
-            name + (version and "=" + version) for name, version in others.items()
-        ]
-        python = "python" + (wanted["python"] and "=" + wanted["python"])
-        run(
-            [
-                tool,
-                "create",
-                "-y",
-                "-q",
-                "-p",
-                folder,
-                *channels,
-                python,
-                "pip",
-                *packages,
-            ]
-        )
-        if wanted["file"]:
-            run(
-                [
-                    tool,
-                    "env",
-                    "update",
-                    "-q",
-                    "-p",
-                    folder,
-                    "-f",
-                    wanted["file"],
-                    *(["-y"] if tool != "conda" else []),
-                ]
-            )
-    else:
-        python = wanted["python"] or sys.executable
-        run(
-            [f"python{python}" if python[0].isdigit() else python, "-m", "venv", folder]
-        )
-        by_pip += [
-            name + (version and "==" + version) for name, version in others.items()
-        ]
-    # A requirement can also be a flag and its value, or a URL.
-    run(
-        [
-            folder / "bin/python",
-            "-m",
-            "pip",
-            "install",
-            *OWN_NEEDS,
-            *shlex.split(" ".join(by_pip)),
-        ]
-    )
-
-
-def requirements_for(config: dict[str, Any], config_folder: Path, cache: Path) -> Path:
-    file = config.get("conda_environment_file") or "environment.yml"
-    has_file = (config_folder / file).is_file()
-    wanted = {
-        "type": config.get("environment_type"),
-        "python": (config.get("pythons") or [""])[0],
-        "channels": config.get("conda_channels"),
-        "requirements": config["requirements"] or {},
-        "file": str(config_folder / file) if has_file else None,
-        "file_content": (config_folder / file).read_text(encoding="utf-8")
-        if has_file
-        else None,
-        "interpreter": sys.version,
-    }
-    if any(" -m build" in command for command in config.get("build_command") or []):
-        wanted["requirements"] = {"pip+build": "", **config["requirements"]}
-    folder = cache / (
-        "asv-"
-        + hashlib.sha256(json.dumps(wanted, sort_keys=True).encode()).hexdigest()[:16]
-    )
-    cache.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # commits may be built side by side
-        if not (folder / "whole").exists():
-            make_requirements(folder, wanted)
-            (folder / "whole").touch()
-    return folder
+UNINSTALL = ["return-code=any python -m pip uninstall -y {project}"]
 
 
 def run_commands(
-    commands: list[str], variables: dict[str, str], env: dict[str, str]
+    commands: list[str], config: dict[str, Any], variables: dict[str, str], cwd: str
 ) -> None:
     """In asv's language, a command may start with variables, `in-dir=` and `return-code=`."""
+    env = {
+        **os.environ,
+        **{"ASV_" + name.upper(): value for name, value in variables.items()},
+        "ASV": "true",
+        "PIP_USER": "false",
+        "PATH": f"{variables['env_dir']}/bin:{os.environ['PATH']}",
+    }
+    for name in ["PYTHONPATH", *config["only_for_runs"]]:
+        env.pop(name, None)
     for command in commands:
         wheels = list(Path(variables["build_cache_dir"]).glob("*.whl"))
         known = {
@@ -162,47 +57,60 @@ def run_commands(
         while re.match(r"(in-dir|return-code|[A-Za-z_]\w*)=", words[0]):
             name, value = words.pop(0).split("=", 1)
             settings[name] = value
-        folder, accepted = (
-            settings.pop("in-dir", variables["build_dir"]),
-            settings.pop("return-code", "0"),
-        )
-        if (
-            words[0] == "pip"
-        ):  # its script would install into the environment that all commits share
-            words[:1] = ["python", "-m", "pip"]
+        folder, accepted = settings.pop("in-dir", cwd), settings.pop("return-code", "0")
         run(words, accepted, cwd=folder, env={**env, **settings})
 
 
-def main(config: dict[str, Any], config_folder: Path, cache: Path) -> None:
-    shared, own = (
-        requirements_for(config, config_folder, cache),
-        Path.cwd() / ".asv-env",
-    )
+def share_programs(shared: Path, own: Path) -> None:
+    """A script among them, such as pip, must run in the Python that has this commit."""
+    for program in (shared / "bin").iterdir():
+        copy = own / "bin" / program.name
+        if os.path.lexists(copy) or not program.is_file():
+            continue
+        with program.open("rb") as file:
+            start = file.read(1024)
+        python = os.fsencode(shared / "bin/python")
+        if start.startswith(b"#!") and python in start:
+            own_python = os.fsencode(own / "bin/python")
+            copy.write_bytes(program.read_bytes().replace(python, own_python, 1))
+            copy.chmod(0o755)
+        else:
+            copy.symlink_to(program)
+
+
+def make_own(shared: Path, own: Path) -> None:
     run([shared / "bin/python", "-m", "venv", "--clear", "--without-pip", own])
     packages = next(shared.glob("lib/*/site-packages"))
     (next(own.glob("lib/*/site-packages")) / "requirements.pth").write_text(
         f"import site; site.addsitedir({str(packages)!r})\n", encoding="utf-8"
     )
+    share_programs(shared, own)
     (own / "wheels").mkdir()
+
+
+def main(config: dict[str, Any], config_folder: Path, cache: Path) -> None:
+    own = Path.cwd() / ".asv-env"
     variables = {
         "project": config.get("project", "project"),
         "conf_dir": str(config_folder),
-        "env_name": shared.name,
+        "env_name": os.environ.get("ASV_ENV_NAME", "default"),
         "env_type": config.get("environment_type") or "virtualenv",
         "env_dir": str(own),
         "commit": os.environ.get("BENCH_COMMIT", ""),
         "build_dir": str(Path.cwd() / config.get("repo_subdir", "")),
         "build_cache_dir": str(own / "wheels"),
     }
-    env = {
-        **os.environ,
-        **{"ASV_" + name.upper(): value for name, value in variables.items()},
-        "ASV": "true",
-    }
-    env.update(config["build_env"] or {}, PATH=f"{own}/bin:{shared}/bin:{env['PATH']}")
-    env.pop("PYTHONPATH", None)
-    run_commands(config.get("build_command", BUILD), variables, env)
-    run_commands(config.get("install_command", INSTALL), variables, env)
+
+    def uninstall(shared: Path) -> None:
+        """A requirement may have brought a release of the project with it."""
+        commands = config.get("uninstall_command", UNINSTALL)
+        places = {**variables, "env_dir": str(shared)}
+        run_commands(commands, config, places, str(shared))
+
+    make_own(obtain(config, config_folder, cache, uninstall), own)
+    for field, usual in ("build_command", BUILD), ("install_command", INSTALL):
+        commands = config.get(field, usual)
+        run_commands(commands, config, variables, variables["build_dir"])
 
 
 if __name__ == "__main__":

@@ -19,7 +19,11 @@ local function command_of(program, min_time, args)
     "--benchmark_out={scratch}/results.json",
     "--benchmark_out_format=json",
   }
-  return tables.flatten(program, flags, args)
+  -- The last filter would count. The user's own has chosen among the benchmarks when they were listed.
+  local others = tables.filter(tables.flatten(args), function(word)
+    return not tostring(word):find "^%-%-benchmark_filter="
+  end)
+  return tables.flatten(program, flags, others)
 end
 
 ---@param case table
@@ -29,10 +33,14 @@ end
 local function entries_of(case, program, given)
   -- Only version 1.8 and later can be told a number of iterations.
   local help = table.concat(case.run(tables.flatten({ "sh", "-c", '"$@" --help; true', "sh" }, program)))
+  if help:find "benchmark_filter" and not help:find "benchmark_out_format" then
+    bench.fail("bench needs Google Benchmark 1.1 or later, and %s has an older one", program[1])
+  end
   local command = command_of(program, help:find "<integer>x" and "{benchtime}" or "{sample_time}", given.args)
   local prefix = given.program and "" or fs.name(program[1]) .. "/"
-  return tables.map(case.run(tables.flatten(program, "--benchmark_list_tests=true")), function(name)
-    return { name = prefix .. name, benchmark = name, workload = not given.command and { command = command } or nil }
+  return tables.map(case.run(tables.flatten(program, given.args, "--benchmark_list_tests=true")), function(name)
+    local own = not given.command and { command = command } or nil
+    return { name = prefix .. name, benchmark = name, answer = name, workload = own }
   end)
 end
 
@@ -56,7 +64,8 @@ bench.suite {
     }
   end,
   starter = function(project)
-    if not project.find("%.[ch][cpx]*$", '#%s*include%s*[<"]benchmark/benchmark%.h')[1] then
+    local files = project.find("%.[ch][cpx]*$", '#%s*include%s*[<"]benchmark/benchmark%.h')
+    if not files[1] then
       return nil
     end
     -- Most projects build their benchmarks only if asked.
@@ -65,6 +74,6 @@ bench.suite {
       flags = flags .. (name:upper():find "BENCH" and (" -D%s=ON"):format(name) or "")
     end
     local cmake = ("cmake -S . -B build -DCMAKE_BUILD_TYPE=Release%s && cmake --build build -j$(nproc)"):format(flags)
-    return { fields = {}, build = fs.exists(project.top .. "/CMakeLists.txt") and cmake or nil }
+    return { fields = {}, build = fs.exists(project.top .. "/CMakeLists.txt") and cmake or nil, overlay = files }
   end,
 }

@@ -1,7 +1,7 @@
 -- The benchmarks of pyperf scripts, such as pyperformance's. Each run is one of pyperf's worker processes.
 local bench = require "bench"
 
-local fs, json, tables = bench.fs, bench.json, bench.tables
+local fs, tables, toml = bench.fs, bench.tables, bench.toml
 
 local SCRIPT = "{bench_suites}/run_pyperf.py"
 local EXPAND = 'IFS=; for pattern; do for path in $pattern; do echo "$path"; done; done'
@@ -14,9 +14,10 @@ local COUNTED_LOOPS = 4
 local function ways_of(script)
   local folder, ways = fs.parent(script), {}
   for _, name in tables.each(fs.name(script) == "run_benchmark.py" and fs.list(folder)) do
-    local toml = (name == "pyproject.toml" or name:find "^bm_.*%.toml$") and fs.read(folder .. "/" .. name)
-    local options = toml and json.decode(((toml:match "\nextra_opts%s*=%s*(%b[])" or "[]"):gsub("'", '"')))
-    tables.append(ways, options)
+    local content = (name == "pyproject.toml" or name:find "^bm_.*%.toml$") and fs.read(folder .. "/" .. name)
+    if content then
+      table.insert(ways, toml.lists(content)["tool.pyperformance.extra_opts"] or {})
+    end
   end
   return ways[1] and ways or { {} }
 end
@@ -48,6 +49,7 @@ bench.suite {
       output = "{scratch}/results",
       sample_time = not given.pystats and 0.02 or nil,
       timing = not given.pystats,
+      call_memory = not given.pystats,
       command = tables.flatten(
         given.pystats and { "env", "PYTHONHASHSEED=0" } or nil,
         script,
@@ -77,6 +79,11 @@ bench.suite {
   end,
   starter = function(project)
     local scripts = project.find("%.py$", "pyperf%.Runner%(")
-    return scripts[1] and { fields = { scripts = scripts }, python_packages = { "pyperf" } }
+    return scripts[1]
+      and {
+        fields = { scripts = scripts },
+        python_packages = { "pyperf" },
+        overlay = project.with_their_folders(scripts),
+      }
   end,
 }

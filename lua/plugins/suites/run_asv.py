@@ -16,6 +16,7 @@ import json
 import math
 import os
 import pickle
+import statistics
 import sys
 import traceback
 from collections.abc import Callable
@@ -23,6 +24,8 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
+import bench_memory
+import bench_origin
 import bench_turns
 
 
@@ -61,7 +64,7 @@ def list_benchmarks(root: str, output: str) -> None:
         for spellings in itertools.product(*benchmark.params):
             fields = {
                 name: getattr(benchmark, name)
-                for name in ("type", "timeout", "setup_cache_timeout")
+                for name in ("name", "type", "timeout", "setup_cache_timeout")
             }
             listed.append(
                 {
@@ -99,11 +102,11 @@ def in_child(work: Callable[[], object]) -> int:
 class Runner:
     """One benchmark with one choice of its parameters."""
 
-    def __init__(self, root: str, shared: str, identity: str) -> None:
+    def __init__(self, root: str, shared: str, identity: str, guard: bench_origin.Guard) -> None:
         from asv_runner.discovery import get_benchmark_from_name
 
-        self.name, *spellings = json.loads(identity)
-        self.benchmark = get_benchmark_from_name(root, self.name)
+        name, *spellings = json.loads(identity)
+        self.benchmark, self.guard = get_benchmark_from_name(root, name), guard
         choices = list(itertools.product(*self.benchmark.params))
         self.is_known = tuple(spellings) in choices
         if spellings and self.is_known:
@@ -133,7 +136,10 @@ class Runner:
                 raise RuntimeError("setup_cache failed")
             with open("cache.pickle", "rb") as file:
                 cache = pickle.load(file)
-            if cache is not None:
+            # From asv_runner 0.2.2, the cache is no parameter that a list of skips must match.
+            if hasattr(self.benchmark, "set_cache"):
+                self.benchmark.set_cache(cache)
+            elif cache is not None:
                 self.benchmark.insert_param(cache)
         self.is_ready = True
 
@@ -154,41 +160,70 @@ class Runner:
             samples = sorted(benchmark.do_run()["samples"])
         return samples[len(samples) // 2]
 
-    def measure(self, turn: bench_turns.Turn) -> Any:
+    def call_once(self) -> None:
+        """For the call's memory. The timer reads `func` anew each time."""
+        benchmark, usual = self.benchmark, self.benchmark.func
+        benchmark.func, benchmark._redo_setup_next = bench_memory.watching(usual), False
+        # Each setup reads these from the benchmark anew.
+        benchmark.number = benchmark.repeat = benchmark.min_run_count = 1
+        benchmark.warmup_time = 0
+        try:
+            benchmark.do_run()
+        finally:
+            benchmark.func = usual
+
+    def track(self) -> float:
+        value = self.benchmark.do_run()
+        if isinstance(value, dict) and "samples" in value:
+            return float(statistics.median(value["samples"]))
+        return float(value)
+
+    def with_setup(self, work: Callable[[], Any]) -> Any:
         from asv_runner.benchmarks.mark import SkipNotImplemented
 
-        if not self.is_known:
-            raise LookupError("this commit does not have these parameters")
-        if not self.is_ready:
-            self.get_ready()
         is_skipped = self.benchmark.do_setup()
         try:
             with contextlib.suppress(SkipNotImplemented):
                 if not is_skipped:
-                    return (
-                        self.time(turn)
-                        if hasattr(self.benchmark, "repeat")
-                        else float(self.benchmark.do_run())
-                    )
+                    return work()
             return math.nan
         finally:
             self.benchmark.do_teardown()
 
+    def measure(self, turn: bench_turns.Turn) -> tuple[Any, int]:
+        """Returns the value, and the process's peak of memory."""
+        if not self.is_known:
+            raise LookupError("this commit does not have these parameters")
+        if not self.is_ready:
+            self.get_ready()
+        is_timed = hasattr(self.benchmark, "repeat")
+        is_raw = is_timed and not hasattr(self.benchmark, "timer")
+        value = self.with_setup(lambda: self.time(turn) if is_timed else self.track())
+        peak = bench_memory.peak_rss()
+        problem = self.guard.problem() or is_raw and self.guard.problem_in_child()
+        if problem:
+            raise ImportError(problem)
+        if turn.memory and is_timed and not is_raw and not math.isnan(value):
+            self.with_setup(self.call_once)
+        return value, peak
+
     def take(self, turn: bench_turns.Turn) -> int:
+        name = self.benchmark.name
         try:
-            value = self.measure(turn)
+            value, peak = self.measure(turn)
         except Exception as error:  # noqa: BLE001 - it is the benchmark's failure
             traceback.print_exc()
-            value, self.about["failed"] = None, f"{type(error).__name__}: {error}"
-        turn.write(document({self.name: value}, {self.name: self.about}))
-        return bench_turns.peak_rss()
+            value, peak = None, 0
+            self.about["failed"] = f"{type(error).__name__}: {error}"
+        turn.write(document({name: value}, {name: self.about}))
+        return peak
 
 
 class Turns:
     """As in asv, each benchmark has a process of its own, which a worker forks after the imports."""
 
-    def __init__(self, root: str, shared: str) -> None:
-        self.root, self.shared = root, shared
+    def __init__(self, root: str, shared: str, guard: bench_origin.Guard) -> None:
+        self.root, self.shared, self.guard = root, shared, guard
         self.runner: Runner
         self.child: Any = None
 
@@ -210,7 +245,7 @@ class Turns:
                 self.child.close()
                 os.waitpid(self.pid, 0)
             self.runner, self.child = (
-                Runner(self.root, self.shared, turn.benchmark),
+                Runner(self.root, self.shared, turn.benchmark, self.guard),
                 None,
             )
             return 0
@@ -228,13 +263,20 @@ class Turns:
 
 
 def main(build: str, root: str, shared: str) -> None:
-    bench_turns.import_from(build)
+    bench_origin.import_from(build)
     root = os.path.abspath(root)  # asv_runner takes its last part for a package's name
     keep_clean(root)
+    # As under asv, a benchmark finds the programs that the project installed.
+    programs = os.path.dirname(sys.executable)
+    os.environ["PATH"] = os.pathsep.join([programs, *os.get_exec_path()])
+    if "BENCH_COMMIT" in os.environ:
+        os.environ["ASV_COMMIT"] = os.environ["BENCH_COMMIT"]
     if shared == "list":
         list_benchmarks(root, sys.argv[4])
     else:
-        bench_turns.serve(Turns(root, shared).take)
+        guard = bench_origin.Guard(os.environ.get("ASV_BUILD_DIR", build))
+        guard.allow(root)
+        bench_turns.serve(Turns(root, shared, guard).take)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import runpy
 import sys
 from typing import Any
 
+import bench_memory
+import bench_origin
 import bench_turns
 
 
@@ -38,7 +40,7 @@ def dump_statistics(output: str) -> None:
     os._exit(0)
 
 
-def measure(mode: str, name: str, loops: str, output: str, words: list[str]) -> None:
+def measure(guard: bench_origin.Guard, mode: str, name: str, loops: str, output: str, words: list[str]) -> None:
     def on_task(task: Any, run: Any) -> Any:
         if task.name != name:
             return None
@@ -54,9 +56,14 @@ def measure(mode: str, name: str, loops: str, output: str, words: list[str]) -> 
 
         task.task_func = marking if mode == "time" else timed
         benchmark = run()
+        problem = guard.problem()
+        if problem:
+            sys.exit(problem)
         if mode == "count":
             dump_statistics(output)
         benchmark.dump(output, replace=True)
+        if bench_turns.WANTS_MEMORY:
+            bench_memory.watching(timed)(task, 1)
         sys.exit(0)
 
     flags = ["--warmups=1"] if mode == "time" else ["--warmups=0", "--hook=pystats"]
@@ -65,7 +72,7 @@ def measure(mode: str, name: str, loops: str, output: str, words: list[str]) -> 
 
 
 def main(build: str, mode: str, *words: str) -> None:
-    bench_turns.import_from(build)
+    bench_origin.import_from(build)
     if mode == "list":
         run_script(
             list(words),
@@ -73,7 +80,9 @@ def main(build: str, mode: str, *words: str) -> None:
             lambda task, _: print("\nbenchmark:", task.name),
         )
     else:
-        measure(mode, words[0], words[1], words[2], list(words[3:]))
+        guard = bench_origin.Guard(build)
+        guard.allow(words[3])
+        measure(guard, mode, words[0], words[1], words[2], list(words[3:]))
 
 
 if __name__ == "__main__":

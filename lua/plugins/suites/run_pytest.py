@@ -1,126 +1,50 @@
-"""Runs a pytest-benchmark test for one round of a given number of iterations.
+"""Lists the benchmarks of a pytest suite, or runs one for a given number of iterations.
 
-Usage: run_pytest.py BUILD [PYTEST'S ARGUMENTS] [-- TEST ITERATIONS SECONDS OUTPUT]
+Usage: run_pytest.py BUILD list OUTPUT [PYTEST'S ARGUMENTS]
+       run_pytest.py BUILD run FILES [PYTEST'S ARGUMENTS] [TEST ITERATIONS SECONDS OUTPUT]
 
-Without a test, and unless it is a worker, this is plain pytest.
+FILES is JSON: a list of the test files to collect. A worker is given no test.
 """
 
 from __future__ import annotations
 
-import math
+import json
 import os
 import sys
-from typing import Any
 
+import bench_origin
 import bench_turns
 
-
-class Turns:
-    """A plugin that takes the place of pytest's loop. Each turn sets the test's fixtures up anew."""
-
-    def __init__(self) -> None:
-        self.item: Any = None
-        self.is_warm = False
-        self.iterations = 1
-        self.result: dict[str, Any] = {}
-
-    def pytest_collection(self) -> bool:
-        return True  # a test is collected when it is asked for
-
-    def pytest_sessionstart(self) -> None:
-        from pytest_benchmark.fixture import BenchmarkFixture
-
-        pedantic = BenchmarkFixture.pedantic
-
-        def measure(fixture: Any, target: Any, **options: Any) -> Any:
-            with bench_turns.marked():
-                returned = pedantic(fixture, target, **options)
-            self.result["stats"] = {"data": list(fixture.stats.stats.data)}
-            return returned
-
-        def call(fixture: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:
-            warmup = int(not self.is_warm)
-            return measure(
-                fixture,
-                target,
-                args=args,
-                kwargs=kwargs,
-                iterations=self.iterations,
-                warmup_rounds=warmup,
-            )
-
-        def call_pedantically(
-            fixture: Any,
-            target: Any,
-            args: Any = (),
-            kwargs: Any = None,
-            setup: Any = None,
-            **options: Any,
-        ) -> Any:
-            """Its author has chosen what a round is, so only their number is cut."""
-            wanted = math.ceil(self.iterations / options.get("iterations", 1))
-            options["rounds"] = min(options.get("rounds", 1), wanted)
-            return measure(
-                fixture, target, args=args, kwargs=kwargs, setup=setup, **options
-            )
-
-        setattr(BenchmarkFixture, "__call__", call)  # noqa: B010 - to a type checker, methods are final
-        setattr(BenchmarkFixture, "pedantic", call_pedantically)  # noqa: B010
-
-    def pytest_collectreport(self, report: Any) -> None:
-        self.pytest_runtest_logreport(report)
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.skipped:
-            reason = (
-                report.longrepr[2]
-                if isinstance(report.longrepr, tuple)
-                else "it is expected to fail"
-            )
-            self.result.setdefault("skipped", reason)
-        elif report.failed:
-            print(report.longreprtext, file=sys.stderr, flush=True)
-            crash = getattr(report.longrepr, "reprcrash", None)
-            self.result.setdefault(
-                "failed",
-                (crash.message if crash else report.longreprtext)
-                .strip()
-                .split("\n")[0 if crash else -1],
-            )
-
-    def pytest_runtestloop(self, session: Any) -> bool:
-        def take(turn: bench_turns.Turn) -> int:
-            if turn.iterations:
-                self.run(session, turn)
-            else:
-                self.result, self.is_warm = {}, False
-                self.item = next(iter(session.perform_collect([turn.benchmark])), None)
-                bench_turns.forget_peak_rss()
-            return bench_turns.peak_rss()
-
-        bench_turns.serve(take)
-        return True
-
-    def run(self, session: Any, turn: bench_turns.Turn) -> None:
-        if self.item:
-            self.result, self.iterations = {}, turn.iterations
-            session.config.hook.pytest_runtest_protocol(item=self.item, nextitem=None)
-            self.is_warm = True
-        if not self.result:
-            self.result["skipped"] = "it does not call its benchmark fixture"
-        turn.write({"benchmarks": [{"fullname": turn.benchmark, **self.result}]})
+LEAST_PYTEST = 7
 
 
-def main() -> None:
-    bench_turns.import_from(sys.argv[1])
-    sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+def main(build: str, mode: str, subject: str, *args: str) -> None:
+    bench_origin.import_from(build)
+    bench_origin.import_also_from(os.getcwd(), build)  # as `python -m pytest` does
+    os.environ.pop("CODSPEED_ENV", None)  # it has that plugin take over
     import pytest
 
-    is_one_turn = sys.argv[-5] == "--"
-    plugins = [Turns()] if is_one_turn or bench_turns.WORKER else []
-    status = pytest.main(sys.argv[2 : -5 if is_one_turn else None], plugins=plugins)
-    sys.exit(0 if status == pytest.ExitCode.NO_TESTS_COLLECTED else int(status))
+    if int(pytest.__version__.split(".")[0]) < LEAST_PYTEST:
+        sys.exit(
+            f"bench needs pytest {LEAST_PYTEST} or later, and this is {pytest.__version__}"
+        )
+    import pytest_fixtures
+    import pytest_turns
+
+    fixtures = pytest_fixtures.Fixtures()
+    loop: object
+    if mode == "list":
+        collection = pytest_turns.Collection(None)
+        loop = pytest_turns.Listing(collection, subject)
+    else:
+        collection = pytest_turns.Collection(json.loads(subject))
+        loop = pytest_turns.Turns(collection, fixtures, bench_origin.Guard(build))
+        args = args if bench_turns.WORKER else args[:-4]
+    status = pytest.main(list(args), plugins=[collection, fixtures, loop])
+    # The output tells of tests that failed, or were not there.
+    is_told = status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+    sys.exit(0 if is_told else int(status))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -24,6 +24,16 @@ local function names_in(case, path)
   return files and names or tables.pluck(case.read("vitest", path), "name")
 end
 
+---Vitest runs every file whose path holds the one that it is given.
+---@param file string
+---@return string[] flags
+local function excluding_the_likes_of(file)
+  local glob = file:gsub("[][(){}*?!+@|\\]", "\\%0")
+  return tables.map({ "**/?*%s*", "*/**/%s*", "%s?*" }, function(form)
+    return "--exclude=" .. form:format(glob)
+  end)
+end
+
 bench.suite {
   name = "vitest",
   options = { "paths", "vitest", "args" },
@@ -36,26 +46,28 @@ bench.suite {
       defaults = { budget = 90, warmup = 0 },
       command = tables.flatten(
         vitest,
-        { "{output_flags}", "{scratch}/results.json", "--testNamePattern={title}", "{file}" }
+        { "{output_flags}", "{scratch}/results.json", "--testNamePattern={title}", "{not_like_files}", "{file}" }
       ),
       discover = function(case)
         local path, help = case.folder .. "/results.json", table.concat(case.run(tables.flatten(vitest, "--help")))
+        case.needs("Vitest", help:match "vitest/(%d[%d.]*)", "1.6")
         local flags = help:find "outputJson" and { "--outputJson" } or { "--reporter=json", "--outputFile" }
         -- One benchmark that fails must not hide the others.
         local ok, problem = pcall(case.run, tables.flatten(vitest, flags, path, given.paths))
         return tables.map((ok or fs.exists(path) or error(problem)) and names_in(case, path), function(name)
           local file, title = name:match "^(.-) > (.*)$"
           local pattern = "^ ?" .. text.escape_regex(title):gsub(" > ", " (> )?") .. "$"
-          return { name = name, file = file, title = pattern, output_flags = flags }
+          local entry = { name = name, answer = title, file = file, title = pattern }
+          return tables.merge(entry, { output_flags = flags, not_like_files = excluding_the_likes_of(file) })
         end)
       end,
     }
   end,
   starter = function(project)
-    local has_benchmarks = project.find("%.bench[mark]*%.[cm]?[jt]sx?$", "vitest")[1]
-    for _, way in tables.each(has_benchmarks and INSTALL) do
+    local files = project.find("%.bench[mark]*%.[cm]?[jt]sx?$", "vitest")
+    for _, way in tables.each(files[1] and INSTALL) do
       if fs.exists(project.top .. "/" .. way[1]) then
-        return { fields = {}, build = way[2] }
+        return { fields = {}, build = way[2], overlay = project.with_their_folders(files) }
       end
     end
   end,

@@ -144,6 +144,16 @@ describe("an overlay", function()
     assert.truthy(require("bench.fs").exists(printed:match "only the head[^\n]*\n +log: ([^\n]*)"))
     assert.same({ 500, 500 }, work_of(repo:write({ ["benchmarks/scale"] = "5" }):json(0, "bench.lua --runs 1")))
   end)
+
+  it("is left out of a base that does not build with it", function()
+    local repo = support.repo { work = "100", needs = "work" }
+    repo:recipe [[
+      bench.project { repo = ".", overlay = { "needs" }, build = "cat $(cat needs)" }
+      bench.workload { name = "count", command = 'echo "work $(cat work) lower exact" >> "$BENCH_METRICS"' }
+    ]]
+    repo:commit { work = "200", needs = "feature", feature = "" }
+    assert.same({ 100, 200 }, work_of(repo:json(1, "bench.lua --runs 1 --base HEAD~1")))
+  end)
 end)
 
 describe("a repository", function()

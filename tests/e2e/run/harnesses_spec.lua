@@ -75,6 +75,7 @@ time_endless.timeout = 3
     assert.same({ { 1108, 1108 }, "higher", { "cached" } }, { tracked.values, tracked.better, notes:lines "notes" })
     assert.equal("OSError: no disk", cases.time_broken.failure.message)
     assert.is_true(support.values(cases.timeraw_sleep, "wall_time")[1] >= 0.05)
+    assert.is_true(support.values(cases["Mutating.time_pop"], "call_peak_memory")[1] < 1 << 20)
     assert.near(8056, support.values(cases.mem_list, "size")[1], 100)
     assert.near(2.3e8, support.values(cases.peakmem_block, "peak_memory")[1], 3e7)
     assert.equal("", repo:sh "git status --porcelain")
@@ -113,6 +114,33 @@ time_endless.timeout = 3
       { finding.commit, finding.rows[1].case, finding.rows[1].base, finding.rows[1].head }
     )
     contains(repo:bench(0, "asv.conf.json", given), "no new commit")
+  end)
+
+  it_with(HAS_ASV, "run in asv's environment, which has no other copy of the project, in each variant", function()
+    local released, given = support.folder(suites.files("asv", 1)), options()
+    released:sh('echo "SIZE = 0" > lib.py; "$P" -c "import backend; backend.build_wheel(\'.\')"', { P = PYTHON })
+    given.env.PIP_FIND_LINKS = given.env.PIP_FIND_LINKS
+      .. " file://"
+      .. released.path:gsub("%W", function(byte)
+        return byte ~= "/" and ("%%%02X"):format(byte:byte()) or nil
+      end)
+    local repo = support.repo(tables.merge(suites.files("asv", 1), {
+      ["asv.conf.json"] = [[{"version": 1, "project": "lib", "repo": ".", "pythons": ["2.1", "3"],
+        "matrix": {"req": {"lib": []}, "env_nobuild": {"FACTOR": ["2", "3"]}},
+        "install_command": ["in-dir={env_dir} python -m pip install {wheel_file}"]}]],
+      ["pyproject.toml"] = suites.PYPROJECT:gsub("requires = %[%]", 'requires = ["pyperf"]'),
+      ["lib.py"] = "SIZE = 100",
+      ["benchmarks/of_lib.py"] = [[
+import os, subprocess, pyperf
+def track_size():
+    assert len(os.environ["ASV_COMMIT"]) == 40
+    return int(subprocess.check_output(["python", "-c", "import lib; print(lib.SIZE)"])) * int(os.environ["FACTOR"])
+]],
+    }))
+    for variant, value in pairs { default = 200, ["py3-FACTOR2"] = 200, ["py3-FACTOR3"] = 300 } do
+      local report = repo:json(0, { "asv.conf.json", "--runs", "1", "--force", "--variant", variant }, given)
+      assert.same({ variant, { value } }, { variant, support.values(support.case(report), "value") })
+    end
   end)
 
   it("have their configuration's mistakes named by line", function()

@@ -94,6 +94,27 @@ describe("bench init finds", function()
     contains(repo:bench(0, "bench.lua --dry-run"), commit:sub(1, 9))
   end)
 
+  it("a CodSpeed suite, with the requirements that the project declares, and overlays only its own files", function()
+    local repo = support.repo {
+      ["pyproject.toml"] = [[
+[project]
+[project.optional-dependencies]
+tests = ["a"]
+docs = ["b"]
+[dependency-groups]
+base = ["c>=1"]
+benchmark = [{ include-group = "base" }, "pytest-codspeed"]
+lint = ["d"]
+]],
+      ["requirements/test.txt"] = "",
+      ["tests/benchmarks/test_a.py"] = "pytestmark = pytest.mark.benchmark",
+      ["lib/test_b.py"] = "def test_b(codspeed_benchmark): pass",
+    }
+    repo:bench(0, "init")
+    contains(repo:read "bench.lua", [[--quiet '.[tests]' 'c>=1' pytest-codspeed -r requirements/test.txt"]])
+    contains(repo:read "bench.lua", 'overlay = { "lib/test_b.py", "tests/benchmarks" }')
+  end)
+
   it("JMH's jar from Maven's and Gradle's files", function()
     local pom = "<uberjar.name>speed</uberjar.name> jmh-core maven-shade-plugin"
     for jar, files in pairs {

@@ -42,6 +42,33 @@ local function past_where(was_breached)
   }
 end
 
+describe("a case's memory", function()
+  it("is judged by one metric in a measurement and its confirmation, whichever that has", function()
+    local fields = { pairing = { id = "first", suite = 1 } }
+    local small, large = around(1e7, 1e4), around(9e7, 1e4)
+    local base, head =
+      support.result({ c = { peak_rss = small } }, fields), support.result({ c = { peak_rss = large } }, fields)
+    local second = support.result {
+      base = { peak_rss = small, peak_memory = small },
+      head = { peak_rss = large, peak_memory = large },
+    }
+    for _, case in ipairs { base.cases[1], head.cases[1], second.cases[1], second.cases[2] } do
+      for _, metric in pairs(case.metrics) do
+        metric.unit, metric.reported = "B", nil
+      end
+    end
+    head.cases[1].confirmation = {
+      base_result = base.id,
+      base_case = "c",
+      base = second.cases[1].metrics,
+      head = second.cases[2].metrics,
+      pairing = { id = "second", suite = 1, memory = "peak_rss" },
+    }
+    local row = judge.compare(base, head, { rules = support.rules() }).rows[1]
+    assert.same({ "peak_rss", "regressed", "new" }, { row.metric, row.verdict, row.status })
+  end)
+end)
+
 describe("a decision", function()
   local FLAT = around(100, 0)
   local ACCEPTED = {

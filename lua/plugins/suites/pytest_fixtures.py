@@ -1,0 +1,186 @@
+"""Takes over the fixtures of pytest-benchmark and pytest-codspeed, so that a test runs one short sample."""
+
+from __future__ import annotations
+
+import gc
+import math
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+import bench_memory
+import bench_turns
+import pytest
+
+NAMES = ("benchmark", "codspeed_benchmark")  # of the fixtures, and of the markers
+
+
+# A call of so many seconds is not worth making again, for a warm-up or for its memory.
+LONG = 1
+
+
+class Sample:
+    """What the test that is running is asked for, and what it gave."""
+
+    def __init__(
+        self, iterations: int, earlier: Sample | None, wants_memory: bool = False
+    ) -> None:
+        self.iterations, self.wants_memory = iterations, wants_memory
+        self.is_cold = not earlier
+        self.is_long: bool = bool(earlier and earlier.is_long)
+        self.times: list[float] = []
+
+    def call(self, pedantic: Callable[..., Any], target: Any, args: Any, kwargs: Any) -> Any:
+        options = {"args": args, "kwargs": kwargs, "iterations": self.iterations}
+        if self.iterations > 1 or not (self.is_cold or self.is_long):
+            return self.take(pedantic, target, {**options, "warmup_rounds": int(self.is_cold)})
+        is_watched = self.wants_memory and not bench_memory.PROFILER
+        report = bench_memory.begin_watch() if is_watched else None
+        returned = self.take(pedantic, target, options)
+        self.is_long = self.times[0] >= LONG
+        if not self.is_long:  # then that was the warm-up
+            return self.take(pedantic, target, options)
+        if report:
+            report()
+            self.wants_memory = False
+        return returned
+
+    def fewer_rounds(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The author of a pedantic benchmark has chosen what a round is, so only their number is cut."""
+        wanted = math.ceil(self.iterations / options.get("iterations", 1))
+        return {**options, "rounds": min(options.get("rounds") or 1, wanted)}
+
+    def take(
+        self, pedantic: Callable[..., Any], target: Any, options: dict[str, Any]
+    ) -> Any:
+        with bench_turns.marked():
+            return pedantic(target, **options)
+
+
+class MemorySample(Sample):
+    """One call, whose time is not used."""
+
+    def __init__(self) -> None:
+        super().__init__(1, None)
+        self.is_cold = False
+
+    def take(
+        self, pedantic: Callable[..., Any], target: Any, options: dict[str, Any]
+    ) -> Any:
+        return pedantic(bench_memory.watching(target), **options)
+
+
+class Fixtures:
+    """A plugin. Its `sample` is replaced before each run of a test."""
+
+    def __init__(self) -> None:
+        self.sample = Sample(1, None)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: Any) -> None:
+        for name in NAMES:
+            config.addinivalue_line("markers", f"{name}: the test is a benchmark")
+        # Of the plugins' fixtures with one name, the last that was registered counts.
+        config.pluginmanager.register(self.providing("codspeed_benchmark"))
+        if hasattr(config.option, "benchmark_only"):
+            self.shorten_pytest_benchmark()
+        else:
+            config.pluginmanager.register(self.providing("benchmark"))
+
+    def providing(self, name: str) -> object:
+        fixtures = self
+
+        class Provider:
+            @pytest.fixture(name=name)
+            def fixture(self) -> CodSpeedFixture:
+                return CodSpeedFixture(fixtures.sample)
+
+        return Provider()
+
+    def shorten_pytest_benchmark(self) -> None:
+        """Its own loop does the timing, with the timer and the garbage collection that the project chose."""
+        from pytest_benchmark.fixture import BenchmarkFixture
+
+        usual = BenchmarkFixture.pedantic
+
+        def timing(fixture: Any) -> Callable[..., Any]:
+            def run(target: Any, **options: Any) -> Any:
+                fixture._mode = None  # it lets itself be used only once
+                returned = usual(fixture, target, **options)
+                self.sample.times = list(fixture.stats.stats.data)
+                return returned
+
+            return run
+
+        # The target's own keyword arguments may have any name.
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return self.sample.call(timing(args[0]), args[1], args[2:], kwargs)
+
+        def pedantic(fixture: Any, target: Any, *more: Any, **options: Any) -> Any:
+            options.update(zip(usual.__code__.co_varnames[2:], more))
+            fewer = self.sample.fewer_rounds(options)
+            return self.sample.take(timing(fixture), target, fewer)
+
+        setattr(BenchmarkFixture, "__call__", call)  # noqa: B010 - to a type checker, methods are final
+        setattr(BenchmarkFixture, "pedantic", pedantic)  # noqa: B010
+
+    def measure_whole(self, item: Any) -> None:
+        """With only CodSpeed's marker, the test's body is the benchmark."""
+        if not uses_fixture(item) and "runtest" not in vars(item):
+            body = item.runtest
+            item.runtest = lambda: CodSpeedFixture(self.sample)(body)
+
+
+class CodSpeedFixture:
+    """Times as pytest-codspeed's wall-time mode does: with a fixed seed, and no garbage collection."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.extra_info: dict[str, Any] = {}
+        self._sample = sample
+
+    def __call__(*args: Any, **kwargs: Any) -> Any:
+        self, target = args[:2]
+        return self._sample.call(self._run, target, args[2:], kwargs)
+
+    def pedantic(self, target: Any, *more: Any, **options: Any) -> Any:
+        options.update(zip(self._run.__code__.co_varnames[2:], more))
+        return self._sample.take(self._run, target, self._sample.fewer_rounds(options))
+
+    def _run(
+        self,
+        target: Any,
+        args: Any = (),
+        kwargs: Any = None,
+        setup: Any = None,
+        teardown: Any = None,
+        rounds: int = 1,
+        warmup_rounds: int = 0,
+        iterations: int = 1,
+    ) -> Any:
+        random.seed(0)
+        was_collecting, times, returned = gc.isenabled(), [], None
+        gc.disable()
+        try:
+            for _ in range(warmup_rounds + rounds):
+                given, named = (setup and setup()) or (args, kwargs or {})
+                began = time.perf_counter()
+                for _ in range(iterations - 1):
+                    target(*given, **named)
+                returned = target(*given, **named)
+                times.append((time.perf_counter() - began) / iterations)
+                if teardown:
+                    teardown(*given, **named)
+        finally:
+            if was_collecting:
+                gc.enable()
+        self._sample.times = times[warmup_rounds:]
+        return returned
+
+
+def uses_fixture(item: Any) -> bool:
+    return any(name in getattr(item, "fixturenames", ()) for name in NAMES)
+
+
+def is_benchmark(item: Any) -> bool:
+    return uses_fixture(item) or any(item.get_closest_marker(name) for name in NAMES)
