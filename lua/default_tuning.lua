@@ -18,7 +18,12 @@ return {
     confirmation_times = 2, -- the pairs and the time of the first measurement
     runs_to_settle = 20, -- the fewest that a first measurement counts as, for that
     precision_over_change = 3, -- `precision` ends no row whose change is within this factor of it
-    most_tries = 3, -- runs that leave a case undecided, before its base moves on
+  },
+
+  gaps = {
+    most_tries = 3, -- before one is told
+    most_filled = 100, -- commits; a run over many commits compares only the ends of a longer gap
+    budget = 3600, -- seconds after which a run begins on no further gap
   },
 
   drift = { fewest_cases = 5, usual_quantile = 0.75 },

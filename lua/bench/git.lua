@@ -187,6 +187,13 @@ function Repository:merge_base(a, b)
   return (self:run { "merge-base", a, b })
 end
 
+---@param a string a commit's sha
+---@param b string
+---@return boolean is_ancestor a is b, or one of its ancestors
+function Repository:is_ancestor(a, b)
+  return self:run { "merge-base", "--is-ancestor", "--end-of-options", a, b } ~= nil
+end
+
 ---@return boolean
 function Repository:is_shallow()
   return fs.exists(self.common_dir .. "/shallow")

@@ -3,6 +3,7 @@ local check = require "bench.core.check"
 local devices = require "bench.store.devices"
 local disk = require "bench.measure.disk"
 local document = require "bench.report.document"
+local environments = require "bench.core.environment"
 local flags = require "bench.cli.flags"
 local machine = require "bench.measure.machine"
 local machine_checks = require "bench.measure.doctor"
@@ -53,7 +54,7 @@ end
 ---@param options table
 function doctor.run(options)
   local about = machine.describe()
-  local environment = options.environment or machine.environment(about)
+  local environment = options.environment or environments.default_name(about)
   if options.io then
     measure_disk(options, environment)
     return

@@ -8,7 +8,7 @@ local output = require "bench.cli.output"
 local picking = require "bench.cli.picking"
 local plugins = require "bench.core.plugins"
 local results = require "bench.store.results"
-local series = require "bench.store.series"
+local stored_acceptances = require "bench.store.acceptances"
 local tables = require "bench.util.tables"
 
 local export = {
@@ -53,7 +53,7 @@ local function write_json(store, ids, options)
   write_list("comparisons", function(id)
     return tables.map(#options.k == 0 and results.comparisons(store, id) or {}, document.comparison)
   end)
-  local acceptances = #options.result == 0 and series.all_acceptances(store, options) or {}
+  local acceptances = #options.result == 0 and stored_acceptances.all(store, options) or {}
   output.write((acceptances[1] and ',"acceptances":' .. document.compact(acceptances) or "") .. "}\n")
 end
 

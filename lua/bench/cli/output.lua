@@ -31,6 +31,7 @@ end
 local BROKEN_PIPE = 32
 
 ---@param content string
+---@return boolean arrived false if the pipe was closed, which is no error
 function output.write(content)
   log.status ""
   local ok, problem, code = io.stdout:write(content)
@@ -40,23 +41,27 @@ function output.write(content)
   if not ok and code ~= BROKEN_PIPE then
     errors.fatal("cannot write to standard output: %s", problem)
   end
+  return ok ~= nil
 end
 
 ---With -q the text is printed only if it has news. A format for programs always is.
 ---@param report bench.Report
 ---@param options table
+---@return boolean arrived
 function output.report(report, options)
+  local arrived = true
   if options.format ~= "text" then
     for _, message in ipairs(report.messages) do
       log.info("%s", message)
     end
   end
   if options.format ~= "text" or not options.quiet or report:needs_attention() then
-    output.write(report:render(options.format, output.style(options)))
+    arrived = output.write(report:render(options.format, output.style(options)))
   end
   if options.output_dir then
     require("bench.report.output_dir").write(options.output_dir, report)
   end
+  return arrived
 end
 
 return output

@@ -119,10 +119,10 @@ function run.run(options)
       break
     end
   end
-  if #whole.results + #whole.messages + #whole:news() > 0 then
-    output.report(whole, options)
+  local is_empty = #whole.results + #whole.messages + #whole:news() + #whole:new_gaps() == 0
+  if is_empty or output.report(whole, options) then
+    process.despite_interrupt(telling.settle, telling)
   end
-  process.despite_interrupt(telling.settle, telling)
   for _, problem in ipairs(raised) do
     status = math.max(status, cli.complain(problem))
   end

@@ -48,7 +48,7 @@ function decisions.status_of(row)
     return "settled"
   elseif note(row, "accepted") then
     return "accepted"
-  elseif note(row, "reported_before") or note(row, "no_news") then
+  elseif note(row, "reported_before") or note(row, "rebased") or note(row, "no_news") then
     return "known"
   end
   return "new"
@@ -60,7 +60,7 @@ function decisions.complete(row)
   row.basis, row.status, row.reason = decisions.basis_of(row), decisions.status_of(row), reasons.of(row)
   row.interesting = row.status == "new"
   row.undecided = note(row, "may_be_large") and true
-  row.known = note(row, "reported_before") and true
+  row.known = (note(row, "reported_before") or note(row, "rebased")) and true
   row.suspected = (note(row, "suspected") or {}).verdict
   if note(row, "refuted") then
     row.confirmed = false
@@ -84,6 +84,22 @@ end
 ---@return boolean
 function decisions.is_new_regression(row)
   return row.status == "new" and row.verdict == "regressed"
+end
+
+---@param row bench.Row
+---@return boolean is_change one that no other row of its line stands for, so that it belongs in a finding
+function decisions.is_own_change(row)
+  return row.status == "new" or row.status == "accepted" or note(row, "rebased") ~= nil
+end
+
+---@param row bench.Row
+---@param code string
+---@return bench.Row row a new one, without that note
+function decisions.without(row, code)
+  local notes = tables.filter(row.notes, function(one)
+    return one.code ~= code
+  end)
+  return decisions.amend(row, { notes = notes })
 end
 
 ---@param row bench.Row

@@ -1,9 +1,29 @@
--- What differs between two results besides their commits: the machine and the toolchain.
+-- The names of machines, and what differs between two results besides their commits: the machine and the toolchain.
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
 local environment = {}
+
+---Never the host's name: on CI that changes with every job.
+---@param about table from machine.describe
+---@return string name of a machine that was given none
+function environment.default_name(about)
+  local model = about.cpu:lower():gsub("%(r%)", ""):gsub("%(tm%)", ""):gsub("%d+%-core", ""):gsub("processor", "")
+  local name = ("%s %dc %s"):format(model:gsub(" cpu", ""):gsub("@.*", ""), about.cores, about.system:lower())
+  return (text.trim(name):gsub("[^%w]+", "-"))
+end
+
+---Machines that no one has named stand in for each other, as those of a CI service do, if they run the same programs.
+---@param name string of an environment
+---@param about? bench.Machine
+---@return string pool the same for environments that share their work
+function environment.pool(name, about)
+  if about and about.cpu and about.cores and about.system and name == environment.default_name(about) then
+    return ("any %s machine"):format(about.architecture)
+  end
+  return name
+end
 
 ---@param before? table from machine.describe
 ---@param now table
@@ -33,13 +53,20 @@ end
 
 ---@param before bench.Result
 ---@param after bench.Result
----@return string? words nil if nothing is known to differ
-function environment.change(before, after)
-  local old, new, words = toolchain_of(before), toolchain_of(after), {}
-  local tools = tables.filter(tables.keys(tables.merge(old, new)), function(name)
+---@return string[] names of the tools that are known to differ
+function environment.changed_tools(before, after)
+  local old, new = toolchain_of(before), toolchain_of(after)
+  return tables.filter(tables.keys(tables.merge(old, new)), function(name)
     local is_set_anew = name:find "^%$" and before.toolchain and after.toolchain
     return old[name] ~= new[name] and (is_set_anew or type(old[name]) == "string" and type(new[name]) == "string")
   end)
+end
+
+---@param before bench.Result
+---@param after bench.Result
+---@return string? words nil if nothing is known to differ
+function environment.change(before, after)
+  local tools, words = environment.changed_tools(before, after), {}
   local machine = environment.machine_change(before.machine, after.machine or {})
   tables.append(words, machine and ("the machine changed (%s)"):format(machine))
   tables.append(words, tools[1] and ("the toolchain changed (%s)"):format(text.some(tools)))

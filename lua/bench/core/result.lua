@@ -153,6 +153,13 @@ function result.point(subject)
   return subject.commit or subject.label or subject.id
 end
 
+---@param subject bench.Result
+---@return bench.NamedMoment
+function result.named_moment(subject)
+  local moment = result.moment(subject)
+  return { point = result.point(subject), position = moment.position, date = moment.date }
+end
+
 ---@param a bench.Moment
 ---@param b bench.Moment
 ---@return boolean

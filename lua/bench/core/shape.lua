@@ -159,6 +159,11 @@
 ---@field order? string[] of all the cases
 ---@field empty? boolean the result only shows that its shard had nothing to do
 
+---What a result was measured for, if that was to close a gap.
+---@class bench.Closing
+---@field base string the commit at which the gap starts
+---@field cases table for each case the names of the metrics to judge, or true for all
+
 ---@class bench.Result
 ---@field id string
 ---@field project string
@@ -179,6 +184,9 @@
 ---@field shard? bench.Shard it is only a part of a run
 ---@field pull_request? bench.Count
 ---@field triage? string it was measured to narrow down a regression that was found at this commit
+---@field closes? bench.Closing
+---@field branch? string that the recipe tracks, if the commit was measured as part of it
+---@field inputs? string a digest of the files that the build used from outside the commit
 ---@field toolchain? table<string, string> the compilers and their variables, as the build found them
 ---@field invocation? string the command that measured it, less the commits
 ---@field commit_url? string
@@ -210,6 +218,8 @@
 ---@field verdict? bench.Verdict of the first measurement
 ---@field rule? table the note of the limit or check that gave that
 ---@field layouts? boolean
+---@field acceptances? string[] the ids of those that excuse it
+---@field results? string[] the ids of the base and the head with which it was first found, before a rebase
 
 ---@class bench.Row
 ---@field case string
@@ -298,7 +308,9 @@
 ---@field state bench.FindingState
 ---@field kind "compared"|"step"|"creep"|"recent" what showed it
 ---@field result string the id of the first result that has it
+---@field base_result? string and of the last that has not
 ---@field range string[] the good point and the bad one, of its own series
+---@field acceptances? string[] the ids of those that excuse it
 ---@field explanation? bench.Explanation
 ---@field related? string the other metrics of its case that moved with it
 
@@ -325,8 +337,27 @@
 ---@field single_value? boolean it rests on one imported value
 ---@field note? string why it was accepted
 ---@field fixed_by? string the point that took it back
+---@field gone_at? string the point from which its series are no longer measured
 ---@field cause? string how the machine or the toolchain changed
 ---@field repeat_command? string
+
+---@alias bench.GapCause "unmeasured"|"undecided"|"failed"|"missing"|"unit"|"gone"
+
+---Commits over which a case, or one of its metrics, has no clear verdict.
+---@class bench.Gap
+---@field project string
+---@field variant string
+---@field environment string of the run that last looked at it
+---@field branch? string
+---@field case string
+---@field metric? string absent if it holds for all
+---@field range string[] the point before them, and the last of them
+---@field cause bench.GapCause
+---@field reason string
+---@field tries integer
+---@field advice? string once bench has stopped trying
+---@field told_with string[] the ids of the heads whose report tells of it
+---@field news? boolean this report does
 
 ---A case that bench has stopped trying to decide.
 ---@class bench.Undecidable
@@ -343,17 +374,32 @@
 ---@field position? integer
 ---@field date string
 
----@class bench.Acceptance: bench.Moment
----@field point string the commit, label or result at which the level changed
----@field change? number
----@field note string
+---@class bench.NamedMoment: bench.Moment
+---@field point string a commit, a label or the id of a result
 
----@class bench.ExportedAcceptance: bench.Acceptance
+---Someone has accepted a regression of one series. Its own point is the one at which the level changed.
+---@class bench.Acceptance: bench.NamedMoment
+---@field id? string absent only in files of bench 0.1
 ---@field project string
 ---@field variant string
 ---@field environment string
+---@field pool? string of that environment
 ---@field case string
 ---@field metric string
+---@field from? bench.NamedMoment the last good point
+---@field except? string[] points between the two that had findings of their own
+---@field creep? boolean
+---@field change? number as it was shown, like the next two
+---@field difference? number
+---@field head? number
+---@field note string
+---@field finding? string its id
+---@field accepted? bench.Date
+---@field withdrawal? bench.Withdrawal
+
+---@class bench.Withdrawal
+---@field id string
+---@field date bench.Date
 
 ---Where a result's commit lay in its repository. Each list of first parents starts with the newest.
 ---@class bench.Ancestry
@@ -365,5 +411,5 @@
 ---@class bench.Document
 ---@field results bench.Result[]
 ---@field comparisons? bench.Comparison[]
----@field acceptances? bench.ExportedAcceptance[]
+---@field acceptances? bench.Acceptance[]
 ---@field ancestry? bench.Ancestry[]

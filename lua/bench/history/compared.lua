@@ -99,7 +99,7 @@ end
 local function rest_of(wide, inner, relative)
   local rest, variance, is_explained = tables.merge(wide), wide.doubt ^ 2, false
   for _, move in ipairs(inner) do
-    if move.size ~= 0 then
+    if move.size ~= 0 and not move.cause then
       rest.size, variance, is_explained = rest.size - move.size, variance + move.doubt ^ 2, true
       tables.append(move.wider, wide)
     end

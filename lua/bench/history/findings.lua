@@ -1,5 +1,6 @@
 -- Findings: what each commit, or range, moved. Every command that shows or changes them gets them here.
 local Line = require "bench.history.line"
+local coverage = require "bench.store.coverage"
 local environment = require "bench.core.environment"
 local fixes = require "bench.history.fixes"
 local grouping = require "bench.history.grouping"
@@ -7,7 +8,9 @@ local identity = require "bench.history.identity"
 local log = require "bench.util.log"
 local moves = require "bench.history.moves"
 local remembered = require "bench.store.findings"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
+local stored_gaps = require "bench.store.gaps"
 local tables = require "bench.util.tables"
 local trends = require "bench.history.trends"
 local tuning = require("default_tuning").findings
@@ -19,8 +22,17 @@ local findings = {}
 ---@field visit? fun(trend: bench.Trend) is given each series that is read
 
 ---@class bench.SeriesMoves
+---@field name string the same for a series on all machines of a pool
 ---@field now bench.SeriesMove[]
 ---@field before? bench.Move[] without the untold results
+
+---@param about { project: string, variant: string, case: string }
+---@param pool string
+---@param metric? string
+---@return string
+local function series_name(about, pool, metric)
+  return table.concat({ about.project, about.variant, pool, about.case, metric }, "\0")
+end
 
 ---@param together bench.Move[] at one point
 ---@param counts table<string, integer> of series, by scope and unit
@@ -48,7 +60,8 @@ local function blame_environment(all, counts)
     end))
   do
     local cause = environment.change(together[1].base, together[1].head)
-    if cause and are_nearly_all(together, counts) then
+    local has_new_tools = together[1].head.toolchain and environment.changed_tools(together[1].base, together[1].head)[1]
+    if cause and (has_new_tools or are_nearly_all(together, counts)) then
       for _, move in ipairs(together) do
         move.cause = cause
       end
@@ -85,6 +98,7 @@ local function read_series(store, query, rules, options)
     local line, name = line_of(trend), trends.scope_name(trend)
     local own = { now = not trend.settings.ignore and moves.of(trend, line, rules) or {} }
     counts[name .. "\0" .. trend.unit] = (counts[name .. "\0" .. trend.unit] or 0) + (trend.watched and 1 or 0)
+    own.name = own.now[1] and series_name(trend, environment.pool(trend.environment, own.now[1].head.machine), trend.metric)
     for _, move in ipairs(own.now) do
       ---@cast move bench.SeriesMove
       move.line = line
@@ -102,6 +116,45 @@ local function read_series(store, query, rules, options)
   return moved, counts
 end
 
+---One machine of a pool may measure a regression, and another its fix.
+---@param lists bench.Move[][] of one series, from each machine
+local function mark_fixes(lists)
+  local all = tables.flatten(table.unpack(lists))
+  if lists[2] then
+    table.sort(all, function(a, b)
+      return result.is_before(result.moment(a.head), result.moment(b.head))
+    end)
+  end
+  for _, own in ipairs(tables.group(all, function(move)
+    return move.branch or ""
+  end)) do
+    fixes.mark(own)
+  end
+end
+
+---Nothing can fix a regression of a series that has ended.
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param moved bench.SeriesMoves[]
+local function mark_gone(store, query, moved)
+  local ends = {}
+  for _, gap in tables.each(moved[1] and stored_gaps.list(store, { project = query.project })) do
+    if gap.cause == "gone" or gap.cause == "missing" then
+      local name = series_name(gap, coverage.pool(store, gap.environment), gap.metric)
+      ends[name] = tables.extend(ends[name] or {}, { gap })
+    end
+  end
+  for _, own in ipairs(moved) do
+    for _, gap in ipairs(tables.flatten(ends[own.name], ends[own.name:match "^(.*)%z"])) do
+      for _, move in ipairs(own.now) do
+        if (move.head.branch or gap.branch) == (gap.branch or move.head.branch) then
+          move.gone_at = gap.range[2]
+        end
+      end
+    end
+  end
+end
+
 ---@param store bench.Store
 ---@param query bench.TrendQuery
 ---@param rules bench.Rule[]
@@ -116,13 +169,20 @@ function findings.of(store, query, rules, options)
   grouping.place_steps(all)
   blame_environment(all, counts)
   for _, own in ipairs(moved) do
-    fixes.mark(own.now)
+    local causes = tables.index(own.now, "to")
+    for _, move in tables.each(own.before) do
+      move.cause = (causes[move.to] or move).cause
+    end
+  end
+  for _, same in ipairs(tables.group(moved, function(own)
+    return own.name
+  end)) do
+    mark_fixes(tables.pluck(same, "now"))
+    mark_fixes(tables.pluck(same, "before"))
+  end
+  mark_gone(store, query, moved)
+  for _, own in ipairs(moved) do
     if own.before then
-      local causes = tables.index(own.now, "to")
-      for _, move in ipairs(own.before) do
-        move.cause = (causes[move.to] or {}).cause
-      end
-      fixes.mark(own.before)
       moves.mark_news(own.now, own.before)
     end
   end

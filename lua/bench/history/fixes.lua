@@ -1,4 +1,5 @@
 -- Which regressions of a series its later improvements took back.
+local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").findings
 
@@ -14,20 +15,56 @@ local function is_nothing(left, worse, better)
   return left <= 0 or left < math.max(math.min(worse.tolerance, worse.size * tuning.most_left_by_a_fix), doubt)
 end
 
----An improvement of the same size as a regression is its fix. Any other goes to the latest ones first.
+---Machines of a pool each have a line of their own.
+---@param worse bench.Move
+---@param better bench.Move
+---@return boolean
+local function precedes(worse, better)
+  if worse.head.environment == better.head.environment then
+    return worse.to <= better.from
+  end
+  return not result.is_before(result.moment(better.base), result.moment(worse.head))
+end
+
+---A regression may have multiplied the value or added to it, and its revert does the opposite.
+---@param one { move: bench.Move, left: number }
+---@param better bench.Move
+---@return number mismatch on the scale of their sizes
+local function mismatch_of(one, better)
+  local worse, by_ratio = one.move, math.abs(one.left + better.size)
+  local added, taken = worse.row.difference, better.row.difference
+  if one.left ~= worse.size or not (added and taken) or added == 0 then
+    return by_ratio
+  end
+  return math.min(by_ratio, math.abs((added + taken) / added) * worse.size)
+end
+
+---@param better bench.Move
+---@param worse bench.Move
+---@return boolean reverts by the message that git gives a revert
+local function names(better, worse)
+  local message = (better.head.commit_info or {}).message or ""
+  return worse.head.commit ~= nil and message:find("This reverts commit " .. worse.head.commit, 1, true) ~= nil
+end
+
+---An improvement fixes the regression that it reverts, or else the one that is most nearly of its size.
+---One that is like none goes to the latest ones first.
 ---@param better bench.Move
 ---@param standing { move: bench.Move, left: number }[] oldest first
 local function take_back(better, standing)
-  local gain, order = -better.size, {}
+  local gain, order, best, least = -better.size, {}, nil, math.huge
   for index = #standing, 1, -1 do
     local one = standing[index]
-    if one.left > 0 and one.move.to <= better.from then
-      if is_nothing(math.abs(one.left - gain), one.move, better) then
-        order = { one }
-        break
+    if one.left > 0 and precedes(one.move, better) then
+      local mismatch = names(better, one.move) and -1 or mismatch_of(one, better)
+      if mismatch < least - 1e-12 and is_nothing(mismatch, one.move, better) then
+        best, least = one, mismatch
       end
       order[#order + 1] = one
     end
+  end
+  if best then
+    order, gain = { best }, best.left
   end
   for _, one in ipairs(order) do
     one.left, gain = one.left - gain, gain - one.left

@@ -12,6 +12,7 @@ local grouping = {}
 ---@class bench.Draft a finding that has no id yet
 ---@field finding bench.Finding
 ---@field names string[] for its id to be made from, the best first
+---@field was_at string[] the ids of the heads that it was first found at, before a rebase
 ---@field order string sorts drafts by when they were measured
 
 local MOST_NAMED = 3 -- cases in the command that repeats a finding
@@ -90,11 +91,13 @@ local function state_of(move)
     return "improved"
   elseif move.fixed_by then
     return "fixed"
+  elseif move.acceptances[1] then
+    return "accepted"
   end
-  return move.note and "accepted" or "open"
+  return move.gone_at and "withdrawn" or "open"
 end
 
-local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, environment = 4, improved = 5 }
+local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, withdrawn = 4, environment = 5, improved = 6 }
 
 ---@param a bench.Move
 ---@param b bench.Move
@@ -142,18 +145,28 @@ end
 ---@param members bench.SeriesMove[] the worst first
 ---@return table fields on what the finding rests on
 local function evidence_of(members)
-  local heads, ids = {}, {}
+  local heads, ids, dates = {}, {}, {}
   for _, move in ipairs(members) do
     for _, one in ipairs(tables.extend({ move }, move.wider)) do
       tables.extend(heads, one.evidence)
+      if one.was then
+        ids[one.was.head.id], dates[#dates + 1] = true, one.was.head.date
+      end
     end
     ids[move.fixed_by and move.fixed_by.head.id or heads[1].id] = true
   end
+  table.sort(tables.extend(dates, tables.pluck(heads, "date")))
   return {
     results = tables.keys(tables.merge(ids, tables.index(heads, "id"))),
-    date = tables.keys(tables.index(heads, "date"))[1],
+    date = dates[1],
     single_value = #tables.pluck(members, "single_value") == #members or nil,
   }
+end
+
+---@param move bench.Move
+---@return string name that it had when it was first found
+local function first_name_of(move)
+  return name_of(tables.merge(move, move.was))
 end
 
 ---A finding is named after the range in which it was first found, so that narrowing it keeps its id.
@@ -165,10 +178,10 @@ local function names_of(members)
     for index = #move.wider, 1, -1 do
       local wide = move.wider[index]
       local is_origin = move.evidence[1].triage == (wide.head.triage or wide.head.commit)
-      tables.append(names, wide.is_alarm and is_origin and name_of(wide))
+      tables.append(names, wide.is_alarm and is_origin and first_name_of(wide))
     end
   end
-  return tables.extend(names, { name_of(members[1]) })
+  return tables.extend(names, { first_name_of(members[1]) })
 end
 
 ---@param members bench.SeriesMove[] with one name
@@ -192,7 +205,8 @@ local function draft_of(members)
       return { commit = result.point(point), subject = about.subject, author = about.author }
     end),
     news = news_of(state_of(first), members),
-    note = state_of(first) == "accepted" and first.note or nil,
+    note = state_of(first) == "accepted" and first.acceptances[#first.acceptances].note or nil,
+    gone_at = state_of(first) == "withdrawn" and first.gone_at or nil,
     fixed_by = state_of(first) == "fixed" and result.point(first.fixed_by.head) or nil,
     cause = first.cause,
     rows = tables.map(members, function(move)
@@ -201,6 +215,8 @@ local function draft_of(members)
         environment = move.head.environment,
         state = state_of(move),
         kind = move.kind,
+        acceptances = move.acceptances[1] and tables.pluck(move.acceptances, "id"),
+        base_result = move.base.id,
         result = move.head.id,
         range = { result.point(move.base), result.point(move.head) },
       })
@@ -210,6 +226,10 @@ local function draft_of(members)
   return {
     finding = finding,
     names = names_of(members),
+    was_at = tables.map(members, function(move)
+      local was = move.was or tables.pluck(move.wider, "was")[1]
+      return was and was.head.id
+    end),
     order = ("%s %012d %s"):format(first.evidence[1].date, first.evidence[1].key, name_of(first)),
   }
 end

@@ -51,15 +51,28 @@ local function is_near(a, b)
   return false
 end
 
+---@param old bench.Finding
+---@param _ bench.Finding
+---@param draft bench.Draft
+---@return boolean
+local function is_rebased(old, _, draft)
+  for _, id in ipairs(draft.was_at) do
+    if tables.contains(old.results, id) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param drafts bench.Draft[] their findings gain ids, and what was remembered of them
 ---@param known bench.Finding[] as they were last seen
 function identity.assign(drafts, known)
   local taken, claimed = tables.index(known, "id"), {}
-  for _, matches in ipairs { is_same_place, is_near } do
+  for _, matches in ipairs { is_same_place, is_rebased, is_near } do
     for _, draft in ipairs(drafts) do
       local finding = draft.finding
       for _, old in tables.each(not finding.id and known) do
-        if not claimed[old] and old.project == finding.project and matches(old, finding) then
+        if not claimed[old] and old.project == finding.project and matches(old, finding, draft) then
           finding.id, finding.date, claimed[old] = old.id, old.date < finding.date and old.date or finding.date, true
           finding.commits = finding.commits or matches == is_same_place and old.commits or nil
           break

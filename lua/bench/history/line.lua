@@ -31,12 +31,24 @@ function Line.new(store, scope, without)
   for _, verdict in ipairs(verdicts.of_scope(store, scope)) do
     local head = self:header(verdict.result)
     local stop = self.stops[head.triage or result.point(head)]
-    if stop and not stop.aside and not (without and without[head.id]) then
+    verdict.branch = stop and stop.aside and self:branch_at(stop.place)
+    if stop and (not stop.aside or verdict.branch) and not (without and without[head.id]) then
       local name = verdict.case_name .. "\0" .. verdict.metric
       self.verdicts[name] = tables.extend(self.verdicts[name] or {}, { verdict })
     end
   end
   return self
+end
+
+---@private
+---@param place integer
+---@return string? branch that a recipe tracked the commit as part of
+function Line:branch_at(place)
+  for _, stop in ipairs(self.timeline.places[place]) do
+    if self:header(stop.result).branch then
+      return self:header(stop.result).branch
+    end
+  end
 end
 
 ---@param ids table<string, any> of results

@@ -1,10 +1,12 @@
 -- The moves of one series: where it got worse or better, by its comparisons and else by its history.
 local compared = require "bench.history.compared"
 local decisions = require "bench.core.decision"
+local environment = require "bench.core.environment"
+local excuses = require "bench.history.excuses"
 local judge_rules = require "bench.judge.rules"
 local recent = require "bench.history.recent"
-local result = require "bench.core.result"
-local series = require "bench.store.series"
+local results = require "bench.store.results"
+local spans = require "bench.store.spans"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").findings
@@ -27,7 +29,10 @@ local moves = {}
 ---@field places? string[] for a step that may lie at several points, the result before them, then theirs
 ---@field single_value? boolean
 ---@field within_limit_at? bench.ResultHeader|false it breached a limit; where that ended
----@field note? string it is accepted
+---@field acceptances bench.Acceptance[] those that excuse it
+---@field branch? string a tracked one that it is on, if that is beside the line
+---@field was? bench.Sides with which it was first found, before a rebase
+---@field gone_at? string the point from which its series is no longer measured
 ---@field cause? string the environment changed with it
 ---@field fixed_by? bench.Move|{ head: bench.ResultHeader }
 ---@field is_absorbed? boolean an improvement that only took a regression back
@@ -52,11 +57,15 @@ local function maker(trend, line)
     if relative then
       size, ends = stats.log_ratio(row.change), tables.map(row.interval or { 0, 0 }, stats.log_ratio)
     end
+    local first_found = (decisions.note(row, "rebased") or {}).results
     local after = row.head or trend.points[#trend.points].value
     return {
       kind = kind,
       row = row,
-      is_alarm = row.status == "new",
+      is_alarm = decisions.is_own_change(row),
+      acceptances = {},
+      was = first_found and results.has(line.store, first_found[1]) and results.has(line.store, first_found[2])
+        and { base = line:header(first_found[1]), head = line:header(first_found[2]) } or nil,
       base = base,
       head = head,
       from = line:rank(base),
@@ -74,23 +83,35 @@ end
 ---@param trend bench.Trend
 ---@param step bench.TrendStep
 ---@param kind "step"|"creep"
+---@param line bench.Line
 ---@param new_move bench.NewMove
----@return bench.Move
-local function of_step(trend, step, kind, new_move)
+---@return bench.Move? move
+local function of_step(trend, step, kind, line, new_move)
   local span = step.span
-  local before = step.change and step.change ~= 0 and step.difference / step.change or span.value - step.difference
-  local row = decisions.amend(trend.row, {
-    base = before,
-    head = before + step.difference,
-    change = step.change,
-    difference = step.difference,
-    verdict = step.verdict,
-  }, { code = kind, value = kind == "creep" and span.count or nil })
+  local row = decisions.amend(excuses.row_of(trend, step), nil, { code = kind, value = kind == "creep" and span.count or nil })
   local move = new_move(kind, row, kind == "creep" and span.first or assert(step.base), step.result)
-  move.places = span.results
+  -- Where the base was run too, its verdict stands: the values alone can only show the machine or the toolchain.
+  if kind == "step" and spans.ran_base(line.store, step.result, trend.case) then
+    move.cause = environment.change(move.base, move.head)
+    if not move.cause then
+      return nil
+    end
+  end
   -- A step's size is an estimate from both sides of it.
-  move.note, move.doubt = step.accepted, trend.row.exact and 0 or math.abs(move.size) * tuning.doubt_of_a_step
+  move.places, move.doubt = span.results, trend.row.exact and 0 or math.abs(move.size) * tuning.doubt_of_a_step
+  move.acceptances = step.accepted and excuses.of_step(trend, step, kind == "creep") or {}
   return move
+end
+
+---@param trend bench.Trend
+---@param move bench.Move that a comparison shows
+local function excuse(trend, move)
+  if move.row.verdict == "regressed" then
+    move.acceptances = trend.acceptances[1] and excuses.of_move(trend, move) or {}
+  end
+  if move.row.status == "accepted" and not move.acceptances[1] then
+    move.row = decisions.amend(decisions.without(move.row, "accepted"), nil, { code = "unaccepted" })
+  end
 end
 
 ---@param trend bench.Trend
@@ -99,19 +120,27 @@ end
 ---@return bench.Move[] moves oldest first
 function moves.of(trend, line, rules)
   local new_move, relative = maker(trend, line)
-  local unpaired = {}
+  local unpaired, by_branch, found = {}, { [""] = {} }, {}
   for kind, steps in tables.sorted(trend.watched and { step = trend.steps, creep = trend.creep } or {}) do
     for _, step in ipairs(steps) do
-      -- Where there are pairs, their verdict stands: the values alone may only show the machine.
       local is_paired = kind == "step" and step.span.is_paired
-      tables.append(unpaired, step.verdict and not is_paired and of_step(trend, step, kind, new_move))
+      tables.append(unpaired, step.verdict and not is_paired and of_step(trend, step, kind, line, new_move))
     end
   end
-  local found = compared.moves(line:verdicts_on(trend.case, trend.metric), unpaired, new_move, relative)
+  for _, verdict in ipairs(line:verdicts_on(trend.case, trend.metric)) do
+    by_branch[verdict.branch or ""] = tables.extend(by_branch[verdict.branch or ""] or {}, { verdict })
+  end
+  for branch, verdicts in tables.sorted(by_branch) do
+    for _, move in ipairs(compared.moves(verdicts, branch == "" and unpaired or {}, new_move, relative)) do
+      move.branch = branch ~= "" and branch or nil
+      table.insert(found, move)
+    end
+  end
   tables.append(found, trend.watched and recent.move(trend, line, rules, new_move))
-  local accepted = found[1] and tables.index(series.acceptances(line.store, trend.key), "point") or {}
   for _, move in ipairs(found) do
-    move.note = move.note or (accepted[result.point(move.head)] or {}).note
+    if move.kind == "compared" or move.kind == "recent" then
+      excuse(trend, move)
+    end
   end
   table.sort(found, function(a, b)
     return a.to < b.to or a.to == b.to and (a.from < b.from or a.from == b.from and a.kind < b.kind)
@@ -132,12 +161,12 @@ function moves.mark_news(now, before)
       -- Without a result, the one after it shows the same change as a step.
       local is_as_sure = (move.single_value or not other.single_value)
         and (move.kind ~= "compared" or other.kind == "compared")
-      return is_near and is_as_sure and other.row.verdict == move.row.verdict
+      return is_near and is_as_sure and other.row.verdict == move.row.verdict and other.branch == move.branch
     end)[1]
     if move.fixed_by and not (old and old.fixed_by) then
-      move.news = "fixed"
-    elseif not old then
-      move.news = "new"
+      move.news = not move.fixed_by.was and "fixed" or nil
+    elseif not old or old.acceptances[1] and not move.acceptances[1] then
+      move.news = not move.was and "new" or nil
     elseif move.kind == "compared" and (move.from > old.from or move.to < old.to) then
       move.news = "narrowed"
     end

@@ -87,7 +87,6 @@ end
 ---@field key integer of the series
 ---@field row bench.Row what kind of metric it is
 ---@field settings bench.RuleSettings
----@field accepted table<string, bench.Acceptance> by point
 
 ---@param points bench.Point[] they gain their levels
 ---@param reading bench.SeriesReading
@@ -104,11 +103,7 @@ local function outline_of(points, reading, skipped)
   local function named(changes)
     return tables.map(changes, function(change)
       local point, before, spans = line[change.at], line[change.at - 1] or {}, change.first < change.last
-      local gap, accepted = point.position and before.position and point.position - before.position, nil
-      -- More points can move a step a little, and it is still the one that was accepted.
-      for index = change.method ~= "paired" and math.min(change.first, change.at) or change.at, change.last do
-        accepted = accepted or (reading.accepted[series.point_name(line[index])] or {}).note
-      end
+      local gap = point.position and before.position and point.position - before.position
       return {
         commit = point.commit,
         label = point.label,
@@ -118,7 +113,6 @@ local function outline_of(points, reading, skipped)
         to = spans and series.point_name(line[change.last]) or nil,
         base = before.result,
         commits = gap and gap > 1 and gap or nil,
-        accepted = accepted,
         change = change.change,
         difference = change.difference,
         verdict = change.verdict,
@@ -252,7 +246,7 @@ function outline.read(store, reading, timeline, cache, is_brief)
   if not newer or #series.line(between(newer, start, seam)) < FEWEST_SHARED then
     return outline_of(points or series.points(store, reading.key, timeline), reading, 0)
   end
-  local name, state = name_of(reading), text.sha256(digest_of(timeline, seam) .. json.encode(reading.accepted))
+  local name, state = name_of(reading), digest_of(timeline, seam)
   local older = cache and cache:get(name, state)
   -- Levels are not cached.
   if not older or points and older.older.next_level then

@@ -1,5 +1,7 @@
 -- Gathers the store's series, with the steps and creep in each.
 local OutlineCache = require "bench.store.outlines"
+local acceptances = require "bench.store.acceptances"
+local excuses = require "bench.history.excuses"
 local log = require "bench.util.log"
 local outline = require "bench.history.outline"
 local picks = require "bench.recipe.picks"
@@ -21,6 +23,8 @@ local trends = {}
 ---@field row bench.Row what kind of metric it is
 ---@field timeline bench.Timeline
 ---@field settings bench.RuleSettings
+---@field acceptances bench.Acceptance[] that stand
+---@field reaches bench.Reaches
 
 ---@param scope bench.Scope
 ---@return string
@@ -45,10 +49,15 @@ end
 ---@param is_brief? boolean
 ---@return bench.Trend? trend nil if all its commits were abandoned
 local function with_outline(store, about, cache, is_brief)
-  local accepted = tables.index(series.acceptances(store, about.key), "point")
-  local reading = { key = about.key, row = about.row, settings = about.settings, accepted = accepted }
-  local found = outline.read(store, reading, about.timeline, cache, is_brief)
-  return found.points[1] and tables.merge(about, found)
+  local reading = { key = about.key, row = about.row, settings = about.settings }
+  local trend = tables.merge(about, outline.read(store, reading, about.timeline, cache, is_brief))
+  for _, steps in tables.each(about.acceptances[1] and { trend.steps, trend.creep }) do
+    for index, step in ipairs(steps) do
+      local excuse = step.verdict == "regressed" and excuses.of_step(trend, step, steps == trend.creep)[1]
+      steps[index] = tables.merge(step, { accepted = excuse and excuse.note or nil })
+    end
+  end
+  return trend.points[1] and trend
 end
 
 ---@param store bench.Store
@@ -108,6 +117,8 @@ function trends.each(store, query, rule_list, visit)
           row = row,
           timeline = timelines[scope],
           settings = settings,
+          acceptances = series.acceptances(store, one, one.case_name, one.metric),
+          reaches = acceptances.along_line(store, one.project),
         }, cache, query.is_brief)
         if trend then
           visit(trend)

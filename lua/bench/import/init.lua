@@ -1,5 +1,6 @@
 -- `bench import`: each path is stored as a whole, or not at all.
 local Input = require "bench.read.input"
+local acceptances = require "bench.store.acceptances"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
@@ -9,7 +10,6 @@ local output_dirs = require "bench.report.output_dir"
 local parts = require "bench.import.parts"
 local reader = require "bench.read"
 local results = require "bench.store.results"
-local series = require "bench.store.series"
 local stored_parts = require "bench.store.parts"
 local tables = require "bench.util.tables"
 local upload = require "bench.import.upload"
@@ -73,7 +73,7 @@ local function take(store, found, given, outcome)
     end
   end
   for _, acceptance in ipairs(found.extras.acceptances or {}) do
-    series.accept(store, results.series_key(store, acceptance, acceptance.case, acceptance.metric), acceptance)
+    acceptances.add(store, acceptance)
   end
 end
 

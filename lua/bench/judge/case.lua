@@ -1,4 +1,5 @@
 -- Takes each metric of one case through the stages: the evidence, the past, the rules, and the confirmation.
+local accepted = require "bench.judge.accepted"
 local confirmations = require "bench.judge.confirmation"
 local decide = require "bench.judge.decide"
 local decisions = require "bench.core.decision"
@@ -23,9 +24,13 @@ local function with_past_and_rules(context, decision, head)
   if reported and result.point(reported.head) ~= result.point(context.head) then
     decision = known.since(decision, reported)
   end
+  local rewritten = past.rewritten and decision.row.status == "new" and past.rewritten(head, metric) or {}
   if past.acceptances and decisions.is_new_regression(decision.row) then
-    local from = decision.row.since and reported and reported.head or context.base --[[@as bench.Result]]
-    decision = known.accepted(decision, past.acceptances(head, metric), from, context.head)
+    local sides = { base = decision.row.since and reported and reported.head or context.base, head = context.head }
+    decision = accepted.decide(decision, past, head, sides, tables.index(tables.pluck(rewritten, "head"), "commit"))
+  end
+  if rewritten[1] then
+    decision = known.rebased(decision, rewritten)
   end
   local has_moved = decisions.is_new_regression(decision.row)
   -- Triage asks where a metric moved, and a limit would blame every commit after that one.
@@ -46,11 +51,16 @@ end
 ---@param context bench.JudgeContext
 ---@param base? bench.CaseResult
 ---@param head? bench.CaseResult
+---@param is_confirmable boolean the case is measured again if it has a change
 ---@param tries_of? fun(case: bench.CaseResult): bench.Try[] earlier ones, whose pairs count too
 ---@return bench.Decision[]
-local function look(context, base, head, tries_of)
+local function look(context, base, head, is_confirmable, tries_of)
   local earlier
+  local wanted = head and context.past.wanted and context.past.wanted[head.name]
   return tables.map(trials.weigh(context, base, head), function(trial)
+    if type(wanted) == "table" and not tables.contains(wanted, trial.about.metric) then
+      return nil
+    end
     local decision = decide.measured(trial)
     if not head then
       return decision
@@ -60,6 +70,10 @@ local function look(context, base, head, tries_of)
         local present = { base = base, head = head, is_same_commit = true }
         decision = tries.pooled(decision, tables.flatten(earlier, { present }))
       end
+    end
+    -- A level that the series has had before is noise only until a second measurement finds it too.
+    if is_confirmable and decisions.note(decision.row, "no_news") then
+      decision = tables.merge(decision, { row = decisions.without(decision.row, "no_news") })
     end
     return with_past_and_rules(context, decision, head)
   end)
@@ -104,9 +118,9 @@ function cases.first_look(context, base, head)
     local row = { case = case.name, params = case.params, unit = "", watched = true, verdict = verdict }
     return { { row = decisions.amend(row, nil, note) } }
   elseif not base or base.status == "ok" then
-    return look(context, base, head, context.past.tries)
+    return look(context, base, head, head ~= nil and confirmations.of(context, base, head) ~= nil, context.past.tries)
   end
-  return tables.map(look(context, nil, head), function(decision)
+  return tables.map(look(context, nil, head, false), function(decision)
     if decision.row.basis ~= "measured" then
       return decision
     end
@@ -149,7 +163,8 @@ function cases.judge(context, base, head)
     if head and confirmation and confirmations.is_due(first.row) then
       if not again then
         again = {}
-        for _, second in ipairs(look(context, confirmations.sides(base, head, confirmation))) do
+        local before, after = confirmations.sides(base, head, confirmation)
+        for _, second in ipairs(look(context, before, after, true)) do
           again[second.row.metric] = second
         end
       end

@@ -8,6 +8,9 @@ local contexts = {}
 ---@class bench.Past
 ---@field values? fun(case: bench.CaseResult, metric: string): number[] before the base, oldest first
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]
+---@field reaches? bench.Reaches it comes with the acceptances
+---@field rewritten? fun(case: bench.CaseResult, metric: string): bench.Rewritten[]
+---@field wanted? table<string, true|string[]> by case, the only metrics that still lack a verdict
 ---@field tries? fun(case: bench.CaseResult): bench.Try[] against the same base, which decided nothing
 ---@field reported? fun(case: bench.CaseResult, metric: string): bench.Reported? against the same base
 ---@field was_breached? fun(case: bench.CaseResult, metric: string): boolean at the last head

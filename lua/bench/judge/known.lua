@@ -1,9 +1,8 @@
--- Regressions that are no news: those that were accepted, and those that an earlier run reported.
+-- Changes that are no news, since an earlier run reported them.
+local accepted = require "bench.judge.accepted"
 local decide = require "bench.judge.decide"
 local decisions = require "bench.core.decision"
 local result = require "bench.core.result"
-local rules = require "bench.judge.rules"
-local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 
 local known = {}
@@ -13,41 +12,32 @@ local known = {}
 ---@field row bench.Row
 ---@field head bench.Result without its cases
 
----@param decision bench.Decision of a regression
----@param allowed number a log ratio
----@return boolean
-local function is_no_worse(decision, allowed)
-  local row = decision.row
-  if not (row.change and row.change > -1 and row.base > 0 and row.head > 0) then
-    return true
-  end
-  -- The end of the interval that is nearest to no change.
-  local at_least = (row.interval or { row.change, row.change })[row.better == "lower" and 1 or 2]
-  local beyond = (stats.log_ratio(at_least) - allowed) * (row.better == "lower" and 1 or -1)
-  return beyond < rules.tolerance(decision.trial.settings, row.base, row.head, true)
-end
+---What an earlier run told of a commit that has been rebased since.
+---@class bench.Rewritten: bench.Reported
+---@field base_result? string
 
----A regression is not news again if it is no worse than what was accepted between the two sides.
----@param decision bench.Decision
----@param acceptances bench.Acceptance[]
----@param base bench.Result
----@param head bench.Result
+---@param decision bench.Decision of a change
+---@param rewritten bench.Rewritten[] whose commits now lie between the two sides
 ---@return bench.Decision
-function known.accepted(decision, acceptances, base, head)
-  local allowed, why = 0, nil
-  for _, acceptance in ipairs(acceptances) do
-    if acceptance.point == result.point(head) and not head.dirty then
-      allowed, why = allowed + stats.log_ratio(acceptance.change or decision.row.change), acceptance.note
-    elseif
-      result.is_before(result.moment(base), acceptance) and not result.is_before(result.moment(head), acceptance)
-    then
-      allowed, why = allowed + stats.log_ratio(acceptance.change), acceptance.note
-    end
+function known.rebased(decision, rewritten)
+  local row = decision.row
+  local same = tables.filter(rewritten, function(old)
+    return old.row.verdict == row.verdict
+  end)
+  -- What triage found lies within what the runs found.
+  local of_runs = tables.filter(same, function(old)
+    return not old.head.triage
+  end)
+  same = of_runs[1] and of_runs or same
+  if not same[1] then
+    return decision
+  elseif row.verdict == "regressed" and not accepted.is_within(row, tables.pluck(same, "row"), decision.trial.settings) then
+    return decision
   end
-  if why and is_no_worse(decision, allowed) then
-    return decide.amend(decision, { notes = {} }, { code = "accepted", text = why })
-  end
-  return decision
+  local first = same[1]
+  local note = decisions.note(first.row, "rebased")
+    or { code = "rebased", text = result.title(first.head), results = { first.base_result or first.head.id, first.head.id } }
+  return decide.amend(decision, nil, note)
 end
 
 ---A case keeps its base while any of its rows is undecided. One that was decided and told must still show

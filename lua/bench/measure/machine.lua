@@ -40,15 +40,6 @@ function machine.describe()
   }
 end
 
----Never the host's name: on CI that changes with every job.
----@param about table from machine.describe
----@return string environment
-function machine.environment(about)
-  local model = about.cpu:lower():gsub("%(r%)", ""):gsub("%(tm%)", ""):gsub("%d+%-core", ""):gsub("processor", "")
-  local name = ("%s %dc %s"):format(model:gsub(" cpu", ""):gsub("@.*", ""), about.cores, about.system:lower())
-  return (text.trim(name):gsub("[^%w]+", "-"))
-end
-
 ---@class bench.ProcessorTimes since the machine started
 ---@field cores integer
 ---@field ticks number

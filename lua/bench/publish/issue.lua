@@ -40,8 +40,8 @@ function issue.keep(tracker, finding, options)
   local marker, is_open = ("<!-- bench finding %s "):format(finding.id), finding.state == "open"
   local mention = options.mention and "\ncc " .. options.mention .. "\n" or ""
   local body = ("%s%s -->\n%s%s"):format(marker, finding.state, findings.markdown(finding), mention)
-  -- No issue is older than its finding, unless the finding's date is wrong.
-  local found_at = dates.parse(finding.date) or 0
+  -- A new store finds it again on a later day. But no issue is older than the commits, unless their dates are wrong.
+  local found_at = math.min(dates.parse(finding.date) or 0, dates.parse(finding.moments[1].date) or 0)
   local since = dates.format(found_at <= os.time() and math.max(found_at - DAY, DAY) or DAY)
   -- Each attempt looks again, since a post whose answer was lost may have arrived.
   local _, problem = http.retry(function()

@@ -55,6 +55,12 @@ function document.finding(finding)
   return document.with_nulls(tables.merge(finding, { rows = rows }), "commit")
 end
 
+---@param gap bench.Gap
+---@return table
+function document.gap(gap)
+  return document.with_nulls(gap, "metric")
+end
+
 ---@param value any
 ---@return string part of a document, on one line
 function document.compact(value)
@@ -70,6 +76,7 @@ function document.fields(report)
     comparisons = tables.map(report.comparisons, document.comparison),
     findings = report.findings and tables.map(report.findings, document.finding),
     explanations = report:explanations()[1] and report:explanations(),
+    gaps = report.gaps and tables.map(report.gaps, document.gap),
     undecidable = report.undecidable[1] and report.undecidable,
     messages = report.messages[1] and report.messages,
     summary = report.summary,

@@ -12,6 +12,7 @@ local STATES = {
   { "environment", "Changes of the environment", "yellow", "change of the environment", "changes of the environment" },
   { "accepted", "Accepted", "bold", "accepted finding" },
   { "fixed", "Fixed", "bold", "fixed finding" },
+  { "withdrawn", "No longer measured", "bold", "finding that is no longer measured", "findings that are no longer measured" },
   { "improved", "Improvements", "green", "improvement" },
 }
 
@@ -25,8 +26,9 @@ local function in_state(all, state)
 end
 
 ---@param all bench.Finding[]
+---@param gaps? bench.Gap[]
 ---@return string line that counts them by state
-function finding_list.tally(all)
+function finding_list.tally(all, gaps)
   local words = {}
   for _, state in ipairs(STATES) do
     local count = #in_state(all, state[1])
@@ -35,6 +37,7 @@ function finding_list.tally(all)
       count > 0 and text.count(count, state[4], state[5]) or state[1] == "open" and "no open finding"
     )
   end
+  tables.append(words, gaps and gaps[1] and text.count(#gaps, "gap"))
   return table.concat(words, ", ")
 end
 

@@ -45,7 +45,8 @@ end
 ---@param finding bench.Finding
 ---@return string? remark on its state, where the state's name does not say all
 function findings.remark(finding)
-  return finding.cause and ("nearly every series moved, and %s"):format(finding.cause)
+  return finding.cause and ("not this commit's doing: %s"):format(finding.cause)
+    or finding.gone_at and ("withdrawn: it is not measured from %s on"):format(short(finding.gone_at))
     or finding.fixed_by and "fixed by " .. short(finding.fixed_by)
     or finding.note and finding.state == "accepted" and "accepted: " .. finding.note
     or finding.state == "withdrawn" and "withdrawn: the history no longer shows it, or another finding does"
@@ -89,6 +90,7 @@ local SECTIONS = {
   { "open", "Regressed", "red" },
   { "accepted", "Accepted" },
   { "fixed", "Fixed", "green" },
+  { "withdrawn", "No longer measured" },
   { "environment", "Moved" },
   { "improved", "Improved", "green" },
 }
@@ -193,15 +195,43 @@ function findings.markdown(finding, most)
   return table.concat(blocks, "\n")
 end
 
----@param case bench.Undecidable
+---@param case bench.Undecidable|bench.Gap
 ---@return string sentences on it, and on what would help
 function findings.undecidable(case)
   local name = table.concat(
-    tables.flatten(case.case, case.metric, case.variant ~= "default" and "in " .. case.variant or nil),
+    tables.flatten(case.case, case.metric or nil, case.variant ~= "default" and "in " .. case.variant or nil),
     " "
   )
   local words = "%s cannot be decided for %s..%s after %d tries (%s), so bench moves on. %s."
   return words:format(name, short(case.range[1]), short(case.range[2]), case.tries, case.reason, case.advice)
+end
+
+---@param same bench.Gap[] with one range and cause
+---@return string sentences
+local function gap_line(same)
+  local gap = same[1]
+  if gap.advice and not same[2] then
+    return findings.undecidable(gap)
+  end
+  local names = tables.map(same, function(one)
+    return table.concat({ one.case, one.metric }, " ")
+  end)
+  local variant = gap.variant ~= "default" and " in " .. gap.variant or ""
+  local range = ("%s..%s"):format(short(gap.range[1]), short(gap.range[2]))
+  if gap.advice then
+    return findings.undecidable(tables.merge(gap, { case = text.some(names), metric = false, reason = "the first: " .. gap.reason }))
+  end
+  return ("%s%s has no verdict for %s: %s."):format(text.some(names), variant, range, gap.reason)
+end
+
+---@param gaps bench.Gap[]
+---@return string[] lines one for the gaps that have the same range and cause
+function findings.gaps(gaps)
+  local groups = tables.group(gaps, function(gap)
+    local kind = gap.advice and "given up" or gap.cause == "undecided" and "open" or gap.reason
+    return table.concat({ gap.project, gap.variant, gap.range[1], gap.range[2], kind }, "\0")
+  end)
+  return tables.map(groups, gap_line)
 end
 
 return findings

@@ -12,7 +12,8 @@ local tables = require "bench.util.tables"
 ---@field comparisons bench.Comparison[]
 ---@field messages string[] what there is to say besides
 ---@field findings? bench.Finding[] those that a run touched
----@field undecidable bench.Undecidable[]
+---@field gaps? bench.Gap[] those that stand after a run
+---@field undecidable bench.Undecidable[] the gaps that are news because their tries are used up
 ---@field summary? table<string, integer> commits found, measured, skipped and failed
 ---@field work? table[] what a dry run would measure
 ---@field picked? table<string, boolean> the cases that were asked for; the results stay whole
@@ -48,6 +49,7 @@ function Report:absorb(other)
   tables.extend(self.messages, other.messages)
   tables.extend(self.undecidable, other.undecidable)
   self.findings = other.findings and tables.extend(self.findings or {}, other.findings) or self.findings
+  self.gaps = other.gaps and tables.extend(self.gaps or {}, other.gaps) or self.gaps
   self.failed = self.failed or other.failed
   self.work = other.work and tables.extend(self.work or {}, other.work) or self.work
   for name, count in pairs(other.summary or {}) do
@@ -74,6 +76,13 @@ function Report:news()
   end)
 end
 
+---@return bench.Gap[] gaps that this report tells of
+function Report:new_gaps()
+  return tables.filter(self.gaps or {}, function(gap)
+    return gap.news
+  end)
+end
+
 ---@return bench.Explanation[] explanations of its comparisons, and of its findings' rows
 function Report:explanations()
   local all, seen = {}, {}
@@ -97,7 +106,7 @@ function Report:needs_attention()
   return self:status() > 0
     or self:has_row(decisions.suspects_regression)
     or next(states) ~= nil
-    or #self.undecidable > 0
+    or #self:new_gaps() > 0
 end
 
 ---@return boolean news something failed, changed in a way that is interesting, or is suspected of that

@@ -7,7 +7,6 @@ local environment = require "bench.core.environment"
 local judged_cases = require "bench.judge.case"
 local picks = require "bench.recipe.picks"
 local result = require "bench.core.result"
-local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
 
 local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases keep
@@ -18,7 +17,6 @@ local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases 
 ---@field measurement bench.Measurement
 ---@field built table<bench.Group, bench.BuiltBase>
 ---@field measured_at table<string, table<string, bench.MeasuredCase>> what the store has of each commit
----@field held_at table<string, table<string, bench.StoredVerdict>> what each stored result left undecided
 
 ---For a recipe without a repository.
 ---@param self bench.AgainstBase
@@ -26,11 +24,13 @@ local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases 
 ---@return bench.Result?
 local function previous_result(self, wanted)
   local workspace, head = self.measurement.workspace, self.measurement.head
-  local id = coverage.last_good(workspace.store, head, wanted)
-  if id then
-    self.held_at[id] = self.held_at[id] or retries.held_at(workspace.store, head, id)
-    return workspace:stored((self.held_at[id][wanted.name] or {}).base_result or id)
+  local held = (self.measurement.task.held or {})[wanted.name]
+  local kept = held and workspace:stored(held)
+  if kept and (result.case(kept, wanted.name) or {}).fingerprint == wanted.fingerprint then
+    return kept
   end
+  local id = coverage.last_good(workspace.store, head, wanted)
+  return id and workspace:stored(id)
 end
 
 ---@param self bench.AgainstBase
@@ -47,7 +47,7 @@ local function result_at(self, wanted, sha)
     found, fingerprint = workspace:stored(stored.id), stored.fingerprint
   end
   -- Another compiler or machine is not the commit's doing, so the base is measured anew.
-  if found and fingerprint == wanted.fingerprint and not environment.change(found, head) then
+  if found and fingerprint == wanted.fingerprint and found.inputs == head.inputs and not environment.change(found, head) then
     return found
   end
 end
@@ -214,7 +214,7 @@ end
 ---@param measurement bench.Measurement
 ---@param cases bench.Case[] at least one
 local function against_base(measurement, cases)
-  local self = { measurement = measurement, built = {}, measured_at = {}, held_at = {} }
+  local self = { measurement = measurement, built = {}, measured_at = {} }
   for _, group in ipairs(bases.assign(measurement.workspace, measurement.task, cases)) do
     for _, case in ipairs(group.cases) do
       local next_try = measure_case(self, case, group)

@@ -2,8 +2,8 @@
 local branches = require "bench.run.branches"
 local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
+local gaps = require "bench.history.gaps"
 local result = require "bench.core.result"
-local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
 
 local bases = {}
@@ -15,35 +15,24 @@ local bases = {}
 ---@field variant? bench.Variant of the base, if it is not the head's
 ---@field instead? fun(case: bench.Case, is_built: boolean): bench.Group? the base to try if this one is broken
 
----The nearest first-parent ancestor at which each case has a good result, and a verdict that lets its base advance.
+---The nearest first-parent ancestor at which each case has a good result.
 ---@param workspace bench.Workspace
 ---@param scope bench.Scope
 ---@param head bench.Revision
 ---@param cases bench.Case[]
 ---@return table<string, string> commits by case
 ---@return string? nearest of them
-local function last_settled(workspace, scope, head, cases)
-  local store = workspace.store
-  local known, found, nearest = coverage.commits(store, scope), {}, nil
-  -- The base of an undecided try need not be in the history itself.
-  local held_at_head, kept = retries.held(store, scope, coverage.measured(store, scope, head.sha)), {}
-  for _, case in ipairs(cases) do
-    kept[case.name] = retries.of_case(held_at_head, case.name)
-  end
+local function last_good(workspace, scope, head, cases)
+  local known, found, nearest = coverage.commits(workspace.store, scope), {}, nil
   known[head.sha] = nil
   local function search()
     local missing = #cases
     for _, sha in ipairs(workspace.source.repository:first_parents(head.sha)) do
-      local measured = known[sha] and coverage.measured(store, scope, sha) or {}
-      local held = next(measured) and retries.held(store, scope, measured) or {}
-      for _, case in tables.each((next(measured) or next(kept)) and cases) do
-        local name = case.name
-        local hold = retries.of_case(held, name)
-        local is_kept = (kept[name] or {}).base_point == sha
-        if not found[name] and (is_kept or measured[name] and not hold) then
-          found[name], nearest, missing = sha, nearest or sha, missing - 1
+      local measured = known[sha] and coverage.measured(workspace.store, scope, sha) or {}
+      for _, case in tables.each(next(measured) and cases) do
+        if measured[case.name] and not found[case.name] then
+          found[case.name], nearest, missing = sha, nearest or sha, missing - 1
         end
-        kept[name] = hold or kept[name]
       end
       if missing == 0 then
         break
@@ -51,7 +40,7 @@ local function last_settled(workspace, scope, head, cases)
     end
     return nearest
   end
-  local is_any_good = next(kept) ~= nil
+  local is_any_good = false
   for _, is_good in pairs(known) do
     is_any_good = is_any_good or is_good
   end
@@ -61,16 +50,38 @@ local function last_settled(workspace, scope, head, cases)
   return found, nearest
 end
 
+---A gap that the last head left is best closed by the next one, which then keeps that head's base.
+---@param workspace bench.Workspace
+---@param task bench.Task the first of a run
+---@param tip? string
+---@return table<string, string> points by case. A harness runs all of its benchmarks at once, so one holds the others
+function bases.held(workspace, task, tip)
+  local survey, held = workspace:survey(task.variant, tip), {}
+  local place = task.revision and survey.places[task.revision.sha] or #survey.line + 1
+  for _, stretch in ipairs(survey.stretches) do
+    local last = survey.last[stretch.case].to
+    local is_at_end = stretch.from < last and last <= stretch.to and last < place
+    if is_at_end and (stretch.tries[1] or not task.revision) and stretch.is_one_base and gaps.is_due(stretch) then
+      for ending in (stretch.case .. "/"):gmatch "()/" do
+        local name = stretch.case:sub(1, ending - 1)
+        held[name] = held[name] or survey.line[stretch.from]
+      end
+    end
+  end
+  return held
+end
+
 ---@param workspace bench.Workspace
 ---@param scope bench.Scope
----@param head bench.Revision
+---@param task bench.Task
 ---@param cases bench.Case[]
 ---@return bench.Group[]
-local function previous(workspace, scope, head, cases)
+local function previous(workspace, scope, task, cases)
+  local head = task.revision --[[@as bench.Revision]]
   if head.changes then
     return { { cases = cases, revision = workspace.source:revision(head.sha) } }
   end
-  local found, nearest = last_settled(workspace, scope, head, cases)
+  local found, nearest = last_good(workspace, scope, head, cases)
   if not nearest then
     local fork = branches.fork_point(workspace, scope, head.sha)
     local parent = fork and workspace.source:revision(fork) or workspace.source:parent(head)
@@ -78,7 +89,7 @@ local function previous(workspace, scope, head, cases)
   end
   -- A case with no history of its own goes with the others, which saves a build.
   local function base_of(case)
-    return found[case.name] or nearest
+    return (task.held or {})[case.name] or found[case.name] or nearest
   end
   return tables.map(tables.group(cases, base_of), function(group)
     return { cases = group, revision = workspace.source:revision(base_of(group[1])) }
@@ -134,8 +145,8 @@ local function chain(workspace, scope, earlier, cases)
   return group_at(1)
 end
 
----One of several commits is compared with the one before it. Where a run has been there and left a case without
----a verdict, because it failed, was cut short or could not decide, that case looks further back.
+---One of several commits is compared with the one before it. Where a run has been there and the case failed,
+---or was left out, it looks further back.
 ---@param workspace bench.Workspace
 ---@param scope bench.Scope
 ---@param task bench.Task
@@ -145,11 +156,10 @@ local function in_sequence(workspace, scope, task, cases)
   local store, earlier = workspace.store, task.earlier --[[@as string[] ]]
   local was_visited = earlier[1] and coverage.last_date(store, scope, earlier[1])
   local measured = was_visited and coverage.measured(store, scope, earlier[1]) or {}
-  local held = retries.held(store, scope, measured)
-  local unsettled = tables.filter(was_visited and cases or {}, function(case)
-    return not measured[case.name] or retries.of_case(held, case.name)
+  local lacking = tables.filter(was_visited and not task.closes and cases or {}, function(case)
+    return not measured[case.name]
   end)
-  local found = unsettled[1] and last_settled(workspace, scope, task.revision, unsettled) or {}
+  local found = tables.merge(lacking[1] and last_good(workspace, scope, task.revision, lacking) or nil, task.held)
   local groups = tables.group(cases, function(case)
     return found[case.name] or ""
   end)
@@ -170,7 +180,7 @@ function bases.assign(workspace, task, cases)
     return { { cases = cases, revision = task.base } }
   end
   local scope = workspace:scope(task.variant)
-  return task.earlier and in_sequence(workspace, scope, task, cases) or previous(workspace, scope, task.revision, cases)
+  return task.earlier and in_sequence(workspace, scope, task, cases) or previous(workspace, scope, task, cases)
 end
 
 return bases

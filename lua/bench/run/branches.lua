@@ -63,12 +63,22 @@ function branches.fork_point(workspace, scope, head)
   end
 end
 
+local MAIN = { "main", "master", "origin/main", "origin/master", "origin/HEAD" }
+
+---Every recipe of a project must take the same branch for the main one, whichever it tracks itself.
 ---@param workspace bench.Workspace
 ---@return string? sha of the main branch, as far as the names tell
 local function trunk_of(workspace)
   local repository, ref = workspace.source.repository, workspace.settings.recipe.project.ref
-  for _, name in ipairs(ref and { ref, "origin/" .. ref } or { "main", "master", "origin/HEAD" }) do
-    local sha = repository:resolve(name)
+  local tracked = tables.flatten(ref, ref and coverage.branches(workspace.store, workspace.settings.project))
+  table.sort(tracked, function(a, b)
+    if tables.contains(MAIN, a) ~= tables.contains(MAIN, b) then
+      return tables.contains(MAIN, a)
+    end
+    return a > b
+  end)
+  for _, name in ipairs(ref and tracked or MAIN) do
+    local sha = repository:resolve(name) or repository:resolve("origin/" .. name)
     if sha then
       return sha
     end

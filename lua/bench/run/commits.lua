@@ -36,7 +36,8 @@ end
 ---@param workspace bench.Workspace
 ---@param tip string
 ---@param day string
----@return string[]
+---@return string[] shas
+---@return string? last the commit at which the line stood when the day ended
 local function of_day(workspace, tip, day)
   local start, all = assert(dates.named_day(day)), {}
   -- The whole history is walked: git's --since stops at the first commit whose clock was wrong.
@@ -50,9 +51,12 @@ local function of_day(workspace, tip, day)
     end
     return not is_cut_within or nil
   end)
-  return tables.map(all, function(commit)
-    return commit.time >= start and commit.time < start + DAY and commit.sha or nil
-  end)
+  local shas, last = {}, nil
+  for _, commit in ipairs(all) do
+    last = commit.time < start + DAY and commit.sha or last
+    tables.append(shas, commit.time >= start and commit.time < start + DAY and commit.sha)
+  end
+  return shas, shas[#shas] or last
 end
 
 ---@param workspace bench.Workspace
@@ -116,9 +120,9 @@ end
 
 ---@param workspace bench.Workspace
 ---@param shas string[]
----@param is_sample boolean
+---@param is_sample boolean each is compared with the one before it in the list, and not with its parent
 ---@return bench.Visit[]
-local function visits_of(workspace, shas, is_sample)
+function commits.visits_of(workspace, shas, is_sample)
   local visits, known = {}, {}
   for index, sha in ipairs(shas) do
     local revision = workspace.source:revision(sha) --[[@as bench.Revision]]
@@ -137,6 +141,7 @@ end
 ---@param workspace bench.Workspace
 ---@return bench.Visit[][]? visits for each variant, oldest first; nil if just one head is wanted
 ---@return string? words on which commits were looked for
+---@return string? tip the newest commit that the run is about
 function commits.select(workspace)
   local variants = workspace.settings.variants
   local choice = workspace.settings.commits
@@ -152,7 +157,7 @@ function commits.select(workspace)
     local count = choice.sample or #shas
     local is_sample = count < #shas
     log.detail("found %s", text.count(#shas, "commit"))
-    return visits_of(workspace, is_sample and spread(shas, count) or shas, is_sample)
+    return commits.visits_of(workspace, is_sample and spread(shas, count) or shas, is_sample)
   end
   if choice.new then -- the only choice that depends on the variant
     local last = tip()
@@ -162,13 +167,21 @@ function commits.select(workspace)
       list[1].is_repeat = not shas[1] or nil
       return list
     end)
-    return lists, "since the last run"
+    return lists, "since the last run", last
   end
-  local visits = visit(choice.date and of_day(workspace, tip(), choice.date) or of_range(workspace, choice.range, tip))
+  local shas, last, sought
+  if choice.date then
+    shas, last = of_day(workspace, tip(), choice.date)
+    sought = "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10)
+  else
+    shas, sought = of_range(workspace, choice.range, tip), "in " .. choice.range
+    last = shas[#shas]
+  end
+  local visits = visit(shas)
   local lists = tables.map(variants, function()
     return visits
   end)
-  return lists, choice.date and "on " .. dates.format(dates.named_day(choice.date)):sub(1, 10) or "in " .. choice.range
+  return lists, sought, last
 end
 
 return commits

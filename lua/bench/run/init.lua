@@ -5,10 +5,12 @@ local Telling = require "bench.run.telling"
 local Workspace = require "bench.run.workspace"
 local branches = require "bench.run.branches"
 local catch_up = require "bench.run.catch_up"
+local closing = require "bench.run.closing"
 local errors = require "bench.util.errors"
 local measure_tasks = require "bench.run.measure_tasks"
 local output_dirs = require "bench.report.output_dir"
 local planning = require "bench.run.planning"
+local process = require "bench.process"
 local publishing = require "bench.run.publishing"
 local result = require "bench.core.result"
 local rule_lists = require "bench.recipe.rules"
@@ -100,11 +102,12 @@ end
 ---@param workspace bench.Workspace
 ---@param cases bench.Case[]
 ---@param report bench.Report
+---@param has_debts boolean some results could not be judged, and only look like gaps
 ---@return bench.Error? mistake of the recipe's
 ---@return boolean is_dirty a working tree with changes was measured
-local function measure_new(workspace, cases, report)
+local function measure_new(workspace, cases, report, has_debts)
   local settings = workspace.settings
-  local tasks, sought = planning.tasks(workspace, cases)
+  local tasks, sought, tip = planning.tasks(workspace, cases)
   local adds_commits, shard = workspace.source and settings.in_history and not settings.dry_run, nil
   if adds_commits then
     branches.note_abandoned(workspace)
@@ -114,6 +117,14 @@ local function measure_new(workspace, cases, report)
     tasks =
       shards.resume(workspace, tasks, shards.earlier(workspace, shard), settings.dry_run and Report.new() or report)
   end
+  -- Whatever ends the measuring, what it left uncovered is noted.
+  local _ <close> = errors.finally(function()
+    if settings.keeps_account and not (settings.dry_run or shard) and (tip or not workspace.source) then
+      for _, variant in ipairs(settings.variants) do
+        process.despite_interrupt(Workspace.survey, workspace, variant, tip):save()
+      end
+    end
+  end)
   local outcome = measure(workspace, tasks, report)
   if adds_commits then
     branches.note_aside(workspace)
@@ -129,7 +140,13 @@ local function measure_new(workspace, cases, report)
   elseif is_whole and next(outcome.used) then
     rule_lists.warn_of_unused(settings.rules, outcome.used)
   end
-  return outcome.mistake, tables.pluck(tables.pluck(tasks, "revision"), "changes")[1] ~= nil
+  local mistake = outcome.mistake
+  if settings.closes_gaps and tip and not (mistake or has_debts or shard or settings.dry_run) then
+    mistake = closing.run(workspace, cases, tip, report, function(more)
+      return measure(workspace, more, report).mistake
+    end)
+  end
+  return mistake, tables.pluck(tables.pluck(tasks, "revision"), "changes")[1] ~= nil
 end
 
 ---@class bench.RunHooks
@@ -162,7 +179,7 @@ function run.recipe(settings, cases, report, hooks)
     attempt(function()
       local earlier_mistake = keeps_history and catch_up(workspace) or nil
       fail_unless(not (keeps_history and publishes) or publishing.publish(workspace, news))
-      local mistake, is_dirty = measure_new(workspace, cases, report)
+      local mistake, is_dirty = measure_new(workspace, cases, report, earlier_mistake ~= nil)
       if
         keeps_history
         and settings.triage_budget
@@ -180,7 +197,7 @@ function run.recipe(settings, cases, report, hooks)
       end
       return mistake or earlier_mistake
     end)
-    report.findings = {}
+    report.findings, report.gaps = {}, {}
     attempt(function()
       if keeps_history then
         hooks.telling:add(workspace, news, report, of_others)

@@ -35,6 +35,18 @@ local function expand(measurement, case)
   return suite.pick(found, workspace.settings.globs)
 end
 
+---@param case bench.Case
+---@param closes bench.Closing
+---@return boolean is_needed it has a gap, or reports a benchmark that has
+local function is_needed(case, closes)
+  for name in pairs(closes.cases) do
+    if (name .. "/"):sub(1, #case.name + 1) == case.name .. "/" then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param measurement bench.Measurement
 ---@return bench.Case[] cases to run, with each suite's benchmarks in its place
 local function cases_to_run(measurement)
@@ -54,6 +66,11 @@ local function cases_to_run(measurement)
   if measurement.head.shard then
     measurement.head.shard.order =
       tables.extend(tables.pluck(runnable, "name"), tables.pluck(measurement.head.cases, "name"))
+  end
+  if task.closes then
+    return tables.filter(runnable, function(case)
+      return is_needed(case, task.closes)
+    end)
   end
   return task.narrow and task.narrow(runnable) or runnable
 end

@@ -78,7 +78,10 @@ function Measurement:new_result(role, revision, build)
     shard = shard and tables.merge(shard, { in_history = in_history }),
     pull_request = settings.request and settings.request.number or nil,
     triage = role == "head" and self.task.triage or nil,
+    closes = role == "head" and self.task.closes or nil,
+    branch = role == "head" and revision and not build.dirty and settings.branch or nil,
     toolchain = build.toolchain,
+    inputs = build.inputs,
     invocation = revision and role == "head" and settings.invocation or nil,
     commit_url = revision and source:commit_url(settings.recipe.project.commit_url, revision.sha),
     build_log = revision and not build.failure and build.dir .. ".log" or nil,
@@ -185,7 +188,11 @@ function Measurement:keep(subject, runner, match)
     measured.definition = definition ~= fingerprint and definition or nil
     table.insert(subject.cases, measured)
     -- A harness runs all of its benchmarks, whichever were asked for.
-    if match and (index == 1 or case_list.is_benchmark_picked(settings.globs, measured.name, runner.case.name)) then
+    local is_picked = case_list.is_benchmark_picked(settings.globs, measured.name, runner.case.name)
+    if self.task.closes then
+      is_picked = self.task.closes.cases[measured.name] ~= nil
+    end
+    if match and (index == 1 or is_picked) then
       match.cases[measured.name] = true
     end
   end

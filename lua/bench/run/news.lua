@@ -3,8 +3,8 @@ local findings = require "bench.history.findings"
 local process = require "bench.process"
 local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
-local retries = require "bench.run.retries"
 local stored = require "bench.report.stored"
+local stored_gaps = require "bench.store.gaps"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -92,7 +92,7 @@ function News:with_related(finding)
   })
 end
 
----@param report bench.Report gains the findings that the heads touch, and the cases that they gave up on
+---@param report bench.Report gains the findings that the heads touch, and the gaps that stand
 ---@param ids string[] of heads
 function News:add_to(report, ids)
   local heads = tables.map(ids, function(id)
@@ -112,8 +112,15 @@ function News:add_to(report, ids)
     local count = text.count(#open, "earlier finding is", "earlier findings are")
     report:say("%s: %s still open; bench findings lists %s", self.project, count, open[2] and "them" or "it")
   end
-  for _, head in ipairs(heads) do
-    tables.extend(report.undecidable, head.in_history and retries.given_up(self.store, head) or nil)
+  report.gaps = stored_gaps.list(self.store, { project = self.project })
+  for _, gap in ipairs(report.gaps) do
+    gap.news = tables.filter(gap.told_with, function(id)
+      return by_id[id]
+    end)[1] and true
+    if gap.news and gap.advice then
+      local fields = { case = gap.case, metric = gap.metric, variant = gap.variant, range = gap.range }
+      table.insert(report.undecidable, tables.merge(fields, { tries = gap.tries, reason = gap.reason, advice = gap.advice }))
+    end
   end
 end
 

@@ -1,26 +1,28 @@
 -- What the judge is told of earlier runs.
 local confirmations = require "bench.judge.confirmation"
+local coverage = require "bench.store.coverage"
 local decisions = require "bench.core.decision"
+local owed = require "bench.store.owed"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
-local retries = require "bench.run.retries"
 local series = require "bench.store.series"
+local spans = require "bench.store.spans"
 local tables = require "bench.util.tables"
 local verdicts = require "bench.store.verdicts"
 
 ---@param workspace bench.Workspace
----@param verdict bench.StoredVerdict
+---@param verdict { commit?: string }
 ---@param head bench.Result
 ---@return boolean leads_to its head is this one's commit or an ancestor, and not on some other branch
 local function leads_to(workspace, verdict, head)
   if not (workspace.source and verdict.commit and head.commit) then
     return verdict.commit == head.commit
   end
-  return workspace.source.repository:merge_base(verdict.commit, head.commit) == verdict.commit
+  return workspace.source.repository:is_ancestor(verdict.commit, head.commit)
 end
 
 ---@param workspace bench.Workspace
----@param verdict bench.StoredVerdict
+---@param verdict { result: string, commit?: string, base_result: string }
 ---@param head bench.Result
 ---@param case bench.CaseResult the head's
 ---@return bench.Try[] tries its first measurement, and its confirmation
@@ -39,6 +41,53 @@ local function pairs_of(workspace, verdict, head, case)
   return list
 end
 
+local MOST_REBASED = 1000 -- commits between a base and a head
+
+---@param info bench.CommitInfo
+---@return string signature that a rebase keeps
+local function signature_of(info)
+  return info.author .. "\n" .. info.subject
+end
+
+---@param workspace bench.Workspace
+---@param base bench.Result
+---@param head bench.Result
+---@return fun(case: bench.CaseResult, metric: string): bench.Rewritten[]
+local function rewritten_of(workspace, base, head)
+  local store, repository, signatures = workspace.store, workspace.source.repository, nil
+  ---@param old bench.ResultHeader
+  ---@return boolean
+  local function is_rewritten(old)
+    if not signatures then
+      signatures = {}
+      local listing = repository:run { "rev-list", "--max-count=" .. MOST_REBASED, base.commit .. ".." .. head.commit, "--" }
+      for sha in (listing or ""):gmatch "%x+" do
+        signatures[signature_of(assert(repository:commit(sha)))] = true
+      end
+    end
+    -- If the branch was seen without the commit, its finding was withdrawn, and its return is news.
+    return old.commit_info ~= nil
+      and signatures[signature_of(old.commit_info)]
+      and old.branch == head.branch
+      and (head.branch or tables.contains(coverage.marked(store, head.project, "abandoned"), old.triage or old.commit))
+      and not leads_to(workspace, old, head)
+      and not owed.was_told_after(store, base.commit, old.id)
+  end
+  return function(case, metric)
+    local latest = {}
+    for _, verdict in ipairs(verdicts.of_series(store, workspace:scope { name = head.variant }, case.name, metric)) do
+      local old = decisions.is_own_change(verdict.row) and results.header(store, verdict.result)
+      if old and is_rewritten(old) then
+        local name = signature_of(old.commit_info) .. (old.triage and " by triage" or "")
+        latest[name] = { row = verdict.row, head = old, base_result = verdict.base_result }
+      end
+    end
+    return tables.map(tables.keys(latest), function(name)
+      return latest[name]
+    end)
+  end
+end
+
 local asked = { by_base = {} } -- each case of a head asks about the same earlier results
 
 ---@param workspace bench.Workspace
@@ -51,16 +100,24 @@ local function past_of(workspace, base, head)
     return nil
   end
   asked = asked.head == head and asked or { head = head, by_base = {} }
+  local past = { wanted = head.closes and head.closes.cases }
   if base then
     asked.by_base[base.id] = asked.by_base[base.id] or series.past(store, base, head)
+    past = tables.merge(past, asked.by_base[base.id])
   end
-  local past = tables.merge(base and asked.by_base[base.id])
+  local has_commits = workspace.source and base and base.commit and head.commit
+  if has_commits then
+    function past.reaches(a, b)
+      return a.point == b.point or workspace.source.repository:is_ancestor(a.point, b.point)
+    end
+  end
   if workspace.settings.is_explicit or not head.in_history then
     return past
   end
+  past.rewritten = base and has_commits and rewritten_of(workspace, base, head) or nil
   function past.tries(case)
     local list = {}
-    for _, try in ipairs(base and retries.tries(store, head, case.name, result.point(base)) or {}) do
+    for _, try in ipairs(base and spans.undecided(store, head, case.name, result.point(base)) or {}) do
       if leads_to(workspace, try, head) then
         tables.extend(list, pairs_of(workspace, try, head, case))
       end
@@ -69,12 +126,12 @@ local function past_of(workspace, base, head)
   end
   local by_case = {}
   function past.reported(case, metric)
-    by_case[case.name] = by_case[case.name] or base and verdicts.against(store, head, case.name, result.point(base))
+    by_case[case.name] = by_case[case.name] or base and verdicts.against(store, workspace:scope { name = head.variant }, case.name, result.point(base))
     local last
     for _, verdict in ipairs(by_case[case.name] or {}) do
       local row = verdict.row
-      if row.metric == metric and not verdict.undecided and leads_to(workspace, verdict, head) then
-        if row.status == "new" then
+      if row.metric == metric and leads_to(workspace, verdict, head) then
+        if decisions.is_own_change(row) then
           last = verdict
         elseif row.verdict == "unchanged" then
           last = nil

@@ -6,7 +6,6 @@ local coverage = require "bench.store.coverage"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local pull_request = require "bench.run.pull_request"
-local retries = require "bench.run.retries"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -24,6 +23,8 @@ local planning = {}
 ---@field reference? bench.Variant the variant that it is compared with
 ---@field against_first? boolean all cases run side by side, and are compared with the first
 ---@field shard? bench.Shard
+---@field closes? bench.Closing the gap that it is for
+---@field held? table<string, string> the bases that cases keep, since their last verdict was not clear
 ---@field triage? string the commit at which the regression was found that it narrows down
 
 ---@param workspace bench.Workspace
@@ -74,7 +75,6 @@ local function pending(workspace, task, skips_failed)
   local can_be_done = revision and not revision.changes and settings.in_history and not settings.measures_again
   local measured = can_be_done and coverage.measured(workspace.store, scope, revision.sha) or {}
   local suites = next(measured) and coverage.suites(workspace.store, scope, revision.sha) or {}
-  local held = settings.base == "previous" and retries.held(workspace.store, scope, measured) or {}
   ---@param case bench.Case
   ---@return boolean
   local function is_measured(case)
@@ -85,8 +85,7 @@ local function pending(workspace, task, skips_failed)
     for _, name in ipairs(names) do
       local known = measured[name]
       local is_same = known and known.fingerprint == workspace:fingerprint(case, task.variant)
-      local is_to_retry = known and (retries.of_case(held, name) or {}).result == known.id
-      if not is_same or is_to_retry or task.base and known.base_commit ~= task.base.sha then
+      if not is_same or task.base and known.base_commit ~= task.base.sha then
         return false
       end
     end
@@ -105,12 +104,14 @@ end
 ---@param cases bench.Case[] those that were picked
 ---@return bench.Task[] tasks oldest commit first
 ---@return string? sought words on which commits were looked for, unless it is a single head
+---@return string? tip the newest commit that the run is about, unless that has uncommitted changes
 function planning.tasks(workspace, cases)
   local settings, source = workspace.settings, workspace.source
-  local visits, sought = commits.select(workspace)
+  local visits, sought, tip = commits.select(workspace)
   local head, merge_base, lists = nil, settings.merge_base, {}
   if not visits then
     head, merge_base = single_head(workspace)
+    tip = head.revision and not head.revision.changes and head.revision.sha or nil
   end
   for index, variant in ipairs(settings.variants) do
     lists[index] = tables.map(visits and visits[index] or { head }, function(visit)
@@ -121,6 +122,10 @@ function planning.tasks(workspace, cases)
       task.cases = task.narrow(cases)
       return (task.cases[1] or not visit.is_repeat) and task or nil
     end)
+    local first = tables.filter(lists[index], planning.is_left)[1]
+    if first and settings.closes_gaps and (tip or not source) then
+      first.held = bases.held(workspace, first, tip)
+    end
   end
   -- Commit by commit. With --new a variant's list can be shorter, but all end at the tip.
   local tasks, longest = {}, 0
@@ -132,7 +137,7 @@ function planning.tasks(workspace, cases)
       tables.append(tasks, list[#list - from_end])
     end
   end
-  return tasks, sought
+  return tasks, sought, tip
 end
 
 ---@param task bench.Task

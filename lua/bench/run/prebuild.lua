@@ -63,7 +63,7 @@ function prebuild.run(workspace, tasks)
     order.build = workspace:build(order.revision, order.variant)
   end)
   for _, order in ipairs(orders) do
-    if order.task and not order.build.failure then
+    if order.task and not order.task.closes and not order.build.failure then
       finished[order.task] = {}
       tables.extend(untimed, untimed_of(workspace, order.task, order.build))
     end

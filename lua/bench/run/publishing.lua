@@ -1,6 +1,7 @@
 -- Hands stored results to a recipe's publishers, and restores a history from those that keep one.
 local News = require "bench.run.news"
 local Store = require "bench.store"
+local acceptances = require "bench.store.acceptances"
 local artifacts = require "bench.store.artifacts"
 local branches = require "bench.run.branches"
 local delivery = require "bench.publish.delivery"
@@ -13,7 +14,6 @@ local outbox = require "bench.store.outbox"
 local owed = require "bench.store.owed"
 local publish = require "bench.publish"
 local results = require "bench.store.results"
-local series = require "bench.store.series"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -33,7 +33,7 @@ function publishing.context(store, recipe_dir)
       return results.has(store, id)
     end,
     acceptances = function()
-      return series.all_acceptances(store, {})
+      return acceptances.all(store, {})
     end,
     write_site = function(files, folder)
       local own <close> = Store.open(store.dir, true)

@@ -3,6 +3,7 @@
 local Store = require "bench.store"
 local across = require "bench.run.across"
 local builds = require "bench.build"
+local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local git = require "bench.git"
@@ -39,6 +40,7 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@field repo? string an absolute path or a URL
 ---@field repo_is_flag boolean
 ---@field ref? string
+---@field branch? string the ref, if it is tracked and not just asked for once
 ---@field commits? bench.CommitChoice
 ---@field request? bench.ChangeRequest
 ---@field globs string[] of the cases
@@ -49,6 +51,8 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@field across? string
 ---@field in_history boolean
 ---@field is_explicit boolean someone asked for this very comparison, so a regression in it is always news
+---@field keeps_account boolean its commits are to be accounted for, so what it leaves uncovered is a gap
+---@field closes_gaps boolean it also goes back to older gaps
 ---@field triage_budget? number seconds, if regressions are to be narrowed down to their commits
 ---@field explain_budget? number seconds, if regressions are to be explained
 ---@field force? boolean
@@ -197,17 +201,21 @@ function run_settings.of(recipe, options, fixed)
     compared = request.against_target and { base = "none", merge_base = options.merge_base or plan.merge_base }
       or compared
   end
+  local in_history, is_scheduled = not compared.merge_base and not request, commits and not commits.range
+  local ref = options.ref or recipe.project.ref
+  local is_tracked = in_history and (ref == recipe.project.ref or is_scheduled)
+  local keeps_account = in_history and not reference and comparison_of(plan, {}).base == "previous"
   return tables.read_only(tables.merge({
     recipe = recipe,
     rules = rule_lists.of(recipe, options),
     flags = options,
     project = project_name(recipe, options.repo),
-    environment = options.environment or plan.environment or machine.environment(machine.describe()),
+    environment = options.environment or plan.environment or environment.default_name(machine.describe()),
     store_dir = Store.locate(options.store, recipe.dir),
     output_dir = options.output_dir or plan.output_dir and fs.absolute(plan.output_dir, recipe.dir),
     repo = request and request.fork and own_repo or repo,
     repo_is_flag = options.repo ~= nil,
-    ref = options.ref or recipe.project.ref,
+    ref = ref,
     commits = commits,
     request = request,
     globs = options.k or {},
@@ -216,7 +224,10 @@ function run_settings.of(recipe, options, fixed)
     base = compared.base,
     merge_base = compared.merge_base,
     across = not reference and compared.across or nil,
-    in_history = not compared.merge_base and not request,
+    in_history = in_history,
+    branch = is_tracked and ref or nil,
+    keeps_account = keeps_account,
+    closes_gaps = keeps_account and compared.base == "previous" and not options.base and (is_scheduled or not commits),
     is_explicit = (options.force or options.base or compared.base ~= "previous") and true or false,
     triage_budget = (options.triage or plan.triage and not options.base)
         and not options.no_triage

@@ -1,5 +1,6 @@
 -- `--slurm`: runs the shards as a job array. Only this process touches the database.
 local Report = require "bench.report"
+local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
@@ -144,7 +145,7 @@ local function gather(workspace, array, is_one_commit)
     end
   end)
   local elsewhere = tables.filter(report:heads(), function(head)
-    return head.environment ~= workspace.settings.environment
+    return environment.pool(head.environment, head.machine) ~= workspace:scope({ name = head.variant }).pool
   end)[1]
   if elsewhere then
     log.alert(

@@ -47,6 +47,7 @@ function worker.order(workspace, tasks)
       revision = task.revision,
       variant = task.variant.name,
       base = task.base,
+      closes = task.closes,
       earlier = bases_of(workspace, task),
       cases = tables.pluck(task.cases, "name"),
     }

@@ -2,10 +2,12 @@
 -- Only this file writes to a workspace.
 local Source = require "bench.build.source"
 local Store = require "bench.store"
+local Survey = require "bench.run.survey"
 local build_cache = require "bench.build.cache"
 local builds = require "bench.build"
 local check = require "bench.core.check"
 local coverage = require "bench.store.coverage"
+local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
@@ -13,6 +15,7 @@ local git = require "bench.git"
 local layouts = require "bench.run.layouts"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
+local machine = require "bench.measure.machine"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local side_by_side = require "bench.measure.side_by_side"
@@ -28,6 +31,8 @@ local workers = require "bench.measure.workers"
 ---@field source bench.Source absent for a recipe without a repository
 ---@field kept_fingerprints table<string, string|false> the older one that a series goes on with, if any
 ---@field working_tree? bench.Revision with its changes, once that has been built
+---@field private pool? { pool: string, members: string[] }
+---@field private surveys table<string, { state: string, survey: bench.Survey }> by variant
 ---@field private builds_in_use table<string, boolean>
 ---@field private without_overlay table<string, boolean> the builds of which that has been said
 ---@field private listings table<string, table> what suites were found to hold, in the builds in use
@@ -45,6 +50,7 @@ function Workspace.new(settings, dir, store, source)
   local fields = { settings = settings, run_id = result.new_id(), dir = dir, store = store, source = source }
   return setmetatable(
     tables.merge(fields, {
+      surveys = {},
       builds_in_use = {},
       listings = {},
       without_overlay = {},
@@ -163,10 +169,27 @@ function Workspace:prune_builds()
   build_cache.prune(self.dir, self.settings.recipe.project.max_build_size --[[@as number]], self.builds_in_use)
 end
 
----@param variant bench.Variant
----@return bench.Scope scope of the results that the run measures in the variant
+---@param variant { name: string }
+---@return bench.Scope scope of the results that the run measures in the variant, with those of its pool
 function Workspace:scope(variant)
-  return { project = self.settings.project, variant = variant.name, environment = self.settings.environment }
+  local project, name = self.settings.project, self.settings.environment
+  if not self.pool then
+    local pool = environment.pool(name, machine.describe())
+    local others = pool ~= name and self.store and coverage.members(self.store, project, pool) or {}
+    self.pool = { pool = pool, members = tables.extend({ name }, others) }
+  end
+  return tables.merge(self.pool, { project = project, variant = variant.name, environment = name })
+end
+
+---@param variant bench.Variant
+---@param tip? string nil for a recipe without a repository
+---@return bench.Survey survey of the store as it is now
+function Workspace:survey(variant, tip)
+  local state, known = results.state(self.store) .. (tip or ""), self.surveys[variant.name]
+  if not known or known.state ~= state then
+    self.surveys[variant.name] = { state = state, survey = Survey.new(self, variant, tip) }
+  end
+  return self.surveys[variant.name].survey
 end
 
 ---@param case bench.Case

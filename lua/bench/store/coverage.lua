@@ -1,4 +1,5 @@
 -- What has been measured already, and how it went.
+local environments = require "bench.core.environment"
 local json = require "bench.json"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
@@ -70,7 +71,8 @@ end
 ---@return string? sha of the last head in the history that was measured from a repository
 function coverage.last_commit(store, scope)
   local statement = [[SELECT commit_sha FROM results
-    WHERE %s AND in_history AND json_extract(details, '$.invocation') IS NOT NULL ORDER BY key DESC LIMIT 1]]
+    WHERE %s AND in_history AND json_extract(details, '$.invocation') IS NOT NULL
+      AND json_extract(details, '$.closes') IS NULL ORDER BY key DESC LIMIT 1]]
   return (results.in_scope(store, scope, statement)[1] or {}).commit_sha
 end
 
@@ -82,6 +84,14 @@ function coverage.earlier_commits(store, scope)
     SELECT coalesce(json_extract(details, '$.commit_info.parents[0]'), '') sha FROM heads
     UNION SELECT base_commit FROM heads CROSS JOIN cases ON result = key WHERE base_commit IS NOT NULL]]
   return tables.index(results.in_scope(store, scope, statement), "sha")
+end
+
+---@param store bench.Store
+---@param project string
+---@return string[] branches that recipes have tracked
+function coverage.branches(store, project)
+  local statement = [[SELECT DISTINCT json_extract(details, '$.branch') branch FROM results WHERE project = ? AND in_history]]
+  return tables.pluck(store:query(statement, project), "branch")
 end
 
 ---@param store bench.Store
@@ -104,6 +114,35 @@ function coverage.last_machine(store, environment)
   local statement = [[SELECT json_extract(details, '$.machine') machine FROM results
     WHERE environment = ? AND machine IS NOT NULL ORDER BY key DESC LIMIT 1]]
   return json.decode(store:value(statement, environment) or "")
+end
+
+---@param store bench.Store
+---@param name string of an environment
+---@return string pool
+function coverage.pool(store, name)
+  return environments.pool(name, coverage.last_machine(store, name))
+end
+
+---@param store bench.Store
+---@param project string
+---@param pool string
+---@return string[] environments of the pool that have measured the project
+function coverage.members(store, project, pool)
+  local names = tables.pluck(store:query("SELECT DISTINCT environment FROM results WHERE project = ?", project), "environment")
+  return tables.filter(names, function(name)
+    return coverage.pool(store, name) == pool
+  end)
+end
+
+---@param store bench.Store
+---@param id string of a result
+---@return table<string, bench.Status> statuses by case
+function coverage.statuses(store, id)
+  local statuses = {}
+  for _, row in ipairs(store:query("SELECT name, c.status FROM results JOIN cases c ON result = key WHERE id = ?", id)) do
+    statuses[row.name] = row.status
+  end
+  return statuses
 end
 
 ---@class bench.Placed

@@ -103,6 +103,16 @@ function owed.list(store, project)
 end
 
 ---@param store bench.Store
+---@param sha string
+---@param id string of a result
+---@return boolean was_told the commit was measured after that result, and its report was printed
+function owed.was_told_after(store, sha, id)
+  local statement = [[SELECT 1 FROM results WHERE commit_sha = ?1 AND in_history
+    AND key > (SELECT key FROM results WHERE id = ?2) AND key NOT IN (SELECT result FROM owed)]]
+  return store:value(statement, sha, id) ~= nil
+end
+
+---@param store bench.Store
 ---@param ids string[] of heads that the terminal has been told of
 function owed.settle(store, ids)
   local statement = [[DELETE FROM owed WHERE matches IS NULL

@@ -2,6 +2,7 @@
 local errors = require "bench.util.errors"
 local json = require "bench.json"
 local result = require "bench.core.result"
+local spans = require "bench.store.spans"
 local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -16,7 +17,7 @@ local NONE = {}
 ---@param case_name string
 ---@param metric string
 ---@return integer key
-function results.series_key(store, subject, case_name, metric)
+local function series_key(store, subject, case_name, metric)
   local identity = { subject.project, subject.variant, subject.environment, case_name, metric }
   return store:value(
     "SELECT key FROM series WHERE (project, variant, environment, case_name, metric) = (?, ?, ?, ?, ?)",
@@ -44,7 +45,7 @@ local function insert_cases(store, subject, key, first)
         low, high = stats.ranked(metric.values, count // 4 + 1, count - count // 4)
       end
       known[name] = known[name] or {}
-      known[name][case.name] = known[name][case.name] or results.series_key(store, subject, case.name, name)
+      known[name][case.name] = known[name][case.name] or series_key(store, subject, case.name, name)
       points[p + 1], points[p + 2], points[p + 3] = known[name][case.name], key, result.center(metric)
       points[p + 4], points[p + 5], points[p + 6], points[p + 7] = low, high, metric.unit, case.fingerprint
       points[p + 8] = case.numbering and name:find("[", 1, true) and case.numbering or nil
@@ -80,6 +81,9 @@ function results.insert(store, subject)
   )
   for first = 1, key and #subject.cases or 0, BATCH do
     insert_cases(store, subject, key, first)
+  end
+  if key and subject.closes and subject.failure and subject.in_history then
+    spans.add_failed_build(store, key, subject)
   end
   return key ~= nil
 end
@@ -234,10 +238,13 @@ end
 ---@field project? string
 ---@field variant? string
 ---@field environment? string
+---@field pool? string
+---@field members? string[] environments that count as well
 
 ---@alias bench.Scope bench.ScopeFields|bench.Result|bench.Listing
 
 local IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) AND (?3 IS NULL OR environment = ?3)"
+local IN_POOL = "project = ?1 AND variant = ?2 AND environment IN (SELECT value FROM json_each(?3))"
 
 ---@param store bench.Store
 ---@param scope bench.Scope
@@ -245,6 +252,9 @@ local IN_SCOPE = "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2) 
 ---@param ... any
 ---@return table[] rows
 function results.in_scope(store, scope, statement, ...)
+  if scope.members then
+    return store:query(statement:format(IN_POOL), scope.project, scope.variant, json.encode(scope.members), ...)
+  end
   return store:query(statement:format(IN_SCOPE), scope.project, scope.variant, scope.environment, ...)
 end
 
@@ -319,7 +329,8 @@ end
 ---@param scope bench.Scope
 ---@return bench.Result? result the head that was stored last
 function results.latest(store, scope)
-  local statement = "SELECT id FROM results WHERE %s AND role = 'head' ORDER BY key DESC LIMIT 1"
+  local statement = [[SELECT id FROM results WHERE %s AND role = 'head' AND json_extract(details, '$.closes') IS NULL
+    ORDER BY key DESC LIMIT 1]]
   local row = results.in_scope(store, scope, statement)[1]
   return row and results.load(store, row.id)
 end

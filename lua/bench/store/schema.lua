@@ -1,13 +1,69 @@
 -- The database's tables, as a list of migrations. A released migration never changes.
+local acceptances = require "bench.store.acceptances"
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local log = require "bench.util.log"
 local old_rows = require "bench.core.old_rows"
+local tables = require "bench.util.tables"
+local verdicts = require "bench.store.verdicts"
 
 local schema = {}
 
 local APPLICATION_ID = 0x62656e63 -- "benc"
+
+local TABLES_3 = [[
+  DROP TABLE settled;
+  DELETE FROM verdicts WHERE undecided OR metric IS NULL;
+  ALTER TABLE verdicts DROP COLUMN undecided;
+
+  -- The commits that each comparison in the history covers, and for which cases.
+  CREATE TABLE case_sets (key INTEGER PRIMARY KEY, names TEXT NOT NULL UNIQUE);
+  CREATE TABLE spans (
+    key INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL REFERENCES results,
+    base_result TEXT,
+    base_point TEXT,
+    cases INTEGER NOT NULL REFERENCES case_sets
+  );
+  CREATE INDEX spans_by_result ON spans (result);
+  CREATE INDEX spans_by_base ON spans (base_point);
+
+  -- Where a span has no clear decision.
+  CREATE TABLE holes (
+    key INTEGER PRIMARY KEY,
+    span INTEGER NOT NULL REFERENCES spans,
+    case_name TEXT NOT NULL,
+    metric TEXT,
+    cause TEXT NOT NULL,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX holes_by_span ON holes (span, case_name);
+
+  -- What no span covered when a run last looked. `point` and `position` are those of a gap's last commit.
+  CREATE TABLE gaps (
+    key INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    pool TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    point TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    details TEXT NOT NULL
+  );
+
+  ALTER TABLE acceptances RENAME TO old_acceptances;
+  CREATE TABLE acceptances (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    case_name TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    stands INTEGER NOT NULL,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX acceptances_by_series ON acceptances (project, variant, case_name, metric);
+]]
 
 -- Each `details` is the JSON of the whole thing; the other columns repeat what queries need.
 schema.migrations = {
@@ -186,16 +242,27 @@ schema.migrations = {
     details TEXT NOT NULL
   );
   ]],
-  -- Every row gets its decision.
   function(store)
-    store:exec "DROP TABLE settled"
+    store:exec(TABLES_3)
+    -- Every row gets its decision.
     for _, name in ipairs { "comparisons", "verdicts", "findings", "searches", "parts" } do
-      for _, found in ipairs(store:query(("SELECT rowid number FROM %s WHERE details IS NOT NULL"):format(name))) do
+      for _, found in ipairs(store:query(("SELECT rowid number FROM %s WHERE details IS NOT NULL ORDER BY 1"):format(name))) do
         local details = json.decode(store:value(("SELECT details FROM %s WHERE rowid = ?"):format(name), found.number))
         old_rows.decide_all(details)
         store:query(("UPDATE %s SET details = ? WHERE rowid = ?"):format(name), json.encode(details), found.number)
+        if name == "comparisons" then
+          verdicts.add_span(store, details)
+        end
       end
     end
+    local statement = [[SELECT project, variant, environment, case_name "case", metric, details
+      FROM old_acceptances JOIN series ON key = series ORDER BY key, point]]
+    for _, row in ipairs(store:query(statement)) do
+      local details = json.decode(row.details)
+      row.details = nil
+      acceptances.add(store, tables.merge(details, row))
+    end
+    store:exec "DROP TABLE old_acceptances"
   end,
 }
 

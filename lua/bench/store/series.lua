@@ -1,4 +1,6 @@
 -- Series: one project, case, metric, variant and environment, over commits.
+local acceptances = require "bench.store.acceptances"
+local coverage = require "bench.store.coverage"
 local json = require "bench.json"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
@@ -191,31 +193,13 @@ function series.last_case(store, one, known)
 end
 
 ---@param store bench.Store
----@param key integer
----@return bench.Acceptance[]
-function series.acceptances(store, key)
-  return tables.map(store:query("SELECT details FROM acceptances WHERE series = ?", key), function(row)
-    return json.decode(row.details)
-  end)
-end
-
----@param store bench.Store
----@param key integer
----@param acceptance bench.Acceptance
-function series.accept(store, key, acceptance)
-  store:query("INSERT OR REPLACE INTO acceptances VALUES (?, ?, ?)", key, acceptance.point, json.encode(acceptance))
-end
-
----@param store bench.Store
----@param scope bench.Scope
----@return table[] acceptances each with the series that it belongs to
-function series.all_acceptances(store, scope)
-  local statement = [[SELECT project, variant, environment, case_name "case", metric, details
-    FROM acceptances JOIN series ON key = series WHERE %s ORDER BY key, point]]
-  return tables.map(results.in_scope(store, scope, statement), function(row)
-    local acceptance = tables.merge(json.decode(row.details), row)
-    acceptance.details = nil
-    return acceptance
+---@param scope bench.Scope with all its fields
+---@param case_name string
+---@param metric string
+---@return bench.Acceptance[] acceptances that stand, also those from other machines of the pool
+function series.acceptances(store, scope, case_name, metric)
+  return acceptances.standing(store, scope, case_name, metric, function()
+    return coverage.pool(store, scope.environment)
   end)
 end
 
@@ -273,9 +257,9 @@ function series.past(store, base, head)
       end)
     end,
     acceptances = function(case, metric)
-      local key = series.find(store, head, case.name, metric)
-      return key and series.acceptances(store, key) or {}
+      return series.acceptances(store, head, case.name, metric)
     end,
+    reaches = acceptances.along_line(store, head.project),
   }
 end
 

@@ -22,7 +22,8 @@ local PARTS = {
     JOIN results ON key = head GROUP BY project]],
   [[SELECT project, count(*) FROM findings WHERE instr(details, '"explanation"') GROUP BY project]],
   "SELECT project, sum(length(details)) FROM searches GROUP BY project",
-  "SELECT project, group_concat(series || details) FROM acceptances JOIN series ON key = series GROUP BY project",
+  "SELECT project, count(*), sum(stands) FROM acceptances GROUP BY project",
+  "SELECT project, group_concat(details) FROM gaps GROUP BY project",
   "SELECT project, group_concat(commit_sha) FROM aside GROUP BY project",
   "SELECT project, group_concat(commit_sha) FROM abandoned GROUP BY project",
 }

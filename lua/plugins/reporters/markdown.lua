@@ -220,7 +220,7 @@ local function render_within(report, content, room)
   local notice = "Left out to fit the size limit: %s.\n"
   tables.append(blocks, #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")))
   tables.append(blocks, #news > room.parts and notice:format(text.count(#news - room.parts, "finding")))
-  local lines = tables.flatten(tables.map(report.undecidable, findings.undecidable), content.tally, report.messages)
+  local lines = tables.flatten(findings.gaps(report:new_gaps()), content.tally, report.messages)
   return table.concat(tables.extend(blocks, tables.map(tables.slice(lines, 1, 20), markdown.line)), "\n")
 end
 

@@ -54,7 +54,7 @@ local function render(report, style)
   for _, part in ipairs(parts) do
     blocks[#blocks + 1] = render_part(part, style)
   end
-  local lines = tables.flatten(tables.map(report.undecidable, findings.undecidable), tally, report.messages)
+  local lines = tables.flatten(findings.gaps(report:new_gaps()), tally, report.messages)
   tables.append(blocks, lines[1] and table.concat(tables.map(lines, text.one_line), "\n") .. "\n")
   return table.concat(blocks, "\n")
 end

@@ -1,0 +1,100 @@
+-- Goes back to the gaps that the run's own commits have left standing, whatever caused them.
+local case_list = require "bench.recipe.cases"
+local commits = require "bench.run.commits"
+local coverage = require "bench.store.coverage"
+local gaps = require "bench.history.gaps"
+local process = require "bench.process"
+local result = require "bench.core.result"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+local tuning = require("default_tuning").gaps
+
+local closing = {}
+
+---@param survey bench.Survey
+---@param stretch bench.Stretch
+---@param cases bench.Case[] those that were picked
+---@param measured table<string, any> the ids of this run's results
+---@return boolean
+local function is_work(survey, stretch, cases, measured)
+  local holder = case_list.holding(cases, stretch.case)
+  if not (holder and case_list.is_benchmark_picked(survey.workspace.settings.globs, stretch.case, holder.name)) then
+    return false
+  end
+  -- Noise comes in spells, so the next try waits for the next run.
+  local last = stretch.tries[#stretch.tries]
+  local is_fresh = last and measured[last.span.result] and last.cause ~= "missing"
+  return gaps.is_due(stretch) and not is_fresh and not survey:is_broken(stretch)
+end
+
+---@param stretch bench.Stretch
+---@return boolean is_untried no run has been there with the recipe's own effort
+local function is_untried(stretch)
+  return #tables.filter(stretch.holes, function(hole)
+    return hole.cause ~= "few_runs"
+  end) == 0
+end
+
+---@param survey bench.Survey
+---@param variant bench.Variant
+---@param stretches bench.Stretch[] with the same ends, and all tried or all untried
+---@param cases bench.Case[]
+---@return bench.Task[]
+local function tasks_of(survey, variant, stretches, cases)
+  local workspace, first, wanted, is_holder = survey.workspace, stretches[1], {}, {}
+  for _, stretch in ipairs(stretches) do
+    wanted[stretch.case] = stretch.metric and tables.extend(wanted[stretch.case] or {}, { stretch.metric }) or true
+    is_holder[case_list.holding(cases, stretch.case)] = true
+  end
+  local task = { variant = variant, closes = { base = survey.line[first.from], cases = wanted } }
+  task.cases = tables.filter(cases, function(case)
+    return is_holder[case]
+  end)
+  local choice, last = workspace.settings.commits, survey.line[first.to]
+  if not (choice and not choice.sample and is_untried(first) and first.to - first.from <= tuning.most_filled) then
+    return { tables.merge(task, { revision = workspace.source:revision(last), base = workspace.source:revision(task.closes.base) }) }
+  end
+  local shas = tables.filter(tables.slice(survey.line, first.from + 1, first.to), function(sha)
+    return sha == last or not coverage.has_failed(workspace.store, survey.scope, sha, first.case)
+  end)
+  return tables.map(commits.visits_of(workspace, shas, true), function(visit)
+    return tables.merge(task, { revision = workspace.source:revision(visit.sha), earlier = visit.earlier })
+  end)
+end
+
+---@param workspace bench.Workspace with a repository
+---@param cases bench.Case[] those that were picked
+---@param tip string
+---@param report bench.Report of the run so far
+---@param measure fun(tasks: bench.Task[]): bench.Error? mistake
+---@return bench.Error? mistake of the recipe's
+function closing.run(workspace, cases, tip, report, measure)
+  local began, measured = process.now(), tables.index(report.results, "id")
+  for _, variant in ipairs(workspace.settings.variants) do
+    local survey = workspace:survey(variant, tip)
+    local work = tables.filter(survey.stretches, function(stretch)
+      return is_work(survey, stretch, cases, measured)
+    end)
+    local groups = tables.group(work, function(stretch)
+      return ("%d %d %s"):format(stretch.from, stretch.to, is_untried(stretch))
+    end)
+    table.sort(groups, function(a, b)
+      return a[1].to > b[1].to or a[1].to == b[1].to and a[1].from > b[1].from
+    end)
+    for _, stretches in ipairs(groups) do
+      if process.now() - began > tuning.budget then
+        report:say "older gaps are left for the next run"
+        return nil
+      end
+      local range = result.short_commit(survey.line[stretches[1].from]) .. ".." .. result.short_commit(survey.line[stretches[1].to])
+      local names = tables.keys(tables.index(stretches, "case"))
+      report:say("%s: went back to %s, which had no verdict on %s", workspace.settings.project, range, text.some(names))
+      local mistake = measure(tasks_of(survey, variant, stretches, cases))
+      if mistake then
+        return mistake
+      end
+    end
+  end
+end
+
+return closing
