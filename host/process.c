@@ -26,7 +26,7 @@ static struct spawner *check_spawner(lua_State *L, int index) {
 
 /* In a session of its own, a terminal's Ctrl-C reaches only the host, which ends things in order,
  * and a command that asks the terminal for a password fails instead of hanging. */
-static int start_spawner(const char *path, int socket, pid_t *pid) {
+static int start_spawner(const char *path, char *const *argv, int socket, pid_t *pid) {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&files);
@@ -35,14 +35,25 @@ static int start_spawner(const char *path, int socket, pid_t *pid) {
         posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    char *argv[] = {"bench-spawn", NULL};
-    int error = posix_spawn(pid, path, &files, &attributes, argv, environ);
+    char *no_variables[] = {NULL}; /* a command can read its spawner's */
+    int error = posix_spawn(pid, path, &files, &attributes, argv, no_variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
+/* spawner(rules): see spawn/confine.c for those. With none, its commands can do all that bench can. */
 static int new_spawner(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 1);
+    char **argv = lua_newuserdatauv(L, (count + 2) * sizeof *argv, 0);
+    argv[0] = "bench-spawn";
+    for (size_t i = 1; i <= count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i) == LUA_TSTRING, 1, "holds no string");
+        argv[i] = (char *)lua_tostring(L, -1); /* the table keeps it alive */
+        lua_pop(L, 1);
+    }
+    argv[count + 1] = NULL;
     const char *path = lua_pushfstring(L, "%s/libexec/bench/bench-spawn", host_prefix());
     struct spawner *spawner = lua_newuserdatauv(L, sizeof *spawner, 0);
     spawner->socket = -1;
@@ -50,7 +61,7 @@ static int new_spawner(lua_State *L) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return luaL_fileresult(L, 0, "socketpair");
-    int error = start_spawner(path, ends[1], &spawner->pid);
+    int error = start_spawner(path, argv, ends[1], &spawner->pid);
     close(ends[1]);
     if (error) {
         close(ends[0]);
@@ -205,13 +216,18 @@ static int ready(lua_State *L) {
     return 0;
 }
 
+static int push_landlock_version(lua_State *L) {
+    lua_pushinteger(L, landlock_version());
+    return 1;
+}
+
 int open_process(lua_State *L) {
     static const luaL_Reg methods[] = {{"send", spawner_send},
                                        {"receive", spawner_receive},
                                        {"close", spawner_close},
                                        {"__gc", spawner_close},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"spawner", new_spawner}, {"ready", ready}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"spawner", new_spawner}, {"ready", ready}, {"landlock_version", push_landlock_version}, {NULL, NULL}};
     define_class(L, SPAWNER, methods);
     luaL_newlib(L, functions);
     set_integer(L, "max_events", MAX_EVENTS);

@@ -51,7 +51,9 @@ static bool has_grown(void) {
 }
 
 /* Without any of these, a command could be miscounted or outlive bench. */
-static struct setup set_up(void) {
+static struct setup set_up(char *const *rules) {
+    if (*rules && !confine(rules))
+        return (struct setup){.failed_step = "landlock", .error = errno};
     /* Orphans come to this process, so even a daemon is counted and ended. */
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return (struct setup){.failed_step = "prctl", .error = errno};
@@ -79,13 +81,13 @@ static bool serve(uint32_t size, const struct setup *setup) {
     return go_on;
 }
 
-int main(void) {
-    if (fcntl(HOST_SOCKET, F_SETFD, FD_CLOEXEC) < 0) {
+int main(int argc, char **argv) {
+    if (argc < 1 || fcntl(HOST_SOCKET, F_SETFD, FD_CLOEXEC) < 0) {
         (void)fputs("bench-spawn is started by bench, not by hand\n", stderr);
         return 2;
     }
     closefrom(HOST_SOCKET + 1);
-    struct setup setup = set_up();
+    struct setup setup = set_up(argv + 1);
     has_grown(); /* notes the size at the start */
 
     uint32_t size;

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { STOP = 0, PEEK = 1 };
 enum { HOST_SOCKET = 3, MAX_EVENTS = 18, MAX_SYNC = 8, MAX_CPUS = 512 };
@@ -69,6 +71,12 @@ struct report {
     double peak_memory;
     struct counts counts;
 };
+
+/* Below zero if the kernel has no Landlock. */
+static inline long landlock_version(void) {
+    enum { ASK_FOR_VERSION = 1 };
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_FOR_VERSION);
+}
 
 static inline bool send_all(int fd, const void *data, size_t size) {
     for (const char *at = data; size > 0;) {

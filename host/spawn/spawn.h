@@ -44,6 +44,9 @@ struct setup {
 };
 bool run_command(struct request *request, const struct setup *setup, struct report *report);
 
+/* confine.c */
+bool confine(char *const *rules);
+
 /* procfs.c */
 double now_ns(void);
 const char *read_again(int fd);

@@ -1,5 +1,6 @@
 -- bench.fs: files and folders. A function that fails returns nil and a message.
 local host = require "bench.host.fs"
+local sandbox = require "bench.sandbox"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 
@@ -27,8 +28,6 @@ fs.realpath = host.realpath
 fs.readlink = host.readlink
 ---@type fun(target: string, path: string): boolean?, string?
 fs.symlink = host.symlink
----@type fun(path: string, mode: integer): boolean?, string?
-fs.chmod = host.chmod
 ---@type fun(path: string): boolean?, string?
 fs.touch = host.touch
 ---@type fun(path: string): integer?, string?
@@ -37,6 +36,30 @@ fs.free_space = host.free_space
 fs.sha256 = require("bench.host.text").sha256_file
 
 local NO_SUCH_FILE, EXISTS = 2, 17
+
+---@param path string
+---@param mode "rb"|"wb"|"ab"
+---@return file*? file
+---@return string? problem
+local function open(path, mode)
+  local refusal = sandbox.refusal(path, mode == "rb" and "read" or "write")
+  if refusal then
+    return nil, refusal
+  end
+  return io.open(path, mode)
+end
+
+---@param path string
+---@param mode integer
+---@return boolean? ok
+---@return string? problem
+function fs.chmod(path, mode)
+  local refusal = sandbox.refusal(path, "write")
+  if refusal then
+    return nil, refusal
+  end
+  return host.chmod(path, mode)
+end
 
 ---@param path string
 ---@return boolean
@@ -77,7 +100,8 @@ function fs.absolute(path, from)
   if path:sub(1, 1) ~= "/" then
     path = (from or host.realpath "." or "") .. "/" .. path
   end
-  return host.realpath(path) or (path:gsub("/%./", "/"):gsub("//+", "/"):gsub("(.)/$", "%1"))
+  local real = not sandbox.refusal(path, "read") and host.realpath(path)
+  return real or (path:gsub("/%./", "/"):gsub("//+", "/"):gsub("(.)/$", "%1"))
 end
 
 ---@param path string
@@ -119,6 +143,10 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function fs.mkdir(path)
+  local refusal = sandbox.refusal(path, "write")
+  if refusal then
+    return nil, refusal
+  end
   local ok, problem, code = host.mkdir(path)
   if code == NO_SUCH_FILE and fs.parent(path) ~= path then
     ok, problem = fs.mkdir(fs.parent(path))
@@ -140,6 +168,7 @@ function fs.temporary_folder(parent)
   local unique = string.unpack("I4", system.random_bytes(4))
   local path = ("%s/bench-%08x"):format(fs.absolute(parent or os.getenv "TMPDIR" or "/tmp"), unique)
   local ok, problem = host.mkdir(path, tonumber("700", 8))
+  sandbox.allow(path)
   return ok and path, problem
 end
 
@@ -148,6 +177,10 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function fs.clear(folder)
+  local refusal = sandbox.refusal(folder, "write")
+  if refusal then
+    return nil, refusal
+  end
   local names, unlisted, code = host.list(folder)
   if code == NO_SUCH_FILE then
     return fs.mkdir(folder)
@@ -168,9 +201,11 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function fs.remove(path)
-  local status = host.lstat(path)
+  local status, refusal = host.lstat(path), sandbox.active and sandbox.refusal(fs.parent(path), "write")
   if not status then
     return true
+  elseif refusal then
+    return nil, refusal
   elseif status.type == "folder" then
     host.chmod(path, tonumber("700", 8)) -- some tools, such as Go, leave folders read-only
     local ok, problem = fs.clear(path)
@@ -186,7 +221,7 @@ end
 ---@return string[]? pieces
 ---@return string|integer|nil problem or how many bytes they are
 local function read_pieces(path, most)
-  local file <close>, problem = io.open(path, "rb")
+  local file <close>, problem = open(path, "rb")
   if not file then
     return nil, problem
   end
@@ -236,7 +271,7 @@ end
 ---@param size integer
 ---@return string content the file's last bytes, or ""
 function fs.tail(path, size)
-  local file <close> = io.open(path, "rb")
+  local file <close> = open(path, "rb")
   if not file then
     return ""
   end
@@ -251,7 +286,7 @@ end
 ---@return boolean? ok
 ---@return string? problem
 local function put(path, mode, content, durable)
-  local file <close>, problem = io.open(path, mode)
+  local file <close>, problem = open(path, mode)
   if not file then
     return nil, problem
   end
@@ -301,7 +336,7 @@ end
 ---@return boolean? ok
 ---@return string? problem
 local function copy_bytes(source, to)
-  local target <close>, unwritable = io.open(to, "wb")
+  local target <close>, unwritable = open(to, "wb")
   if not target then
     return nil, unwritable
   end
@@ -369,6 +404,10 @@ function fs.copy(from, to)
   ---@return boolean
   local function holds(outer, inner)
     return (inner .. "/"):sub(1, #outer + 1) == outer .. "/" or outer == "/"
+  end
+  local refusal = sandbox.refusal(from, "read") or sandbox.refusal(fs.parent(to), "write")
+  if refusal then
+    return nil, refusal
   end
   local source, target = resolved(from), resolved(to)
   if holds(source, target) or holds(target, source) or holds(target, resolved(from, true)) then

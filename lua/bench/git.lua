@@ -16,7 +16,7 @@ local git = {}
 ---@return string? output
 ---@return string? problem
 function git.run(arguments, options)
-  options = tables.merge({ timeout = 3600, output_limit = 1 << 30 }, options)
+  options = tables.merge({ timeout = 3600, output_limit = 1 << 30, is_trusted = true }, options)
   options.env = tables.merge({ GIT_TERMINAL_PROMPT = "0", GIT_OPTIONAL_LOCKS = "0", LC_ALL = "C" }, options.env)
   local output, problem = process.output(tables.extend({ "git" }, arguments), options)
   return output, problem and text.redact(problem):gsub("^fatal: ", "")

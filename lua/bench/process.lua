@@ -2,6 +2,7 @@
 local errors = require "bench.util.errors"
 local host = require "bench.host.process"
 local host_fs = require "bench.host.fs"
+local sandbox = require "bench.sandbox"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -14,8 +15,11 @@ local process = {}
 process.now = system.now
 ---@type fun(seconds: number)
 process.sleep = system.sleep
----@type fun(): table<string, string> a copy of bench's own environment
-process.environment = system.environment
+
+---@return table<string, string> variables a copy of those that a command inherits
+function process.environment()
+  return sandbox.active and tables.merge(sandbox.active.environment) or system.environment()
+end
 
 ---The path of the running bench.
 ---@type string
@@ -43,6 +47,7 @@ process.bench = system.prefix .. "/bin/bench"
 ---@field sync? string[] folders whose file systems are flushed as part of the run
 ---@field trace? string a file for samples
 ---@field trace_interval? number
+---@field is_trusted? boolean it runs outside any sandbox
 
 ---@class bench.Outcome
 ---@field ok boolean it exited with 0
@@ -120,6 +125,10 @@ end
 local Prepared = {}
 Prepared.__index = Prepared
 
+---By coroutine: what is put around each command that it starts, such as a tracer.
+---@type table<thread, fun(words: string[], options: bench.ProcessOptions): string[]>
+process.wrappers = setmetatable({}, { __mode = "k" })
+
 ---@param command bench.Command
 ---@param options? bench.ProcessOptions
 ---@return bench.Prepared
@@ -130,11 +139,13 @@ function process.prepare(command, options)
   end
   -- A list may carry its options: process.run { "make", cwd = "src" }.
   options = tables.merge({ grace = 1, output_limit = 64 << 20, cwd = host_fs.realpath "." }, words, options)
-  local fields = {}
-  for _, word in ipairs(words) do
+  local inherited = options.is_trusted and system.environment or process.environment
+  options.env = tables.merge(options.inherit ~= false and inherited() or nil, options.env)
+  local fields, wrap = {}, process.wrappers[coroutine.running()]
+  for _, word in ipairs(wrap and wrap(words, options) or words) do
     fields[#fields + 1] = field("arg", word)
   end
-  for name, value in tables.sorted(tables.merge(options.inherit ~= false and system.environment() or nil, options.env)) do
+  for name, value in tables.sorted(options.env) do
     tables.append(fields, value and field("env", name .. "=" .. text.spell(value)))
   end
   for key in ("timeout grace output_limit cpu device trace_interval"):gmatch "%S+" do
@@ -166,25 +177,43 @@ end
 ---@class bench.Job
 ---@field package spawner any nil once it has ended
 ---@field package prepared bench.Prepared
+---@field package rules string[] that bind it
+---@field package paths string[] of its files, where they have any
 ---@field package files table<string, file*>
 ---@field package outcome? bench.Outcome
 local Job = {}
 Job.__index = Job
 
 local STOP, PEEK = string.pack("I4", 0), string.pack("I4", 1)
-local idle_spawners = {}
+local FREE = {} -- no rules
+local idle_spawners = { [FREE] = {} } -- by the rules that bind them
+
+---A spawner in a sandbox cannot open bench's own descriptors.
+---@param rules string[]
+---@return file*? file
+---@return string path or a problem
+local function stream_file(rules)
+  if rules == FREE then
+    return host_fs.memory_file()
+  end
+  local path = ("%s/stream-%016x"):format(sandbox.active.temporary, string.unpack("i8", system.random_bytes(8)))
+  local file, problem = io.open(path, "w+b")
+  return file, problem or path
+end
 
 ---@param variable? string one more "NAME=VALUE" for this run
 ---@return bench.Job
 function Prepared:start(variable)
   local request, files, options = self.request, {}, self.options
+  local rules, paths = not options.is_trusted and sandbox.rules() or FREE, {}
   if variable then
     request = request .. "env\0" .. variable .. "\0"
   end
   if options.input or options.stdout == nil or options.stderr == nil then
     for _, stream in ipairs { "stdin", "stdout", "stderr" } do
       if stream == "stdin" and options.input or stream ~= "stdin" and options[stream] == nil then
-        local file, path = host_fs.memory_file()
+        local file, path = stream_file(rules)
+        tables.append(paths, rules ~= FREE and path)
         files[stream], request = errors.must(file, path), request .. field(stream, path)
       end
     end
@@ -192,9 +221,17 @@ function Prepared:start(variable)
   if options.input then
     files.stdin:write(options.input):flush()
   end
-  local spawner = table.remove(idle_spawners) or errors.must(host.spawner())
+  if not idle_spawners[rules] then
+    for older, idle in pairs(idle_spawners) do
+      for _, spawner in tables.each(older ~= FREE and idle) do
+        spawner:close()
+      end
+    end
+    idle_spawners = { [FREE] = idle_spawners[FREE], [rules] = {} }
+  end
+  local spawner = table.remove(idle_spawners[rules]) or errors.must(host.spawner(rules))
   errors.must(spawner:send(string.pack("s4", request)))
-  return setmetatable({ spawner = spawner, prepared = self, files = files }, Job)
+  return setmetatable({ spawner = spawner, rules = rules, prepared = self, files = files, paths = paths }, Job)
 end
 
 ---@param outcome bench.Outcome
@@ -216,6 +253,7 @@ local function problem_of(outcome, prepared)
     stdin = "read " .. tostring(options.stdin),
     exec = "run " .. prepared.program,
     sync = "flush what was written to the disk",
+    landlock = "isolate " .. prepared.program,
     proc = "list the processes in /proc",
   }
   local step = steps[outcome.failed_step] or ("watch %s, since %s failed"):format(prepared.program, outcome.failed_step)
@@ -229,10 +267,10 @@ function Job:receive()
   outcome = outcome or { outcome = "stopped", cause = lost, spawner_ends = true }
   if outcome.outcome == "running" then
     return outcome
-  elseif outcome.spawner_ends then
+  elseif outcome.spawner_ends or not idle_spawners[self.rules] then
     self.spawner:close()
   else
-    idle_spawners[#idle_spawners + 1] = self.spawner
+    table.insert(idle_spawners[self.rules], self.spawner)
   end
   if outcome.counts then
     local by_place = outcome.counts.events
@@ -246,6 +284,9 @@ function Job:receive()
   for stream, file in pairs(self.files) do
     outcome[stream] = stream ~= "stdin" and file:read "a" or nil
     file:close()
+  end
+  for _, path in ipairs(self.paths) do
+    os.remove(path)
   end
   self.spawner, self.outcome = nil, outcome
   return outcome

@@ -21,6 +21,7 @@ local known = {}
 ---@field key? string of all that went into it
 ---@field lineage? string of all but its files, if another commit may be built on top of it
 ---@field commit? string
+---@field outside? bench.Used
 
 ---@param store_dir string
 ---@return bench.KeptBuild[]
@@ -45,6 +46,7 @@ end
 ---@param in_use table<string, boolean> folders
 ---@return string dir
 ---@return "built"|"stale"|nil content
+---@return bench.Used? outside what that content was made with
 function build_cache.place(store_dir, key, lineage, parent, in_use)
   local dir, free = store_dir .. "/builds/" .. key, {}
   for _, kept in tables.each(lineage and list(store_dir)) do
@@ -54,7 +56,7 @@ function build_cache.place(store_dir, key, lineage, parent, in_use)
   local record = fs.is_folder(dir) and json.decode(fs.read(dir .. ".json") or "")
   if type(record) == "table" and record.key == key then
     fs.touch(dir .. ".json")
-    return dir, "built"
+    return dir, "built", record.outside
   end
   table.sort(free, function(a, b)
     return (a.commit == parent and math.huge or a.used) < (b.commit == parent and math.huge or b.used)
@@ -64,7 +66,7 @@ function build_cache.place(store_dir, key, lineage, parent, in_use)
   if known[store_dir] then
     known[store_dir].half_made[dir] = true
   end
-  return dir, free[2] and "stale" or nil
+  return dir, free[2] and "stale" or nil, free[2] and free[1].outside
 end
 
 ---@param dir string

@@ -1,4 +1,5 @@
 -- Builds revisions in the store, unless it has them already.
+local Inputs = require "bench.build.inputs"
 local build_cache = require "bench.build.cache"
 local cases = require "bench.recipe.cases"
 local checkout = require "bench.build.checkout"
@@ -10,10 +11,12 @@ local links = require "bench.build.links"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
+local sandbox = require "bench.sandbox"
 local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local toolchain = require "bench.build.toolchain"
+local tracing = require "bench.build.tracing"
 
 local builds = {}
 
@@ -34,6 +37,7 @@ local LEAST_SPACE = 1 << 16 -- bytes
 ---@field relink? bench.Step the recipe's command that does so
 ---@field metadata? table
 ---@field toolchain? table<string, string>
+---@field inputs? string a digest of the files that it used from outside the commit
 ---@field failure? bench.Failure
 ---@field status? bench.Status of a failure
 
@@ -163,7 +167,7 @@ local function lineage_of(order)
     build_key = type(build_key) == "function" and { errors.call(build_key) } or build_key,
     scripts = cases.recipe_files(order.recipe, command),
     toolchain = tools,
-    place = order.source.store_dir, -- a store that was moved has builds that were moved
+    place = sandbox.work_dir(order.source.store_dir), -- a store that was moved has builds that were moved
     incremental = order.recipe.project.incremental or nil,
     submodules = order.recipe.project.submodules,
     relinkable = order.relinkable and (type(variant.layouts) == "table" or links.VERSION) or nil,
@@ -184,12 +188,15 @@ end
 ---@param order bench.BuildOrder
 ---@param build bench.Build
 ---@param overlay? string
-local function make(order, build, overlay)
+---@param is_traced boolean
+---@return bench.Use? use nil if it was not traced
+local function make(order, build, overlay, is_traced)
+  local work_dir, use = sandbox.work_dir(order.source.store_dir), nil
   local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
   local purpose = order.relinkable and " again, to vary its layout" or ""
   log.info("building %s%s%s", title, build.variant ~= "default" and ", " .. build.variant or "", purpose)
   local _ <close> = lock.machine(true)
-  local log_path = ("%s/logs/build-%s-%s.log"):format(order.source.store_dir, title:match "^%x+", fs.name(build.dir))
+  local log_path = ("%s/logs/build-%s-%s.log"):format(work_dir, title:match "^%x+", fs.name(build.dir))
   build.status, build.failure = nil, nil
   errors.must(fs.write(log_path, ""))
   local ok, raised = errors.catch(function()
@@ -211,17 +218,24 @@ local function make(order, build, overlay)
       flags = order.variant.flags,
       markers = step.MARKERS,
       bench_suites = step.SUITES,
-      bench_cache = order.source.store_dir .. "/cache",
+      bench_cache = work_dir .. "/cache",
     }
     local env = step.environment(values, build.env)
-    problem, status = step.run("the build", order.variant.build, {
-      context = tables.merge(build, values),
-      values = values,
-      cwd = build.dir,
-      env = build.notes_links and links.noting(build.dir, env) or env,
-      timeout = order.recipe.project.build_timeout --[[@as number]] or DEFAULT_TIMEOUT,
-      log = log_path,
-    })
+    local function run()
+      problem, status = step.run("the build", order.variant.build, {
+        context = tables.merge(build, values),
+        values = values,
+        cwd = build.dir,
+        env = build.notes_links and links.noting(build.dir, env) or env,
+        timeout = order.recipe.project.build_timeout --[[@as number]] or DEFAULT_TIMEOUT,
+        log = log_path,
+      })
+    end
+    if is_traced then
+      use = tracing.during(build.dir .. ".trace", run)
+    else
+      run()
+    end
   end
   if problem then
     build.status = status
@@ -235,6 +249,26 @@ local function make(order, build, overlay)
     errors.must(fs.write(build.dir .. ".log", text.redact(fs.read(log_path) or "")))
     fs.remove(log_path)
   end
+  return use
+end
+
+---@param order bench.BuildOrder
+---@param build bench.Build gains a failure if it cannot be made
+---@param overlay? string
+---@param is_stale boolean its folder holds the build of an older commit
+---@return bench.Use? use
+local function make_afresh_if_need_be(order, build, overlay, is_stale)
+  local is_traced = order.variant.build ~= nil
+  local use = is_stale and make(order, build, nil, is_traced) or nil
+  -- What an older commit left may be the cause of a failure, so a clean build decides.
+  if not is_stale or build.failure then
+    errors.must(fs.remove(build.dir))
+    use = make(order, build, overlay, is_traced)
+  end
+  if build.failure and use and tracing.is_hindered(use) then
+    return make(order, build, overlay, false)
+  end
+  return use
 end
 
 local failures = {} -- by key, so that a broken commit is tried once, and not again as a base
@@ -244,13 +278,21 @@ local failures = {} -- by key, so that a broken commit is tried once, and not ag
 ---@return bench.Build build with a failure if it could not be made
 function builds.obtain(order, in_use)
   local overlay, revision, lineage, tools = overlay_of(order), order.revision, lineage_of(order)
+  local work_dir = sandbox.work_dir(order.source.store_dir)
+  local inputs = order.variant.build and Inputs.of(work_dir, lineage, order.variant.build_key ~= nil)
+  if inputs then
+    if not in_use[inputs.path] then
+      inputs:check()
+    end
+    lineage, in_use[inputs.path] = lineage .. inputs.generation, true
+  end
   local key = fingerprints.of { lineage, checkout.digest(order.source, revision), overlay }
   if failures[key] then
     return failures[key]
   end
   local is_plain = not overlay and not revision.changes and not order.relinkable
   local may_inherit = order.recipe.project.incremental and is_plain and lineage or nil
-  local dir, content = build_cache.place(order.source.store_dir, key, may_inherit, revision.commit.parents[1], in_use)
+  local dir, content, used = build_cache.place(work_dir, key, may_inherit, revision.commit.parents[1], in_use)
   local build = new_build(order.recipe, order.variant, dir)
   build.is_overlaid = overlay ~= nil
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
@@ -265,19 +307,18 @@ function builds.obtain(order, in_use)
   if content == "built" then
     log.detail("reusing the build of %s in %s", result.short_commit(build.commit), dir)
   else
-    if content == "stale" then
-      make(order, build)
-    end
-    -- What an older commit left may be the cause of a failure, so a clean build decides.
-    if not content or build.failure then
-      errors.must(fs.remove(dir))
-      make(order, build, overlay)
-    end
+    local use = make_afresh_if_need_be(order, build, overlay, content == "stale")
     if build.failure then
       failures[key] = build
       return build
     end
-    build_cache.add(dir, { key = key, lineage = may_inherit, commit = build.commit })
+    local own = inputs and inputs:add(use, order.recipe.dir, order.source.store_dir)
+    -- An incremental build does not look at all that went into its folder.
+    used = content == "stale" and used or own
+    build_cache.add(dir, { key = key, lineage = may_inherit, commit = build.commit, outside = used })
+  end
+  if used then
+    build.inputs, build.toolchain = used.digest, tables.merge(build.toolchain, used.tools)
   end
   add_metadata(order.recipe, build)
   return build

@@ -1,8 +1,10 @@
 local Store = require "bench.store"
 local build_cache = require "bench.build.cache"
 local check = require "bench.core.check"
+local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local flags = require "bench.cli.flags"
+local fs = require "bench.fs"
 local log = require "bench.util.log"
 local output = require "bench.cli.output"
 local text = require "bench.util.text"
@@ -24,6 +26,7 @@ function gc.run(options)
   local store <close> = Store.existing(options.store)
   local _ <close> = store:lock()
   local removed = build_cache.prune(store.dir, options.max_build_size)
+  errors.must(fs.remove(store.dir .. "/isolated"))
   local logs, artifacts = expiry.expire(store.dir, options)
   if log.level > 0 then
     output.write(

@@ -6,6 +6,7 @@ local log = require "bench.util.log"
 local plugins = require "bench.core.plugins"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local output = {}
 
@@ -34,7 +35,7 @@ local BROKEN_PIPE = 32
 ---@return boolean arrived false if the pipe was closed, which is no error
 function output.write(content)
   log.status ""
-  local ok, problem, code = io.stdout:write(content)
+  local ok, problem, code = io.stdout:write(text.redact(content))
   if ok then
     ok, problem, code = io.stdout:flush()
   end

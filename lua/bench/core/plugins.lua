@@ -58,6 +58,7 @@ local KINDS = {
       findings = boolean,
       ancestry = boolean,
       restore = callback,
+      exchange = callback,
     },
   },
   reporter = {

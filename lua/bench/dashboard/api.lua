@@ -1,5 +1,6 @@
 -- The JSON API. docs/dashboard.md describes it.
 local acceptance = require "bench.history.acceptance"
+local acceptances = require "bench.store.acceptances"
 local ancestry = require "bench.history.ancestry"
 local comparison = require "bench.dashboard.comparison"
 local document = require "bench.report.document"
@@ -100,6 +101,21 @@ return {
     cached_by = "query",
   },
   { "POST", "^/api/findings/(f%-%x+)/accept$", accept },
+  {
+    "POST",
+    "^/api/findings/(f%-%x+)/undo$",
+    function(server, call, id)
+      return { id = id, withdrawn = #acceptance.undo(server.store, id, query_of(call), server.rules) }
+    end,
+  },
+  {
+    "GET",
+    "^/api/acceptances$",
+    function(server, call)
+      return document.encode { acceptances = acceptances.all(server.store, call.query) }
+    end,
+    cached_by = "query",
+  },
   {
     "POST",
     "^/api/results$",

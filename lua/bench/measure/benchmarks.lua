@@ -3,6 +3,7 @@ local json = require "bench.json"
 local result = require "bench.core.result"
 local samples = require "bench.measure.sample"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 ---@class bench.Benchmarks
 ---@field list bench.CaseResult[]
@@ -52,7 +53,7 @@ function Benchmarks:add(benchmarks, run)
     if not measured then
       local parent = self.parent
       measured = tables.merge(
-        result.new_case(self.prefix .. "/" .. benchmark.name),
+        result.new_case(text.redact(self.prefix .. "/" .. benchmark.name)),
         { tags = parent.tags, timing = parent.timing, runs = 0 }
       )
       measured.params = (parent.params or benchmark.params) and tables.merge(benchmark.params, parent.params)

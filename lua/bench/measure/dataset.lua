@@ -7,6 +7,7 @@ local fs = require "bench.fs"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local placeholders = require "bench.recipe.placeholders"
+local sandbox = require "bench.sandbox"
 local step = require "bench.recipe.step"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -33,6 +34,7 @@ local function prepare(case, build, folder, log_path)
   if not ok then
     return ("the dataset %s cannot be made: %s"):format(dataset.name, problem), "failed"
   end
+  sandbox.allow(folder)
   local places =
     { dataset = folder, dir = folder, build = build.dir, recipe_dir = build.recipe_dir, markers = step.MARKERS }
   local values = tables.merge(places, case.dataset_params)
@@ -59,12 +61,14 @@ local failures = {} -- by folder, so that each case of a broken dataset does not
 function datasets.obtain(case, build, store_dir)
   local dataset = case.dataset --[[@as bench.Dataset]]
   local values = tables.merge({ recipe_dir = build.recipe_dir }, case.params)
+  store_dir = sandbox.work_dir(store_dir)
   local parent = dataset.dir
     and fs.absolute(placeholders.fill(dataset.dir, values), build.recipe_dir) .. "/bench-datasets"
   local identity = fingerprints.of { store_dir, dataset.where.path, dataset.name, case.dataset_params }
   local name = text.file_name(dataset.name) .. "-" .. identity
   local folder = (parent or store_dir .. "/datasets") .. "/" .. name
   if fs.is_folder(folder) and fs.read(folder .. ".done") == case.dataset_stamp then
+    sandbox.allow(folder)
     return folder
   elseif not failures[folder] then
     local log_path = ("%s/logs/dataset-%s.log"):format(store_dir, name)

@@ -155,7 +155,7 @@ function suite.discover(case, build, store_dir)
     listed[id], listed[values.answer or id] = true, true
     values.name, values.workload = nil, not own and values.workload or nil
     found[number] = tables.merge(case, {
-      name = text.one_line(case.workload.prefix == false and name or case.name .. "/" .. name),
+      name = text.one_line(text.redact(case.workload.prefix == false and name or case.name .. "/" .. name)),
       workload = own and tables.merge(case.workload, own),
       suite = case.name,
       whole_suite = case,

@@ -2,6 +2,8 @@
 local check = require "bench.core.check"
 local errors = require "bench.util.errors"
 local plugins = require "bench.core.plugins"
+local result = require "bench.core.result"
+local sandbox = require "bench.sandbox"
 local secrets = require "bench.util.secrets"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -19,8 +21,10 @@ local publish = {}
 ---@field findings? boolean it gets no results, but each finding whenever that has changed
 ---@field ancestry? boolean its context tells where the head lay in the repository
 ---@field restore? fun(options: table, context: bench.PublishContext): string[] files with results that the store lacks
+---@field exchange? fun(acceptances: bench.Acceptance[], options: table, context: bench.PublishContext): bench.Acceptance[] takes these, and gives its own
 
 ---@class bench.PublishContext
+---@field project? string whose acceptances are exchanged
 ---@field store_dir string
 ---@field recipe_dir string
 ---@field token? string
@@ -49,7 +53,7 @@ function publish.send(publication, report, context)
   if options.only_interesting and not publisher.comments and not publisher.findings and not report:has_news() then
     return nil
   end
-  local ok, returned = errors.try(publisher.send, report, options, with_token(publication, context))
+  local ok, returned = sandbox.outside(errors.try, publisher.send, report, options, with_token(publication, context))
   local problem = not ok and returned.message or type(returned) == "string" and returned
   return problem and text.redact(problem) or nil
 end
@@ -61,13 +65,29 @@ end
 function publish.restore(publication, context)
   local publisher = publication.publisher
   local restore = publisher.restore --[[@as function]]
-  local ok, files = errors.try(restore, publication.options, with_token(publication, context))
+  local ok, files = sandbox.outside(errors.try, restore, publication.options, with_token(publication, context))
   if not ok then
     return nil, text.redact(files.message)
   elseif files ~= nil and not tables.is_list(files) then
     plugins.reject("publisher", publisher, restore, "must restore a list of files, not %s", check.shown(files))
   end
   return files or {}
+end
+
+---@param publication bench.Publication
+---@param own bench.Acceptance[] to give it
+---@param context bench.PublishContext
+---@return bench.Acceptance[]? theirs
+---@return string? problem
+function publish.exchange(publication, own, context)
+  local exchange = publication.publisher.exchange --[[@as function]]
+  local ok, theirs = sandbox.outside(errors.try, exchange, own, publication.options, with_token(publication, context))
+  if not ok then
+    return nil, text.redact(theirs.message)
+  end
+  local document = { results = {}, acceptances = theirs or {} }
+  local path, problem = result.validate(document)
+  return not path and document.acceptances or nil, path and ("%s: %s"):format(path, problem)
 end
 
 return publish

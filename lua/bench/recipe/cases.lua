@@ -85,7 +85,7 @@ local function name_of(workload, params)
     tables.append(parts, row[name] == nil and name .. "=" .. text.spell(value))
   end
   local name = #parts > 0 and ("%s[%s]"):format(workload.name, table.concat(parts, ",")) or workload.name
-  return text.one_line(name)
+  return text.one_line(text.redact(name))
 end
 
 ---@param recipe bench.Recipe

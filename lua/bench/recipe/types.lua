@@ -23,6 +23,7 @@
 ---@field max_build_size? number|string
 ---@field overlay? string[]
 ---@field submodules? string[] globs of the paths of those to check out; all by default
+---@field isolate? boolean|{ read?: string[], write?: string[] }
 ---@field incremental? boolean a commit may be built on top of another
 ---@field commit_url? string a link to a commit, with {commit} in it; by default made from the remote
 ---@field metadata? table|fun(build: bench.Build): table

@@ -28,7 +28,7 @@ end
 ---@param fields table
 ---@return string
 function document.encode(fields)
-  return json.encode(tables.merge({ schema = document.SCHEMA }, fields), STYLE) .. "\n"
+  return text.redact(json.encode(tables.merge({ schema = document.SCHEMA }, fields), STYLE)) .. "\n"
 end
 
 ---@param subject bench.Result

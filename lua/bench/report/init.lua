@@ -6,6 +6,7 @@ local json = require "bench.json"
 local plugins = require "bench.core.plugins"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 ---@class bench.Report
 ---@field results bench.Result[]
@@ -194,7 +195,7 @@ end
 function Report:render(format, style)
   local reporter, problem = plugins.find("reporter", format)
   local rendered = errors.call((reporter or errors.usage("%s", problem)).render, self, style or {})
-  return type(rendered) == "string" and rendered
+  return type(rendered) == "string" and text.redact(rendered)
     or plugins.reject("reporter", reporter, reporter.render, "must return a string, not %s", check.shown(rendered))
 end
 

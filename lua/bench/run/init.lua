@@ -205,6 +205,7 @@ function run.recipe(settings, cases, report, hooks)
     end)
     attempt(function()
       if publishes and not system.interrupted() then
+        workspace:release_builds() -- no worker of the measured code is left to watch
         fail_unless(publishing.publish(workspace, news, true))
         fail_unless(not keeps_history or publishing.follow(workspace.store, settings.recipe, news))
       end

@@ -5,6 +5,7 @@ local log = require "bench.util.log"
 local measure_commit = require "bench.run.measure_commit"
 local planning = require "bench.run.planning"
 local prebuild = require "bench.run.prebuild"
+local sandbox = require "bench.sandbox"
 local tables = require "bench.util.tables"
 
 ---@class bench.TasksOutcome
@@ -43,7 +44,7 @@ local function measure_tasks(workspace, tasks, on_stored)
       on_stored(outcome.report)
       put_off(outcome.raised)
     end
-    if first + jobs <= #tasks and build_cache.may_be_full(workspace.dir) then
+    if first + jobs <= #tasks and build_cache.may_be_full(sandbox.work_dir(workspace.dir)) then
       workspace:prune_builds()
     end
   end

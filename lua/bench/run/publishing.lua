@@ -127,6 +127,39 @@ function publishing.follow(store, recipe, news, names)
   return all_sent
 end
 
+---Gives the project's acceptances to each publisher that keeps some, and takes theirs.
+---@param store bench.Store
+---@param settings bench.Settings
+---@param names? string[] only these publishers, if there are any
+---@return boolean exchanged with all of them
+function publishing.exchange(store, settings, names)
+  local context = tables.merge(publishing.context(store, settings.recipe.dir), { project = settings.project })
+  local partners = tables.filter(settings.recipe.plan.publish or {}, function(publication)
+    local publisher = publication.publisher
+    return publisher.exchange and (not (names or {})[1] or tables.contains(names or {}, publisher.name))
+  end)
+  local given, has_failed = {}, {}
+  -- What one of them gives, the others get in the second round.
+  for _, publication in ipairs(tables.flatten(partners, tables.slice(partners, 1, #partners - 1))) do
+    local own = settings.publishes and acceptances.all(store, { project = settings.project }) or {}
+    if not has_failed[publication] and given[publication] ~= json.encode(own) then
+      local theirs, problem = publish.exchange(publication, own, context)
+      if theirs and theirs[1] then
+        store:transaction(function()
+          for _, one in ipairs(theirs) do
+            acceptances.add(store, one)
+          end
+        end)
+      end
+      given[publication], has_failed[publication] = json.encode(own), problem
+      if problem then
+        log.error("cannot exchange acceptances with %s: %s", publication.publisher.name, problem)
+      end
+    end
+  end
+  return next(has_failed) == nil
+end
+
 ---@param workspace bench.Workspace
 ---@return boolean restored from every publisher that keeps a history
 function publishing.restore(workspace)
@@ -141,10 +174,13 @@ function publishing.restore(workspace)
         all_restored = false
         log.error("cannot restore the history from %s: %s", name, problem)
       end
-      fs.remove(workspace.dir .. "/tmp")
     end
   end
-  return all_restored
+  -- Before anything is judged, so that what the team has accepted is no news here.
+  local may_exchange = all_restored and not workspace.settings.dry_run
+  local is_exchanged = not may_exchange or publishing.exchange(workspace.store, workspace.settings)
+  fs.remove(workspace.dir .. "/tmp")
+  return all_restored and is_exchanged
 end
 
 return publishing

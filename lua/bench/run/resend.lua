@@ -149,10 +149,12 @@ function resend.run(options)
     local settings = run_settings.of(own, { set = options.set, load = options.load })
     return News.new(store, project or settings.project, settings.rules)
   end
+  local is_exchanged = not recipe
+    or publishing.exchange(store, run_settings.of(recipe, { set = options.set, load = options.load }), options.to)
   local all_sent = publishing.deliver(store, entries, function(entry)
     return recipes.load(entry.recipe, tables.merge(entry.set, options.set))
   end, news_of)
-  return (not recipe or publishing.follow(store, recipe, news_of(recipe), options.to)) and all_sent
+  return (not recipe or publishing.follow(store, recipe, news_of(recipe), options.to)) and all_sent and is_exchanged
 end
 
 return resend

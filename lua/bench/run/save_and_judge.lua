@@ -4,6 +4,7 @@ local coverage = require "bench.store.coverage"
 local devices = require "bench.store.devices"
 local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
+local json = require "bench.json"
 local judge = require "bench.judge"
 local kept = require "bench.judge.kept"
 local log = require "bench.util.log"
@@ -13,6 +14,7 @@ local publishing = require "bench.run.publishing"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local save_and_judge = {}
 
@@ -35,6 +37,18 @@ local function prepare_for_history(head, compared, rules)
       for name, change in pairs(ok and by_metric or {}) do
         case.metrics[name].paired = change
       end
+    end
+  end
+end
+
+---The run's own report is made of the result as it is here, and may cut or escape its strings.
+---@param subject bench.Result
+local function hide_secrets(subject)
+  for name, value in pairs(subject) do
+    local content = json.encode(value)
+    local hidden = text.redact(content)
+    if hidden ~= content then
+      subject[name] = json.decode(hidden)
     end
   end
 end
@@ -96,6 +110,7 @@ function save_and_judge.both(workspace, measurement, report)
   prepare_for_history(head, compared, rules)
   for _, subject in ipairs(subjects) do
     result.settle(subject)
+    hide_secrets(subject)
   end
   local matches = tables.filter(measurement.matches, function(match)
     return next(match.cases)

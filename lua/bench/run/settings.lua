@@ -43,6 +43,7 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@field branch? string the ref, if it is tracked and not just asked for once
 ---@field commits? bench.CommitChoice
 ---@field request? bench.ChangeRequest
+---@field isolate boolean
 ---@field globs string[] of the cases
 ---@field variants bench.Variant[]
 ---@field reference? bench.Variant the variant that the others are compared with
@@ -202,6 +203,11 @@ function run_settings.of(recipe, options, fixed)
       or compared
   end
   local in_history, is_scheduled = not compared.merge_base and not request, commits and not commits.range
+  local isolate = recipe.project.isolate
+  if type(isolate) ~= "boolean" then
+    local is_fork = own_repo and repo ~= own_repo and (git.is_url(repo --[[@as string]]) or compared.merge_base)
+    isolate = (request or is_fork) and true or false
+  end
   local ref = options.ref or recipe.project.ref
   local is_tracked = in_history and (ref == recipe.project.ref or is_scheduled)
   local keeps_account = in_history and not reference and comparison_of(plan, {}).base == "previous"
@@ -218,6 +224,7 @@ function run_settings.of(recipe, options, fixed)
     ref = ref,
     commits = commits,
     request = request,
+    isolate = isolate,
     globs = options.k or {},
     variants = variants,
     reference = reference,

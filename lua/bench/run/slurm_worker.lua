@@ -64,6 +64,7 @@ function worker.order(workspace, tasks)
       request = settings.request and { number = settings.request.number },
       repo = repo,
       in_history = settings.in_history,
+      isolate = settings.isolate,
       invocation = settings.invocation,
       kept_fingerprints = workspace.kept_fingerprints,
     },
@@ -134,7 +135,7 @@ function worker.main(folder, count)
   process.catch_signals()
   local part = { index = tonumber(index or "", 10), count = tonumber(count, 10) }
   local settings =
-    run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part }))
+    run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part, slurm = false }))
   Workspace.within(settings, function(workspace)
     local tasks, shard = shards.take(settings, tasks_of(order, settings))
     local left = shards.resume(workspace, tasks, worker.progress(folder, part.index), report)

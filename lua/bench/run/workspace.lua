@@ -12,12 +12,14 @@ local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
 local git = require "bench.git"
+local isolation = require "bench.run.isolation"
 local layouts = require "bench.run.layouts"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
+local sandbox = require "bench.sandbox"
 local side_by_side = require "bench.measure.side_by_side"
 local suite = require "bench.measure.suite"
 local tables = require "bench.util.tables"
@@ -96,6 +98,8 @@ function Workspace.within(settings, work)
   local store <close> = Store.open(settings.store_dir, in_memory, lock.patience)
   local _ <close> = store:lock()
   local workspace = Workspace.new(settings, store.dir, store, open_source(settings, store.dir))
+  -- A run that only hands its work to a cluster leaves this to the nodes.
+  local _ <close> = settings.isolate and not (settings.dry_run or settings.slurm) and isolation.enter(workspace) or nil
   local _ <close> = errors.finally(function()
     workers.release()
     if not settings.dry_run then
@@ -166,7 +170,7 @@ function Workspace:as_listed_by(build, case)
 end
 
 function Workspace:prune_builds()
-  build_cache.prune(self.dir, self.settings.recipe.project.max_build_size --[[@as number]], self.builds_in_use)
+  build_cache.prune(sandbox.work_dir(self.dir), self.settings.recipe.project.max_build_size --[[@as number]], self.builds_in_use)
 end
 
 ---@param variant { name: string }

@@ -7,6 +7,7 @@ local lock = require "bench.core.lock"
 local log = require "bench.util.log"
 local process = require "bench.process"
 local schema = require "bench.store.schema"
+local secrets = require "bench.util.secrets"
 local tables = require "bench.util.tables"
 
 ---@class bench.Store
@@ -37,7 +38,7 @@ function Store.exists(dir)
 end
 
 local BUSY = "database is locked"
-local OWN_FOLDERS = { "artifacts", "builds", "datasets", "logs", "repos", "tmp" }
+local OWN_FOLDERS = { "artifacts", "builds", "cache", "datasets", "isolated", "logs", "repos", "tmp" }
 
 ---A folder that holds other things keeps them: git still sees them, and bench never clears them.
 ---@param dir string
@@ -128,11 +129,14 @@ function Store:exec(statements)
   self:persist(self.database.exec, statements)
 end
 
+---All that enters the database passes here or through repeat_for, and leaves its secrets behind.
 ---@param statement string
 ---@param ... any
 ---@return table[] rows
 function Store:query(statement, ...)
-  return self:persist(self.database.query, statement, ...)
+  local values = table.pack(...)
+  secrets.hide_each(values, values.n)
+  return self:persist(self.database.query, statement, table.unpack(values, 1, values.n))
 end
 
 ---Runs one statement for each of many rows. Call it within a transaction.
@@ -140,6 +144,7 @@ end
 ---@param values any[] those of the first row, then those of the second, and so on
 ---@param count integer of the values, of which some may be nil
 function Store:repeat_for(statement, values, count)
+  secrets.hide_each(values, count)
   local ok, problem = self.database:repeat_for(statement, values, count)
   errors.must(ok, problem and self.path .. ": " .. problem)
 end

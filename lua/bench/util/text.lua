@@ -120,7 +120,14 @@ end
 ---@param value string
 ---@return string
 function text.redact(value)
-  return (secrets.hide(value):gsub("(https?://)[^/%s]+@", "%1"))
+  return secrets.hide(value)
+end
+
+---@param value string
+---@param start string
+---@return boolean
+function text.starts_with(value, start)
+  return value:sub(1, #start) == start
 end
 
 ---@param name string

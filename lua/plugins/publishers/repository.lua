@@ -99,6 +99,33 @@ local function write_index(folder, entries)
 end
 
 ---@param folder string
+---@return bench.Acceptance[]
+local function read_acceptances(folder)
+  local found, problem = json.decode(fs.read(folder .. "/acceptances.json") or "{}")
+  return type(found) == "table" and (found.acceptances or {}) or bench.fail("acceptances.json there is not bench's: %s", problem)
+end
+
+---@param folder string
+---@param own bench.Acceptance[]
+---@return boolean has_changed
+local function add_acceptances(folder, own)
+  local all, has_changed = read_acceptances(folder), false
+  local by_id = tables.index(all, "id")
+  for _, one in ipairs(own) do
+    local theirs = by_id[one.id]
+    if not theirs then
+      all[#all + 1], has_changed = one, true
+    elseif one.withdrawal and not theirs.withdrawal then
+      theirs.withdrawal, has_changed = one.withdrawal, true
+    end
+  end
+  if has_changed then
+    must(fs.write(folder .. "/acceptances.json", document.encode { results = {}, acceptances = all }))
+  end
+  return has_changed
+end
+
+---@param folder string
 ---@param report bench.Report
 ---@param options table
 ---@param context bench.PublishContext
@@ -120,48 +147,69 @@ local function write_results(folder, report, options, context)
     end
   end
   write_index(folder, entries)
-  local before = (json.decode(fs.read(folder .. "/acceptances.json") or "") or {}).acceptances or {}
-  local accepted = tables.map(tables.group(tables.extend(before, context.acceptances()), json.encode), function(same)
-    return same[1]
-  end)
-  if accepted[1] then
-    must(fs.write(folder .. "/acceptances.json", document.encode { results = {}, acceptances = accepted }))
-  end
+  add_acceptances(folder, context.acceptances())
   if options.html then
     context.write_site(files_of(folder, entries), folder)
   end
 end
 
+---Whoever loses a race to push starts again from what won, so nothing ever needs merging.
+---@param options table
+---@param context bench.PublishContext
+---@param message string of the commit
+---@param write fun(folder: string)
+---@return string? problem
+local function push(options, context, message, write)
+  local tried, problem
+  for attempt = 1, ATTEMPTS do
+    local run, folder, branch, tip = check_out(options, context)
+    if tip == tried and attempt > 2 then
+      break -- no one else has pushed, so the refusal has another cause
+    end
+    write(folder)
+    must(run("add", "--all", "--force"))
+    if tip and run("diff", "--cached", "--quiet") then
+      return nil
+    end
+    must(run("commit", "--quiet", "--message", message))
+    tried, problem = tip, select(2, run("push", "--quiet", "origin", "HEAD:refs/heads/" .. branch))
+    if not problem then
+      return nil
+    end
+    bench.process.sleep(math.random() * math.min(attempt, 10) / 2)
+  end
+  return problem
+end
+
+local restored = {} -- by options: the folder that was fetched a moment ago
+
 bench.publisher {
   name = "repository",
   options = { url = "string", branch = "string", folder = "string", html = "boolean" },
   required = { "url" },
-  -- Whoever loses a race to push starts again from what won, so nothing ever needs merging.
   send = function(report, options, context)
-    local tried, problem
-    for attempt = 1, ATTEMPTS do
-      local run, folder, branch, tip = check_out(options, context)
-      if tip == tried and attempt > 2 then
-        break -- no one else has pushed, so the refusal has another cause
-      end
+    local message = "Add results of " .. text.some(tables.map(report:heads(), result.title))
+    return push(options, context, message, function(folder)
       write_results(folder, report, options, context)
-      must(run("add", "--all", "--force"))
-      if tip and run("diff", "--cached", "--quiet") then
-        return nil
-      end
-      must(
-        run("commit", "--quiet", "--message", "Add results of " .. text.some(tables.map(report:heads(), result.title)))
-      )
-      tried, problem = tip, select(2, run("push", "--quiet", "origin", "HEAD:refs/heads/" .. branch))
-      if not problem then
-        return nil
-      end
-      bench.process.sleep(math.random() * math.min(attempt, 10) / 2)
+    end)
+  end,
+  exchange = function(own, options, context)
+    local folder = restored[options] or select(2, check_out(options, context))
+    restored[options] = nil
+    if add_acceptances(folder, own) then
+      local problem = push(options, context, "Update the acceptances", function(fresh)
+        add_acceptances(fresh, own)
+        if options.html then
+          context.write_site(files_of(fresh, read_index(fresh)), fresh)
+        end
+      end)
+      must(not problem, problem)
     end
-    return problem
+    return read_acceptances(folder)
   end,
   restore = function(options, context)
     local _, folder = check_out(options, context)
+    restored[options] = folder
     return files_of(
       folder,
       tables.filter(read_index(folder), function(entry)
