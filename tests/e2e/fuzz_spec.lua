@@ -232,7 +232,7 @@ describe("the host", function()
       assert.is_true(
         process.run('cat marks > "$BENCH_MARKS"', { cwd = folder.path, marks = true, counters = true, timeout = 60 }).ok
       )
-      local spawner = require("bench.host.process").spawner()
+      local spawner = require("bench.host.process").spawner {}
       spawner:send(
         string.pack(
           "s4",

@@ -61,7 +61,7 @@ local makers = {
     return host.open "repo/.git"
   end,
   process = function(host)
-    return host.spawner()
+    return host.spawner {}
   end,
 }
 

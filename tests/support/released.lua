@@ -16,12 +16,17 @@ function released.repo(folder)
   return repo
 end
 
--- A document of today's, less the fields that a migration gives each row.
+-- A document of today's, less the fields that a migration gives each row and acceptance, and those that are new in a finding.
 function released.without_decisions(document)
+  for _, acceptance in ipairs(document.acceptances or {}) do
+    assert(acceptance.id, "an acceptance has no id")
+    acceptance.id, acceptance.head, acceptance.difference = nil, nil, nil
+  end
+  document.gaps = nil
   for _, holder in ipairs(document.comparisons or document.findings) do
     for _, row in ipairs(holder.rows) do
       assert(row.basis and row.status and row.notes[1], "a row has no decision")
-      row.basis, row.status, row.notes = nil, nil, nil
+      row.basis, row.status, row.notes, row.base_result = nil, nil, nil, nil
     end
   end
   return document

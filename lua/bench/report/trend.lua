@@ -142,6 +142,7 @@ function trend.fields(one)
   local fields =
     tables.merge(one, { steps = tables.map(one.steps, with_nulls), creep = tables.map(one.creep, with_nulls) })
   fields.key, fields.row, fields.timeline, fields.settings, fields.older = nil, nil, nil, nil, nil
+  fields.acceptances, fields.reaches = nil, nil
   fields.points = tables.map(one.points, function(point)
     local shown =
       { commit = point.commit, label = point.label, result = point.result, date = point.date, value = point.value }

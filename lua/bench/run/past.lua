@@ -70,7 +70,7 @@ local function rewritten_of(workspace, base, head)
       and signatures[signature_of(old.commit_info)]
       and old.branch == head.branch
       and (head.branch or tables.contains(coverage.marked(store, head.project, "abandoned"), old.triage or old.commit))
-      and not leads_to(workspace, old, head)
+      and not (leads_to(workspace, old, head) or leads_to(workspace, head, old))
       and not owed.was_told_after(store, base.commit, old.id)
   end
   return function(case, metric)

@@ -161,7 +161,7 @@ describe("a night that is too noisy to decide", function()
     contains(repo:bench(0, "bench.lua --no-confirm"), "no new commit")
   end)
 
-  it("is given up after three tries, which is said once", function()
+  it("is given up after three tries, which is said once, and decided later", function()
     local repo = noisy_repo()
     repo:commit { work = "118" }
     assert.equal("", repo:bench(0, "-q bench.lua", NOISY) .. repo:bench(0, "-q bench.lua", NOISY))
@@ -169,7 +169,11 @@ describe("a night that is too noisy to decide", function()
     assert.truthy(said:find "c cost cannot be decided for %x+%.%.%x+ after 3 tries.*quieter machine", said)
     contains(repo:bench(0, "bench.lua", NOISY), "no new commit")
     repo:commit()
-    assert.equal("unchanged", row(repo:json(0, "bench.lua"), "c", "cost").verdict)
+    assert.equal("undecided", repo:json(0, "findings").gaps[1].cause)
+    -- Once the case can be decided again, so can its gap.
+    local report = repo:json(1, "bench.lua")
+    assert.same({ "unchanged", {} }, { row(report, "c", "cost").verdict, report.gaps })
+    assert.near(0.18, report.findings[1].rows[1].change, 0.01)
   end)
 
   it("does not hide what later commits do to the case's other rows", function()

@@ -75,6 +75,9 @@ describe("a decision", function()
     acceptances = function()
       return { { point = "other", date = "9999", note = "later" } }
     end,
+    reaches = function(a, b)
+      return a.date <= b.date
+    end,
   }
 
   for name, about in pairs {
