@@ -42,7 +42,8 @@ static int start_spawner(const char *path, char *const *argv, int socket, pid_t 
     return error;
 }
 
-/* spawner(rules): see spawn/confine.c for those. With none, its commands can do all that bench can. */
+/* spawner(rules): see spawn/confine.c for those. With none, its commands can do all that bench can.
+ */
 static int new_spawner(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t count = lua_rawlen(L, 1);
@@ -227,7 +228,10 @@ int open_process(lua_State *L) {
                                        {"close", spawner_close},
                                        {"__gc", spawner_close},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"spawner", new_spawner}, {"ready", ready}, {"landlock_version", push_landlock_version}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"spawner", new_spawner},
+                                         {"ready", ready},
+                                         {"landlock_version", push_landlock_version},
+                                         {NULL, NULL}};
     define_class(L, SPAWNER, methods);
     luaL_newlib(L, functions);
     set_integer(L, "max_events", MAX_EVENTS);

@@ -169,6 +169,28 @@ with bench_marks.region():
     assert.is_nil(tables.index(found.causes, "name").prepare)
   end)
 
+  it("names the work on an event loop's thread, and not the frames that wait for it", function()
+    local script = [[
+import asyncio, threading
+def decode():
+    total = 0
+    for i in range(«100000|600000»):
+        total += i
+async def read():
+    await asyncio.sleep(0)
+    decode()
+loop = asyncio.new_event_loop()
+threading.Thread(target=loop.run_forever, daemon=True).start()
+for _ in range(5):
+    asyncio.run_coroutine_threadsafe(read(), loop).result()
+]]
+    local found = explained(changed({ ["w.py"] = script }, ('command = "%s w.py"'):format(PYTHON)))
+    assert.same({ "decode", true }, first(found, "name changed"))
+    for _, cause in ipairs(found.causes) do
+      assert(not cause.name:find "wait" and not cause.name:find "select", cause.name)
+    end
+  end)
+
   local LUA =
     "local function steady() for _ = 1, 2e6 do end end\nlocal function work()\n  for _ = 1, «1e6|1e7» do end\nend\nsteady() work()\n"
 

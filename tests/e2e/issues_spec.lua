@@ -83,6 +83,19 @@ for name, forge in pairs {
       assert.same({ forge.open, "closed" }, { service.issues()[1].state, service.issues()[151].state })
     end)
 
+    it("finds its issue from a new store, although that has been quiet for days", function()
+      local service <close> = services()
+      local repo, bench = start(service)
+      repo:commit({}, "good", "2026-01-01T00:00:00Z")
+      repo:commit({ a = "150" }, "guilty", "2026-01-02T00:00:00Z")
+      bench(1, "bench.lua --store .git/monday")
+      service.folder:write {
+        ["issues.json"] = json.encode { tables.merge(service.issues()[1], { updated_at = "2026-01-03T00:00:00Z" }) },
+      }
+      bench(1, "bench.lua --store .git/wednesday")
+      assert.equal(1, #service.issues())
+    end)
+
     it("tries again in the next run, and leaves closed what a person has closed", function()
       local service <close> = services()
       local repo, bench = start(service)

@@ -135,7 +135,8 @@ describe("the recipes and examples", function()
   it("all load", function()
     -- A suite whose harness is not installed cannot be listed, which gives status 3.
     local folder = support.folder()
-    local outcome = folder:start({ "list", root .. "/recipes", root .. "/examples", "--format", "json", "--store", "." }):wait()
+    local outcome =
+      folder:start({ "list", root .. "/recipes", root .. "/examples", "--format", "json", "--store", "." }):wait()
     assert(outcome.code == 0 or outcome.code == 3, outcome.stderr)
     local listed = require("bench.json").decode(outcome.stdout).cases
     assert.equal(8, #tables.keys(tables.index(listed, "recipe")))

@@ -28,7 +28,7 @@ local function memory_figure(what, memory)
   figure(what, units.format(memory, "B"), "under 300 MB", memory < MOST_MEMORY)
 end
 
-growth("ten times the commits in a range, to 1,000", 100, 11, function(count)
+local function with_commits(count)
   local repo = support.folder({}, "commits"):recipe [[bench.project { repo = ".", ref = "main" }
     bench.workload { name = "a", timing = false, command = 'echo size 100 lower exact > "$BENCH_METRICS"' }]]
   local commit = "commit refs/heads/main\ncommitter Spec <spec@example.invalid> %d +0000\ndata 0\n"
@@ -38,7 +38,17 @@ growth("ten times the commits in a range, to 1,000", 100, 11, function(count)
     end)),
   }
   repo:sh "git init -q && git fast-import --quiet < stream"
-  return cost(repo, ("bench.lua --range main~%d..main"):format(count))
+  return repo
+end
+
+growth("ten times the commits in a range, to 1,000", 100, 11, function(count)
+  return cost(with_commits(count), ("bench.lua --range main~%d..main"):format(count))
+end)
+
+growth("a night's run after ten times the commits, to 2,000", 200, 3, function(count)
+  local repo = with_commits(count + 1)
+  cost(repo, ("bench.lua --range main~%d..main~1"):format(count + 1))
+  return cost(repo, "bench.lua --new")
 end)
 
 local function with_cases(count, fields)

@@ -24,7 +24,8 @@ Inputs.__index = Inputs
 local LARGE = 1 << 20 -- bytes. A larger file is known by its size and time, and a smaller program of the system is a utility
 
 -- These change all the time, and what a build makes does not depend on that.
-local IGNORED = text.words "^/proc/ ^/sys/ ^/dev/ ^/run/ ^/etc/ ^/usr/lib/locale/ ^/usr/share/locale/ /%.git/ /__pycache__/"
+local IGNORED =
+  text.words "^/proc/ ^/sys/ ^/dev/ ^/run/ ^/etc/ ^/usr/lib/locale/ ^/usr/share/locale/ /%.git/ /__pycache__/"
 local CACHES = text.words "/%.cache/ /%.ccache/ /%.npm/ /%.gradle/ /%.cargo/registry/index/"
 
 ---@param path string
@@ -75,7 +76,12 @@ end
 
 ---@private
 function Inputs:save()
-  local fields = { generation = self.generation, files = json.object(self.files), written = json.object(self.written), untraced = self.untraced }
+  local fields = {
+    generation = self.generation,
+    files = json.object(self.files),
+    written = json.object(self.written),
+    untraced = self.untraced,
+  }
   errors.must(fs.write(self.path, json.encode(fields)))
 end
 
@@ -115,14 +121,24 @@ function Inputs:add(use, recipe_dir, store_dir)
     return { digest = self.generation, tools = tools }
   end
   for path in pairs(use.written) do
-    if not text.starts_with(path, store_dir .. "/") and not matches(path, IGNORED) and not matches(path, CACHES) and fs.exists(path) then
+    if
+      not text.starts_with(path, store_dir .. "/")
+      and not matches(path, IGNORED)
+      and not matches(path, CACHES)
+      and fs.exists(path)
+    then
       self.written[path], self.files[path] = true, nil
     end
   end
   for path in pairs(tables.merge(use.read, use.run)) do
     local real, is_beside = fs.realpath(path), text.starts_with(path, recipe_dir .. "/")
-    local is_outside = real and not text.starts_with(path .. "/", store_dir .. "/") and not text.starts_with(real .. "/", store_dir .. "/")
-    local is_input = is_outside and not self.written[real] and not matches(path, IGNORED) and (use.run[path] or is_beside or not matches(path, CACHES))
+    local is_outside = real
+      and not text.starts_with(path .. "/", store_dir .. "/")
+      and not text.starts_with(real .. "/", store_dir .. "/")
+    local is_input = is_outside
+      and not self.written[real]
+      and not matches(path, IGNORED)
+      and (use.run[path] or is_beside or not matches(path, CACHES))
     local state = is_input and (is_beside or not fs.is_folder(path)) and state_of(path, self.files[path])
     if state then
       local size = tonumber(state[1]:match "^%d+")

@@ -35,12 +35,14 @@ end
 ---@param shown string as strace writes a path
 ---@return string path
 local function unescaped(shown)
-  return (shown:gsub("\\(.)([0-7]?[0-7]?)", function(first, digits)
-    if first:find "[0-7]" then
-      return string.char(tonumber(first .. digits, 8) & 255)
-    end
-    return (ESCAPES[first] or first) .. digits
-  end))
+  return (
+    shown:gsub("\\(.)([0-7]?[0-7]?)", function(first, digits)
+      if first:find "[0-7]" then
+        return string.char(tonumber(first .. digits, 8) & 255)
+      end
+      return (ESCAPES[first] or first) .. digits
+    end)
+  )
 end
 
 ---@param path string of strace's output
@@ -95,7 +97,8 @@ function tracing.during(path, work)
   end
   process.wrappers[thread] = function(words, options)
     local program = tostring(words[1])
-    local found = program:find "/" and fs.absolute(program, options.cwd) or process.which(program, options.env.PATH --[[@as string]])
+    local found = program:find "/" and fs.absolute(program, options.cwd)
+      or process.which(program, options.env.PATH --[[@as string]])
     if options.is_trusted or not fs.exists(found or "") then
       return words -- the spawner says best what is missing
     end

@@ -42,7 +42,8 @@ local function change(store, options)
   local listings = name and not is_finding and lookup.listings(store, name, options) or nil
   if options.undo then
     local withdrawn = acceptance.undo(store, listings or name, options, rules)
-    return withdrawn[1] and withdrawn or errors.usage("nothing is accepted at %s. bench findings --all shows what is", name)
+    return withdrawn[1] and withdrawn
+      or errors.usage("nothing is accepted at %s. bench findings --all shows what is", name)
   end
   local accepted = is_finding and acceptance.of_finding(store, name, options, rules)
     or acceptance.of_results(store, listings, options, rules)

@@ -14,7 +14,8 @@ local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
 local text = require "bench.util.text"
 
-local command = { summary = "List the regressions that are open, by commit, and the gaps.", example = "bench findings --all" }
+local command =
+  { summary = "List the regressions that are open, by commit, and the gaps.", example = "bench findings --all" }
 
 ---@param parser table
 function command.define(parser)
@@ -33,7 +34,10 @@ local MOST_GAPS = 8 -- lines, without -v
 local function gap_lines(gaps, is_verbose)
   local lines = tables.map(finding_words.gaps(gaps), text.one_line)
   if #lines > MOST_GAPS and not is_verbose then
-    return tables.extend(tables.slice(lines, 1, MOST_GAPS), { ("and %d more (-v lists them)"):format(#lines - MOST_GAPS) })
+    return tables.extend(
+      tables.slice(lines, 1, MOST_GAPS),
+      { ("and %d more (-v lists them)"):format(#lines - MOST_GAPS) }
+    )
   end
   return lines
 end
@@ -57,7 +61,8 @@ local function as_text(shown, all, gaps, style)
     #shown < #all and "--all lists all" or nil,
     shown[1] and not style.verbose and "-v shows each in full" or nil
   )
-  blocks[#blocks + 1] = finding_list.tally(all, gaps) .. (hints[1] and (" (%s)"):format(table.concat(hints, "; ")) or "")
+  blocks[#blocks + 1] = finding_list.tally(all, gaps)
+    .. (hints[1] and (" (%s)"):format(table.concat(hints, "; ")) or "")
   return table.concat(blocks, "\n") .. "\n"
 end
 
@@ -74,10 +79,13 @@ function command.run(options)
     return picks.includes(options.k, gap.case) and (not gap.metric or picks.includes(options.metric, gap.metric))
   end)
   if options.format == "json" then
-    output.write(document.encode { findings = tables.map(shown, document.finding), gaps = tables.map(gaps, document.gap) })
+    output.write(
+      document.encode { findings = tables.map(shown, document.finding), gaps = tables.map(gaps, document.gap) }
+    )
   elseif options.format == "markdown" then
     local title = ("### bench: %s\n"):format(finding_list.tally(all, gaps))
-    local blocks = tables.flatten(title, tables.map(shown, finding_words.markdown), tables.map(gap_lines(gaps, true), markdown.line))
+    local blocks =
+      tables.flatten(title, tables.map(shown, finding_words.markdown), tables.map(gap_lines(gaps, true), markdown.line))
     output.write(table.concat(blocks, "\n"))
   elseif shown[1] or gaps[1] or not options.quiet then
     output.write(as_text(shown, all, gaps, output.style(options)))

@@ -215,7 +215,9 @@ function acceptance.undo(store, target, query, rules)
     end
   end
   local list = tables.filter(acceptances.all(store, { project = query.project }), function(one)
-    return not one.withdrawal and is_picked(one, query) and (is_meant[one.id] or is_meant[one.finding] or is_meant[one.point])
+    return not one.withdrawal
+      and is_picked(one, query)
+      and (is_meant[one.id] or is_meant[one.finding] or is_meant[one.point])
   end)
   return save(store, list, function()
     return { withdrawal = { id = result.new_id(), date = dates.format() } }

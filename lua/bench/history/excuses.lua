@@ -51,7 +51,8 @@ function excuses.of_step(trend, step, is_creep)
   local base, head = moment_of(places[math.max(first - 1, 1)][1]), moment_of(places[step.span.place][1])
   local list = tables.filter(trend.acceptances, function(one)
     local is_same_kind = not one.from or (one.creep == true) == is_creep
-    return is_same_kind and is_possible[one.point] or accepted.holds(one, is_creep and moment_of(places[first][1]) or base, head, trend.reaches)
+    return is_same_kind and is_possible[one.point]
+      or accepted.holds(one, is_creep and moment_of(places[first][1]) or base, head, trend.reaches)
   end)
   return large_enough(trend, excuses.row_of(trend, step), list, trend.row.exact and 0 or tuning.doubt_of_a_step)
 end
@@ -71,7 +72,12 @@ function excuses.of_move(trend, move)
   local list = tables.filter(trend.acceptances, function(one)
     return one.point == head.point and not one.creep or accepted.holds(one, base, head, trend.reaches)
   end)
-  return large_enough(trend, move.row, list, move.size ~= 0 and math.min(move.doubt / math.abs(move.size), tuning.doubt_of_a_step) or 0)
+  return large_enough(
+    trend,
+    move.row,
+    list,
+    move.size ~= 0 and math.min(move.doubt / math.abs(move.size), tuning.doubt_of_a_step) or 0
+  )
 end
 
 return excuses

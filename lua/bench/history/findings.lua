@@ -60,7 +60,8 @@ local function blame_environment(all, counts)
     end))
   do
     local cause = environment.change(together[1].base, together[1].head)
-    local has_new_tools = together[1].head.toolchain and environment.changed_tools(together[1].base, together[1].head)[1]
+    local has_new_tools = together[1].head.toolchain
+      and environment.changed_tools(together[1].base, together[1].head)[1]
     if cause and (has_new_tools or are_nearly_all(together, counts)) then
       for _, move in ipairs(together) do
         move.cause = cause
@@ -98,7 +99,8 @@ local function read_series(store, query, rules, options)
     local line, name = line_of(trend), trends.scope_name(trend)
     local own = { now = not trend.settings.ignore and moves.of(trend, line, rules) or {} }
     counts[name .. "\0" .. trend.unit] = (counts[name .. "\0" .. trend.unit] or 0) + (trend.watched and 1 or 0)
-    own.name = own.now[1] and series_name(trend, environment.pool(trend.environment, own.now[1].head.machine), trend.metric)
+    own.name = own.now[1]
+      and series_name(trend, environment.pool(trend.environment, own.now[1].head.machine), trend.metric)
     for _, move in ipairs(own.now) do
       ---@cast move bench.SeriesMove
       move.line = line
@@ -125,9 +127,11 @@ local function mark_fixes(lists)
       return result.is_before(result.moment(a.head), result.moment(b.head))
     end)
   end
-  for _, own in ipairs(tables.group(all, function(move)
-    return move.branch or ""
-  end)) do
+  for _, own in
+    ipairs(tables.group(all, function(move)
+      return move.branch or ""
+    end))
+  do
     fixes.mark(own)
   end
 end
@@ -174,9 +178,11 @@ function findings.of(store, query, rules, options)
       move.cause = (causes[move.to] or move).cause
     end
   end
-  for _, same in ipairs(tables.group(moved, function(own)
-    return own.name
-  end)) do
+  for _, same in
+    ipairs(tables.group(moved, function(own)
+      return own.name
+    end))
+  do
     mark_fixes(tables.pluck(same, "now"))
     mark_fixes(tables.pluck(same, "before"))
   end

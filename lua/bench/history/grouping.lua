@@ -227,8 +227,7 @@ local function draft_of(members)
     finding = finding,
     names = names_of(members),
     was_at = tables.map(members, function(move)
-      local was = move.was or tables.pluck(move.wider, "was")[1]
-      return was and was.head.id
+      return move.was and move.was.head.id
     end),
     order = ("%s %012d %s"):format(first.evidence[1].date, first.evidence[1].key, name_of(first)),
   }

@@ -64,8 +64,10 @@ local function maker(trend, line)
       row = row,
       is_alarm = decisions.is_own_change(row),
       acceptances = {},
-      was = first_found and results.has(line.store, first_found[1]) and results.has(line.store, first_found[2])
-        and { base = line:header(first_found[1]), head = line:header(first_found[2]) } or nil,
+      was = first_found and results.has(line.store, first_found[1]) and results.has(line.store, first_found[2]) and {
+        base = line:header(first_found[1]),
+        head = line:header(first_found[2]),
+      } or nil,
       base = base,
       head = head,
       from = line:rank(base),
@@ -88,7 +90,8 @@ end
 ---@return bench.Move? move
 local function of_step(trend, step, kind, line, new_move)
   local span = step.span
-  local row = decisions.amend(excuses.row_of(trend, step), nil, { code = kind, value = kind == "creep" and span.count or nil })
+  local row =
+    decisions.amend(excuses.row_of(trend, step), nil, { code = kind, value = kind == "creep" and span.count or nil })
   local move = new_move(kind, row, kind == "creep" and span.first or assert(step.base), step.result)
   -- Where the base was run too, its verdict stands: the values alone can only show the machine or the toolchain.
   if kind == "step" and spans.ran_base(line.store, step.result, trend.case) then
@@ -133,6 +136,7 @@ function moves.of(trend, line, rules)
   for branch, verdicts in tables.sorted(by_branch) do
     for _, move in ipairs(compared.moves(verdicts, branch == "" and unpaired or {}, new_move, relative)) do
       move.branch = branch ~= "" and branch or nil
+      move.was = move.was or tables.pluck(move.wider, "was")[1] -- triage has narrowed it down once more
       table.insert(found, move)
     end
   end

@@ -31,12 +31,18 @@ function known.rebased(decision, rewritten)
   same = of_runs[1] and of_runs or same
   if not same[1] then
     return decision
-  elseif row.verdict == "regressed" and not accepted.is_within(row, tables.pluck(same, "row"), decision.trial.settings) then
+  elseif
+    row.verdict == "regressed" and not accepted.is_within(row, tables.pluck(same, "row"), decision.trial.settings)
+  then
     return decision
   end
   local first = same[1]
   local note = decisions.note(first.row, "rebased")
-    or { code = "rebased", text = result.title(first.head), results = { first.base_result or first.head.id, first.head.id } }
+    or {
+      code = "rebased",
+      text = result.title(first.head),
+      results = { first.base_result or first.head.id, first.head.id },
+    }
   return decide.amend(decision, nil, note)
 end
 

@@ -75,7 +75,10 @@ fields.project = tables.merge(variant, {
   overlay = check.list(inner_path),
   submodules = check.list(check.name),
   incremental = check.boolean,
-  isolate = check.either(check.boolean, check.record("isolate", { read = check.list(check.name), write = check.list(check.name) })),
+  isolate = check.either(
+    check.boolean,
+    check.record("isolate", { read = check.list(check.name), write = check.list(check.name) })
+  ),
   commit_url = check.name,
   metadata = check.either(check.callback, data),
 })

@@ -12,7 +12,13 @@ local STATES = {
   { "environment", "Changes of the environment", "yellow", "change of the environment", "changes of the environment" },
   { "accepted", "Accepted", "bold", "accepted finding" },
   { "fixed", "Fixed", "bold", "fixed finding" },
-  { "withdrawn", "No longer measured", "bold", "finding that is no longer measured", "findings that are no longer measured" },
+  {
+    "withdrawn",
+    "No longer measured",
+    "bold",
+    "finding that is no longer measured",
+    "findings that are no longer measured",
+  },
   { "improved", "Improvements", "green", "improvement" },
 }
 

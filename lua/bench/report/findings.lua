@@ -219,7 +219,9 @@ local function gap_line(same)
   local variant = gap.variant ~= "default" and " in " .. gap.variant or ""
   local range = ("%s..%s"):format(short(gap.range[1]), short(gap.range[2]))
   if gap.advice then
-    return findings.undecidable(tables.merge(gap, { case = text.some(names), metric = false, reason = "the first: " .. gap.reason }))
+    return findings.undecidable(
+      tables.merge(gap, { case = text.some(names), metric = false, reason = "the first: " .. gap.reason })
+    )
   end
   return ("%s%s has no verdict for %s: %s."):format(text.some(names), variant, range, gap.reason)
 end

@@ -104,10 +104,7 @@ end
 function Report:needs_attention()
   local states = tables.index(self:news(), "state")
   states.improved = nil
-  return self:status() > 0
-    or self:has_row(decisions.suspects_regression)
-    or next(states) ~= nil
-    or #self:new_gaps() > 0
+  return self:status() > 0 or self:has_row(decisions.suspects_regression) or next(states) ~= nil or #self:new_gaps() > 0
 end
 
 ---@return boolean news something failed, changed in a way that is interesting, or is suspected of that

@@ -47,7 +47,12 @@ local function result_at(self, wanted, sha)
     found, fingerprint = workspace:stored(stored.id), stored.fingerprint
   end
   -- Another compiler or machine is not the commit's doing, so the base is measured anew.
-  if found and fingerprint == wanted.fingerprint and found.inputs == head.inputs and not environment.change(found, head) then
+  if
+    found
+    and fingerprint == wanted.fingerprint
+    and found.inputs == head.inputs
+    and not environment.change(found, head)
+  then
     return found
   end
 end

@@ -52,7 +52,12 @@ local function tasks_of(survey, variant, stretches, cases)
   end)
   local choice, last = workspace.settings.commits, survey.line[first.to]
   if not (choice and not choice.sample and is_untried(first) and first.to - first.from <= tuning.most_filled) then
-    return { tables.merge(task, { revision = workspace.source:revision(last), base = workspace.source:revision(task.closes.base) }) }
+    return {
+      tables.merge(
+        task,
+        { revision = workspace.source:revision(last), base = workspace.source:revision(task.closes.base) }
+      ),
+    }
   end
   local shas = tables.filter(tables.slice(survey.line, first.from + 1, first.to), function(sha)
     return sha == last or not coverage.has_failed(workspace.store, survey.scope, sha, first.case)
@@ -86,7 +91,9 @@ function closing.run(workspace, cases, tip, report, measure)
         report:say "older gaps are left for the next run"
         return nil
       end
-      local range = result.short_commit(survey.line[stretches[1].from]) .. ".." .. result.short_commit(survey.line[stretches[1].to])
+      local range = result.short_commit(survey.line[stretches[1].from])
+        .. ".."
+        .. result.short_commit(survey.line[stretches[1].to])
       local names = tables.keys(tables.index(stretches, "case"))
       report:say("%s: went back to %s, which had no verdict on %s", workspace.settings.project, range, text.some(names))
       local mistake = measure(tasks_of(survey, variant, stretches, cases))

@@ -22,13 +22,15 @@ local DEVICES = text.words "null zero full random urandom tty ptmx pts shm dri k
 local CREDENTIAL_FILES = text.words ".env .env.* .netrc .npmrc .pypirc credentials credentials.toml gha-creds-*"
 local IN_A_REPOSITORY = text.words "config config.worktree FETCH_HEAD logs"
 
-local SECRETS = text.words "*TOKEN* *SECRET* *PASSW* *PASSPHRASE* *CREDENTIAL* *_PAT *AUTH *AUTH_* *KEY *KEY_* *JWT* *WEBHOOK* *_DSN NETRC KUBECONFIG"
+local SECRETS =
+  text.words "*TOKEN* *SECRET* *PASSW* *PASSPHRASE* *CREDENTIAL* *_PAT *AUTH *AUTH_* *KEY *KEY_* *JWT* *WEBHOOK* *_DSN NETRC KUBECONFIG"
 -- These name places that the user's own builds write to, or that steer the CI job.
 local PLACES = text.words [[XDG_* CARGO_HOME CARGO_TARGET_DIR GOPATH GOCACHE GOMODCACHE GOTMPDIR *CCACHE_DIR *_CACHE_DIR
   npm_config_cache NPM_CONFIG_CACHE GRADLE_USER_HOME CONDA_PKGS_DIRS CONDA_ENVS_* MAMBA_ROOT_PREFIX TMP TEMP DBUS_* DOCKER_*
   RUNNER_TEMP GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT GITHUB_STATE GITHUB_STEP_SUMMARY GIT_CONFIG_*]]
 -- These name where programs and libraries are installed, which may be in the home folder.
-local SEARCHED = text.words [[PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH PYTHONPATH NODE_PATH
+local SEARCHED =
+  text.words [[PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH PYTHONPATH NODE_PATH
   LUA_PATH CLASSPATH JAVA_HOME GOROOT CONDA_PREFIX VIRTUAL_ENV RUSTUP_HOME PYENV_ROOT ASDF_DATA_DIR SSL_CERT_FILE]]
 local IN_HOME = { RUSTUP_HOME = ".rustup", PYENV_ROOT = ".pyenv", ASDF_DATA_DIR = ".asdf", PYTHONUSERBASE = ".local" }
 local IN_LOCAL = text.words "lib include pipx share/uv/python share/uv/tools share/mise/installs"
@@ -147,17 +149,32 @@ local function grant(workspace, box, secret_files)
   local top, repository = git.top(recipe.dir) or recipe.dir, workspace.source and workspace.source.repository
   local job_files = os.getenv "CI_PROJECT_DIR" and os.getenv "CI_PROJECT_DIR" .. ".tmp"
   set("none", tables.flatten(HIDDEN, home, entries_of({ home }, { ".*" })))
-  set("none", tables.flatten(os.getenv "XDG_CONFIG_HOME", os.getenv "XDG_RUNTIME_DIR", os.getenv "RUNNER_TEMP", job_files))
-  local own_files = tables.flatten(entries_of({ system.prefix .. "/share/bench" }, { "*" }), tables.map({ "bin", "lib", "libexec" }, function(name)
-    return system.prefix .. "/" .. name
-  end))
-  local variables = tables.flatten({ box.environment, recipe.project.env }, { { PATH = table.concat(recipe.project.path or {}, ":") } })
+  set(
+    "none",
+    tables.flatten(os.getenv "XDG_CONFIG_HOME", os.getenv "XDG_RUNTIME_DIR", os.getenv "RUNNER_TEMP", job_files)
+  )
+  local own_files = tables.flatten(
+    entries_of({ system.prefix .. "/share/bench" }, { "*" }),
+    tables.map({ "bin", "lib", "libexec" }, function(name)
+      return system.prefix .. "/" .. name
+    end)
+  )
+  local variables = tables.flatten(
+    { box.environment, recipe.project.env },
+    { { PATH = table.concat(recipe.project.path or {}, ":") } }
+  )
   local readable = tables.flatten(installations(variables, home), top, own_files, repository and repository.common_dir)
   set("read", readable)
-  set("none", tables.flatten(workspace.dir, secret_files, entries_of(tables.flatten(readable, recipe.dir), CREDENTIAL_FILES)))
+  set(
+    "none",
+    tables.flatten(workspace.dir, secret_files, entries_of(tables.flatten(readable, recipe.dir), CREDENTIAL_FILES))
+  )
   set("none", tables.flatten(settings_in(top .. "/.git"), repository and settings_in(repository.common_dir)))
   set("read", tables.flatten(workspace.dir .. "/repos", extra.read))
-  set("write", tables.flatten(entries_of({ "/dev" }, DEVICES), entries_of({ box.dir }, OWN_FOLDERS), box.temporary, extra.write))
+  set(
+    "write",
+    tables.flatten(entries_of({ "/dev" }, DEVICES), entries_of({ box.dir }, OWN_FOLDERS), box.temporary, extra.write)
+  )
 end
 
 ---Each change has builds of its own, so that no stranger's code can touch another's.
@@ -166,7 +183,9 @@ end
 local function make_own_dir(workspace)
   local settings, parent = workspace.settings, workspace.dir .. "/isolated"
   local request = settings.request or {}
-  local dir = parent .. "/" .. fingerprints.of { settings.repo or "", request.number or { request.fork or "", settings.ref or "" } }
+  local dir = parent
+    .. "/"
+    .. fingerprints.of { settings.repo or "", request.number or { request.fork or "", settings.ref or "" } }
   for _, name in ipairs(OWN_FOLDERS) do
     errors.must(fs.mkdir(dir .. "/" .. name))
   end
@@ -192,7 +211,11 @@ local function check_kernel()
   local problem = "builds and workloads cannot be isolated here, which takes Landlock in Linux 6.2 or later"
   for _, name in ipairs(tables.keys(secrets.names)) do
     if secrets.read(name) then
-      errors.usage("%s. So they could read %s. Run without that token, or give the project isolate = false", problem, name)
+      errors.usage(
+        "%s. So they could read %s. Run without that token, or give the project isolate = false",
+        problem,
+        name
+      )
     end
   end
   log.warn("%s", problem)

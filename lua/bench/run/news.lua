@@ -119,7 +119,10 @@ function News:add_to(report, ids)
     end)[1] and true
     if gap.news and gap.advice then
       local fields = { case = gap.case, metric = gap.metric, variant = gap.variant, range = gap.range }
-      table.insert(report.undecidable, tables.merge(fields, { tries = gap.tries, reason = gap.reason, advice = gap.advice }))
+      table.insert(
+        report.undecidable,
+        tables.merge(fields, { tries = gap.tries, reason = gap.reason, advice = gap.advice })
+      )
     end
   end
 end

@@ -60,7 +60,8 @@ local function rewritten_of(workspace, base, head)
   local function is_rewritten(old)
     if not signatures then
       signatures = {}
-      local listing = repository:run { "rev-list", "--max-count=" .. MOST_REBASED, base.commit .. ".." .. head.commit, "--" }
+      local listing =
+        repository:run { "rev-list", "--max-count=" .. MOST_REBASED, base.commit .. ".." .. head.commit, "--" }
       for sha in (listing or ""):gmatch "%x+" do
         signatures[signature_of(assert(repository:commit(sha)))] = true
       end
@@ -71,6 +72,7 @@ local function rewritten_of(workspace, base, head)
       and old.branch == head.branch
       and (head.branch or tables.contains(coverage.marked(store, head.project, "abandoned"), old.triage or old.commit))
       and not (leads_to(workspace, old, head) or leads_to(workspace, head, old))
+      and owed.was_told(store, old.id)
       and not owed.was_told_after(store, base.commit, old.id)
   end
   return function(case, metric)
@@ -126,7 +128,8 @@ local function past_of(workspace, base, head)
   end
   local by_case = {}
   function past.reported(case, metric)
-    by_case[case.name] = by_case[case.name] or base and verdicts.against(store, workspace:scope { name = head.variant }, case.name, result.point(base))
+    by_case[case.name] = by_case[case.name]
+      or base and verdicts.against(store, workspace:scope { name = head.variant }, case.name, result.point(base))
     local last
     for _, verdict in ipairs(by_case[case.name] or {}) do
       local row = verdict.row

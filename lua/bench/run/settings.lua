@@ -35,6 +35,7 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@class bench.Settings: bench.MeasureSettings
 ---@field project string
 ---@field environment string
+---@field pool string of the machines that share its work
 ---@field store_dir string
 ---@field output_dir? string|false
 ---@field repo? string an absolute path or a URL
@@ -203,9 +204,14 @@ function run_settings.of(recipe, options, fixed)
       or compared
   end
   local in_history, is_scheduled = not compared.merge_base and not request, commits and not commits.range
+  local named, about = options.environment or plan.environment, machine.describe()
   local isolate = recipe.project.isolate
   if type(isolate) ~= "boolean" then
-    local is_fork = own_repo and repo ~= own_repo and (git.is_url(repo --[[@as string]]) or compared.merge_base)
+    local is_fork = own_repo
+      and repo ~= own_repo
+      and (
+        git.is_url(repo --[[@as string]]) or compared.merge_base
+      )
     isolate = (request or is_fork) and true or false
   end
   local ref = options.ref or recipe.project.ref
@@ -216,7 +222,8 @@ function run_settings.of(recipe, options, fixed)
     rules = rule_lists.of(recipe, options),
     flags = options,
     project = project_name(recipe, options.repo),
-    environment = options.environment or plan.environment or environment.default_name(machine.describe()),
+    environment = named or environment.default_name(about),
+    pool = named or environment.pool(environment.default_name(about), about),
     store_dir = Store.locate(options.store, recipe.dir),
     output_dir = options.output_dir or plan.output_dir and fs.absolute(plan.output_dir, recipe.dir),
     repo = request and request.fork and own_repo or repo,

@@ -145,7 +145,8 @@ local function gather(workspace, array, is_one_commit)
     end
   end)
   local elsewhere = tables.filter(report:heads(), function(head)
-    return environment.pool(head.environment, head.machine) ~= workspace:scope({ name = head.variant }).pool
+    return head.environment ~= workspace.settings.environment
+      and environment.pool(head.environment, head.machine) ~= workspace.settings.pool
   end)[1]
   if elsewhere then
     log.alert(

@@ -134,8 +134,11 @@ function worker.main(folder, count)
   end
   process.catch_signals()
   local part = { index = tonumber(index or "", 10), count = tonumber(count, 10) }
-  local settings =
-    run_settings.of(recipe, order.flags, tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part, slurm = false }))
+  local settings = run_settings.of(
+    recipe,
+    order.flags,
+    tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part, slurm = false })
+  )
   Workspace.within(settings, function(workspace)
     local tasks, shard = shards.take(settings, tasks_of(order, settings))
     local left = shards.resume(workspace, tasks, worker.progress(folder, part.index), report)

@@ -31,11 +31,14 @@ local RECENT = 8 -- spans whose bases a shallow clone is deepened for
 ---@return string[] points oldest first. Without a repository they are the results themselves
 local function line_of(workspace, tip, own)
   if not tip then
-    return tables.map(tables.group(own, function(span)
-      return span.point
-    end), function(same)
-      return not same[1].commit and same[1].point or nil
-    end)
+    return tables.map(
+      tables.group(own, function(span)
+        return span.point
+      end),
+      function(same)
+        return not same[1].commit and same[1].point or nil
+      end
+    )
   end
   local newest_first
   -- A clone that cannot be deepened only hides the older gaps.
@@ -135,7 +138,8 @@ function Survey:is_broken(stretch)
     return false
   end
   local store, holder = self.workspace.store, case_list.holding(self.workspace.settings.recipe.cases, stretch.case)
-  return coverage.has_failed(store, self.scope, tip, stretch.case) or coverage.has_failed(store, self.scope, tip, assert(holder).name)
+  return coverage.has_failed(store, self.scope, tip, stretch.case)
+    or coverage.has_failed(store, self.scope, tip, assert(holder).name)
 end
 
 ---@param store bench.Store
@@ -178,7 +182,12 @@ end
 ---Keeps the gaps for `bench findings`, and for the reports that tell of them.
 function Survey:save()
   local store, settings, found = self.workspace.store, self.workspace.settings, {}
-  local common = { project = settings.project, variant = self.scope.variant, environment = settings.environment, branch = settings.branch }
+  local common = {
+    project = settings.project,
+    variant = self.scope.variant,
+    environment = settings.environment,
+    branch = settings.branch,
+  }
   for _, stretch in ipairs(self.stretches) do
     local cause, reason = cause_of(self, stretch)
     local gap = tables.merge(common, {
@@ -197,7 +206,8 @@ function Survey:save()
     table.insert(found, gap)
   end
   for _, ended in ipairs(self.ended) do
-    local about = { case = ended.case, cause = "gone", reason = ended.reason, tries = 0, told_with = { ended.witness.result } }
+    local about =
+      { case = ended.case, cause = "gone", reason = ended.reason, tries = 0, told_with = { ended.witness.result } }
     table.insert(found, tables.merge(common, about, { range = { ended.last.point, ended.witness.point } }))
   end
   stored_gaps.replace(store, self.scope, vanished.recipe_of(settings.invocation), found, self.places, function(name)

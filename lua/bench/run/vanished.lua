@@ -67,7 +67,11 @@ function vanished.among(workspace, spans, last)
           listings[suite][name] = true
         end
       end
-      witnesses[span.result] = { recipe = vanished.recipe_of(header.invocation), statuses = coverage.statuses(store, span.result), listings = listings }
+      witnesses[span.result] = {
+        recipe = vanished.recipe_of(header.invocation),
+        statuses = coverage.statuses(store, span.result),
+        listings = listings,
+      }
     end
     return witnesses[span.result]
   end

@@ -7,7 +7,6 @@ local build_cache = require "bench.build.cache"
 local builds = require "bench.build"
 local check = require "bench.core.check"
 local coverage = require "bench.store.coverage"
-local environment = require "bench.core.environment"
 local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
@@ -16,7 +15,6 @@ local isolation = require "bench.run.isolation"
 local layouts = require "bench.run.layouts"
 local lock = require "bench.core.lock"
 local log = require "bench.util.log"
-local machine = require "bench.measure.machine"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local sandbox = require "bench.sandbox"
@@ -33,7 +31,7 @@ local workers = require "bench.measure.workers"
 ---@field source bench.Source absent for a recipe without a repository
 ---@field kept_fingerprints table<string, string|false> the older one that a series goes on with, if any
 ---@field working_tree? bench.Revision with its changes, once that has been built
----@field private pool? { pool: string, members: string[] }
+---@field private members? string[] the environments of its pool
 ---@field private surveys table<string, { state: string, survey: bench.Survey }> by variant
 ---@field private builds_in_use table<string, boolean>
 ---@field private without_overlay table<string, boolean> the builds of which that has been said
@@ -170,19 +168,22 @@ function Workspace:as_listed_by(build, case)
 end
 
 function Workspace:prune_builds()
-  build_cache.prune(sandbox.work_dir(self.dir), self.settings.recipe.project.max_build_size --[[@as number]], self.builds_in_use)
+  build_cache.prune(
+    sandbox.work_dir(self.dir),
+    self.settings.recipe.project.max_build_size --[[@as number]],
+    self.builds_in_use
+  )
 end
 
 ---@param variant { name: string }
 ---@return bench.Scope scope of the results that the run measures in the variant, with those of its pool
 function Workspace:scope(variant)
-  local project, name = self.settings.project, self.settings.environment
-  if not self.pool then
-    local pool = environment.pool(name, machine.describe())
-    local others = pool ~= name and self.store and coverage.members(self.store, project, pool) or {}
-    self.pool = { pool = pool, members = tables.extend({ name }, others) }
+  local project, name, pool = self.settings.project, self.settings.environment, self.settings.pool
+  if not self.members then
+    self.members =
+      tables.flatten(name, pool ~= name and self.store and coverage.members(self.store, project, pool) or nil)
   end
-  return tables.merge(self.pool, { project = project, variant = variant.name, environment = name })
+  return { project = project, variant = variant.name, environment = name, pool = pool, members = self.members }
 end
 
 ---@param variant bench.Variant

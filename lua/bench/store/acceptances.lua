@@ -11,9 +11,12 @@ local acceptances = {}
 ---@param ... any
 ---@return bench.Acceptance[]
 local function selected(store, statement, ...)
-  return tables.map(store:query("SELECT details FROM acceptances WHERE " .. statement .. " ORDER BY rowid", ...), function(row)
-    return json.decode(row.details)
-  end)
+  return tables.map(
+    store:query("SELECT details FROM acceptances WHERE " .. statement .. " ORDER BY rowid", ...),
+    function(row)
+      return json.decode(row.details)
+    end
+  )
 end
 
 ---bench 0.1 noted no id and no values. Every store gives such an acceptance the same id.
@@ -22,7 +25,8 @@ end
 ---@return bench.Acceptance
 local function completed(store, old)
   local names = { old.project, old.variant, old.environment, old.case, old.metric, old.point }
-  local statement = [[SELECT value FROM series s CROSS JOIN points ON series = s.key CROSS JOIN results r ON r.key = result
+  local statement =
+    [[SELECT value FROM series s CROSS JOIN points ON series = s.key CROSS JOIN results r ON r.key = result
     WHERE (s.project, s.variant, s.environment, case_name, metric, coalesce(commit_sha, label, id)) = (?, ?, ?, ?, ?, ?)
     ORDER BY result DESC]]
   local head = store:value(statement, table.unpack(names))
@@ -47,7 +51,8 @@ end
 ---@param scope bench.Scope
 ---@return bench.Acceptance[] acceptances also those that were withdrawn
 function acceptances.all(store, scope)
-  local found = selected(store, "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2)", scope.project, scope.variant)
+  local found =
+    selected(store, "(?1 IS NULL OR project = ?1) AND (?2 IS NULL OR variant = ?2)", scope.project, scope.variant)
   return tables.filter(found, function(one)
     return (scope.environment or one.environment) == one.environment
   end)
@@ -73,7 +78,8 @@ end
 ---@param project string
 ---@return bench.Reaches
 function acceptances.along_line(store, project)
-  local statement = [[SELECT coalesce(max(in_history OR json_extract(details, '$.triage') IS NOT NULL), 0) OR min(role = 'base')
+  local statement =
+    [[SELECT coalesce(max(in_history OR json_extract(details, '$.triage') IS NOT NULL), 0) OR min(role = 'base')
     FROM results WHERE (commit_sha = ?2 OR label = ?2 OR id = ?2) AND +project = ?1
       AND (?1, coalesce(json_extract(details, '$.triage'), ?2)) NOT IN (SELECT * FROM aside UNION SELECT * FROM abandoned)]]
   local is_on_line = setmetatable({}, {

@@ -90,7 +90,8 @@ end
 ---@param project string
 ---@return string[] branches that recipes have tracked
 function coverage.branches(store, project)
-  local statement = [[SELECT DISTINCT json_extract(details, '$.branch') branch FROM results WHERE project = ? AND in_history]]
+  local statement =
+    [[SELECT DISTINCT json_extract(details, '$.branch') branch FROM results WHERE project = ? AND in_history]]
   return tables.pluck(store:query(statement, project), "branch")
 end
 
@@ -128,7 +129,8 @@ end
 ---@param pool string
 ---@return string[] environments of the pool that have measured the project
 function coverage.members(store, project, pool)
-  local names = tables.pluck(store:query("SELECT DISTINCT environment FROM results WHERE project = ?", project), "environment")
+  local names =
+    tables.pluck(store:query("SELECT DISTINCT environment FROM results WHERE project = ?", project), "environment")
   return tables.filter(names, function(name)
     return coverage.pool(store, name) == pool
   end)

@@ -46,7 +46,10 @@ function stored_gaps.replace(store, scope, recipe, gaps, places, was_looked_at)
     end
     for _, gap in ipairs(fresh) do
       local values = { scope.project, scope.variant, scope.pool, recipe, gap.range[2], places[gap.range[2]] }
-      store:query("INSERT INTO gaps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", table.unpack(tables.extend(values, { json.encode(gap) })))
+      store:query(
+        "INSERT INTO gaps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        table.unpack(tables.extend(values, { json.encode(gap) }))
+      )
     end
   end)
 end

@@ -103,6 +103,13 @@ function owed.list(store, project)
 end
 
 ---@param store bench.Store
+---@param id string of a head
+---@return boolean was_told its report was printed
+function owed.was_told(store, id)
+  return not store:value("SELECT 1 FROM results JOIN owed ON result = key WHERE id = ?", id)
+end
+
+---@param store bench.Store
 ---@param sha string
 ---@param id string of a result
 ---@return boolean was_told the commit was measured after that result, and its report was printed

@@ -246,7 +246,9 @@ schema.migrations = {
     store:exec(TABLES_3)
     -- Every row gets its decision.
     for _, name in ipairs { "comparisons", "verdicts", "findings", "searches", "parts" } do
-      for _, found in ipairs(store:query(("SELECT rowid number FROM %s WHERE details IS NOT NULL ORDER BY 1"):format(name))) do
+      for _, found in
+        ipairs(store:query(("SELECT rowid number FROM %s WHERE details IS NOT NULL ORDER BY 1"):format(name)))
+      do
         local details = json.decode(store:value(("SELECT details FROM %s WHERE rowid = ?"):format(name), found.number))
         old_rows.decide_all(details)
         store:query(("UPDATE %s SET details = ? WHERE rowid = ?"):format(name), json.encode(details), found.number)

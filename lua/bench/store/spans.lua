@@ -157,7 +157,8 @@ end
 ---@param base_point string
 ---@return { result: string, commit?: string, base_result: string }[] tries against that base that left the case undecided
 function spans.undecided(store, head, case_name, base_point)
-  local statement = [[SELECT id result, commit_sha "commit", base_result FROM spans s CROSS JOIN results r ON r.key = s.result
+  local statement =
+    [[SELECT id result, commit_sha "commit", base_result FROM spans s CROSS JOIN results r ON r.key = s.result
     WHERE base_point = ?4 AND (project, variant, environment) = (?1, ?2, ?3)
       AND EXISTS (SELECT 1 FROM holes WHERE (span, case_name, cause) = (s.key, ?5, 'undecided')) ORDER BY s.key]]
   return store:query(statement, head.project, head.variant, head.environment, base_point, case_name)

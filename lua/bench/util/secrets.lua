@@ -41,9 +41,11 @@ local function without_password(scheme, rest)
     local name = not scheme:lower():find "https?$" and login:match "^[^:]+"
     rest = (name and name .. "@" or "") .. place
   end
-  return (rest:gsub("([?&;])([%a_]+)=([^&;#,%]]+)", function(mark, name)
-    return IS_SECRET_PARAMETER[name:lower()] and mark .. name .. "=***" or nil
-  end))
+  return (
+    rest:gsub("([?&;])([%a_]+)=([^&;#,%]]+)", function(mark, name)
+      return IS_SECRET_PARAMETER[name:lower()] and mark .. name .. "=***" or nil
+    end)
+  )
 end
 
 ---@param value string

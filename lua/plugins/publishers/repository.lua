@@ -102,7 +102,8 @@ end
 ---@return bench.Acceptance[]
 local function read_acceptances(folder)
   local found, problem = json.decode(fs.read(folder .. "/acceptances.json") or "{}")
-  return type(found) == "table" and (found.acceptances or {}) or bench.fail("acceptances.json there is not bench's: %s", problem)
+  return type(found) == "table" and (found.acceptances or {})
+    or bench.fail("acceptances.json there is not bench's: %s", problem)
 end
 
 ---@param folder string

@@ -46,7 +46,8 @@ bench.publisher {
   end,
   exchange = function(own, options, context)
     local ask = context.token and http.send or http.request
-    local response, problem = ask(request_of(options, context, "GET", "acceptances?project=" .. http.escape(context.project)))
+    local response, problem =
+      ask(request_of(options, context, "GET", "acceptances?project=" .. http.escape(context.project)))
     local theirs = response and response.ok and type(response.json) == "table" and response.json.acceptances
     if not theirs then
       -- A job that has no token, as for a fork, does without them.

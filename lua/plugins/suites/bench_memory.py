@@ -10,8 +10,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-METRICS = os.environ.get("BENCH_METRICS", os.devnull)  # a test may empty the environment
-PROFILER = getattr(sys, "bench_around_call", None)  # the memory profiler puts itself there
+METRICS = os.environ.get(
+    "BENCH_METRICS", os.devnull
+)  # a test may empty the environment
+PROFILER = getattr(
+    sys, "bench_around_call", None
+)  # the memory profiler puts itself there
 _earlier_peak = 0  # watching a call resets the kernel's
 
 
@@ -82,5 +86,3 @@ def watching(function: Callable[..., Any]) -> Callable[..., Any]:
         return returned
 
     return watched
-
-

@@ -80,7 +80,11 @@ class Guard:
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in self.names:
                 # Any attribute would wake a module that loads lazily.
-                with_file = object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
+                with_file = (
+                    object.__getattribute__(module, "__dict__")
+                    if isinstance(module, type(sys))
+                    else {}
+                )
                 problem = self._problem_with(name, with_file.get("__file__"))
                 if problem:
                     return problem

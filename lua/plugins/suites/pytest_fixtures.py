@@ -31,10 +31,14 @@ class Sample:
         self.is_long: bool = bool(earlier and earlier.is_long)
         self.times: list[float] = []
 
-    def call(self, pedantic: Callable[..., Any], target: Any, args: Any, kwargs: Any) -> Any:
+    def call(
+        self, pedantic: Callable[..., Any], target: Any, args: Any, kwargs: Any
+    ) -> Any:
         options = {"args": args, "kwargs": kwargs, "iterations": self.iterations}
         if self.iterations > 1 or not (self.is_cold or self.is_long):
-            return self.take(pedantic, target, {**options, "warmup_rounds": int(self.is_cold)})
+            return self.take(
+                pedantic, target, {**options, "warmup_rounds": int(self.is_cold)}
+            )
         is_watched = self.wants_memory and not bench_memory.PROFILER
         report = bench_memory.begin_watch() if is_watched else None
         returned = self.take(pedantic, target, options)

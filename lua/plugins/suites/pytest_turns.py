@@ -77,7 +77,11 @@ class Collection:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, None]:
         outcome = yield
-        if self.files and str(file_path) not in self.files and file_path.name != "__init__.py":
+        if (
+            self.files
+            and str(file_path) not in self.files
+            and file_path.name != "__init__.py"
+        ):
             outcome.force_result([])
 
     def pytest_collectreport(self, report: Any) -> None:

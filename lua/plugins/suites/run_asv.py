@@ -102,7 +102,9 @@ def in_child(work: Callable[[], object]) -> int:
 class Runner:
     """One benchmark with one choice of its parameters."""
 
-    def __init__(self, root: str, shared: str, identity: str, guard: bench_origin.Guard) -> None:
+    def __init__(
+        self, root: str, shared: str, identity: str, guard: bench_origin.Guard
+    ) -> None:
         from asv_runner.discovery import get_benchmark_from_name
 
         name, *spellings = json.loads(identity)

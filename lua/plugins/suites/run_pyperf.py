@@ -40,7 +40,14 @@ def dump_statistics(output: str) -> None:
     os._exit(0)
 
 
-def measure(guard: bench_origin.Guard, mode: str, name: str, loops: str, output: str, words: list[str]) -> None:
+def measure(
+    guard: bench_origin.Guard,
+    mode: str,
+    name: str,
+    loops: str,
+    output: str,
+    words: list[str],
+) -> None:
     def on_task(task: Any, run: Any) -> Any:
         if task.name != name:
             return None

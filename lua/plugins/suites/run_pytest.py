@@ -42,7 +42,10 @@ def main(build: str, mode: str, subject: str, *args: str) -> None:
         args = args if bench_turns.WORKER else args[:-4]
     status = pytest.main(list(args), plugins=[collection, fixtures, loop])
     # The output tells of tests that failed, or were not there.
-    is_told = status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+    is_told = status in (
+        pytest.ExitCode.TESTS_FAILED,
+        pytest.ExitCode.NO_TESTS_COLLECTED,
+    )
     sys.exit(0 if is_told else int(status))
 
 

@@ -8,7 +8,7 @@ local model = {}
 
 local function expect(holds, message, ...)
   if not holds then
-    error({ broken = message, details = message:format(...) })
+    error { broken = message, details = message:format(...) }
   end
 end
 
@@ -61,7 +61,7 @@ local function note_acceptance(world, places, finding, is_accepted)
   for _, regression in ipairs(world.planted) do
     for _, row in ipairs(rows_on(places, { finding }, regression)) do
       if row.state == (is_accepted and "open" or "accepted") then
-        regression.is_accepted = is_accepted
+        regression.is_accepted, regression.is_told = is_accepted, true
       end
     end
   end
@@ -101,8 +101,14 @@ local function check_regression(world, places, listed, regression)
   end)[1] or rows[1]
   local is_alone = row.finding.commit ~= nil
   local before = world.line[place - 1]
-  local can_be_named = World.is_measurable(before, regression.case) and World.is_measurable(regression.commit, regression.case)
-  if row.state == "open" and can_be_named and world.line[#world.line].name == before.name and not world.was_unmeasurable then
+  local can_be_named = World.is_measurable(before, regression.case)
+    and World.is_measurable(regression.commit, regression.case)
+  if
+    row.state == "open"
+    and can_be_named
+    and world.line[#world.line].name == before.name
+    and not world.was_unmeasurable
+  then
     expect(is_alone, "%s is not narrowed down to its commit", name)
   end
   if is_alone then

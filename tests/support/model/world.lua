@@ -136,8 +136,8 @@ function World:rebase(number)
     table.insert(self.line, commit)
   end
   for _, regression in ipairs(self.planted) do
+    regression.was_rebased = true -- or the end of its range was
     if tables.contains(moved, regression.commit) then
-      regression.was_rebased = true
       self:note_change(regression.case, false)
     end
     if tables.contains(moved, regression.is_reverted) then
@@ -201,7 +201,8 @@ end
 
 function World:killed(number)
   self.repo:write { [".git/count"] = "" }
-  local outcome = self:bench(self:night() .. " --format json", { KILL_AT = number % 6 + 1, COUNT = self.repo.path .. "/.git/count" })
+  local outcome =
+    self:bench(self:night() .. " --format json", { KILL_AT = number % 6 + 1, COUNT = self.repo.path .. "/.git/count" })
   if outcome.code and outcome.stdout ~= "" then
     return { report = json.without_nulls(json.decode(outcome.stdout)), status = outcome.code, is_cron = true }
   end
