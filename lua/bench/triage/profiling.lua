@@ -18,6 +18,8 @@ local watched = require "bench.measure.watched_run"
 local profiling = {}
 
 local BUDGET, FEWEST_PAIRS, MOST_PAIRS = 11, 4, 60 -- seconds
+-- With fewer pairs, a t-test over many functions names hardly any. A suite that is slow to start gets the time for them.
+local ENOUGH_PAIRS, LONG_BUDGET = 10, 120
 local SAMPLE_TIME = 0.1 -- seconds that a harness is asked to run
 local SLOWDOWN = 10 -- how many times as long as usual a sampled run may take
 
@@ -120,9 +122,9 @@ end
 ---@return fun(done: integer, elapsed: number): boolean go_on
 local function limits_of(settings, profiler, case)
   local flags = settings.flags
-  local budget = flags.budget or BUDGET
   local most = profiler.exact and 1 or case.wants == "memory" and FEWEST_PAIRS or flags.runs or MOST_PAIRS
   return function(done, elapsed)
+    local budget = flags.budget or done < ENOUGH_PAIRS and LONG_BUDGET or BUDGET
     return done < most and (done < FEWEST_PAIRS or flags.runs ~= nil or elapsed * (done + 1) / done <= budget)
   end
 end
