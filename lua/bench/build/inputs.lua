@@ -144,7 +144,7 @@ function Inputs:add(use, recipe_dir, store_dir)
       local size = tonumber(state[1]:match "^%d+")
       local name = is_beside and "{recipe_dir}" .. path:sub(#recipe_dir + 1) or path
       self.files[path], used[name] = state, state[2]
-      if is_beside or use.run[path] and (size >= LARGE or not real:find "^/usr/") then
+      if is_beside or use.run[path] and (size >= LARGE or not text.starts_with(real or "", "/usr/")) then
         tools[name] = size < LARGE and state[2] or size .. " bytes"
       end
     end

@@ -186,6 +186,7 @@
 ---@field triage? string it was measured to narrow down a regression that was found at this commit
 ---@field closes? bench.Closing
 ---@field branch? string that the recipe tracks, if the commit was measured as part of it
+---@field isolated? boolean its build and workloads ran in a sandbox
 ---@field inputs? string a digest of the files that the build used from outside the commit
 ---@field toolchain? table<string, string> the compilers and their variables, as the build found them
 ---@field invocation? string the command that measured it, less the commits

@@ -12,6 +12,7 @@ local json = require "bench.json"
 local lookup = require "bench.store.lookup"
 local results = require "bench.store.results"
 local stored = require "bench.report.stored"
+local stored_gaps = require "bench.store.gaps"
 local tables = require "bench.util.tables"
 local trend = require "bench.report.trend"
 local trends = require "bench.history.trends"
@@ -96,7 +97,8 @@ return {
       local found = tables.filter(findings.listed(server.store, query_of(call), server.rules), function(finding)
         return call.query.all or finding.state == "open"
       end)
-      return document.encode { findings = tables.map(found, document.finding) }
+      local gaps = tables.map(stored_gaps.list(server.store, call.query), document.gap)
+      return document.encode { findings = tables.map(found, document.finding), gaps = gaps }
     end,
     cached_by = "query",
   },

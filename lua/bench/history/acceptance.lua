@@ -197,7 +197,8 @@ end
 ---@param rules bench.Rule[]
 ---@return bench.Acceptance[] withdrawn
 function acceptance.undo(store, target, query, rules)
-  local named, is_meant = {}, {}
+  local is_meant = {}
+  local named
   if type(target) == "string" then
     named = { (find(store, target, query, rules)) }
   else

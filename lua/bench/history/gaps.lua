@@ -4,11 +4,6 @@ local tuning = require("default_tuning").gaps
 
 local gaps = {}
 
----A span whose head is on the line. Places count from the oldest commit.
----@class bench.PlacedSpan: bench.Span
----@field from? integer of its base, if that is before it on the line
----@field to integer
-
 ---@class bench.Stretch a gap, by its places
 ---@field case string
 ---@field metric? string
@@ -27,7 +22,7 @@ local gaps = {}
 ---@field holes bench.Hole[] of the pool's spans that have a base on the line
 ---@field having fun(case: string, metric: string): table<string, any> ids of the heads with that metric
 
----@param clear { from: integer, to: integer }[] sorted by their starts
+---@param clear { from: integer, to: integer, key?: integer }[] sorted by their starts
 ---@param origin integer
 ---@param tip integer
 ---@return { from: integer, to: integer, next_span?: table }[]
@@ -99,7 +94,7 @@ local function of_metric(cover, case, holes)
   local metric, causes, origin = holes[1].metric, tables.index(holes, "cause"), case.origin
   local by_span, about = tables.index(holes, "span"), { case = case.name, metric = metric }
   -- Two sides that both lack the metric have no row on it, and so no hole.
-  local having = (causes.missing or causes.added) and cover.having(case.name, metric)
+  local having = (causes.missing or causes.added) and cover.having(case.name, metric --[[@as string]])
   local clear, found, has_it_at = tables.slice(case.gaps, 1), {}, {}
   local first = math.huge
   for _, span in ipairs(case.spans) do

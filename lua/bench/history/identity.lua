@@ -68,7 +68,9 @@ end
 ---@param known bench.Finding[] as they were last seen
 function identity.assign(drafts, known)
   local taken, claimed = tables.index(known, "id"), {}
-  for _, matches in ipairs { is_same_place, is_rebased, is_near } do
+  ---@type (fun(old: bench.Finding, finding: bench.Finding, draft: bench.Draft): boolean)[]
+  local ways = { is_same_place, is_rebased, is_near }
+  for _, matches in ipairs(ways) do
     for _, draft in ipairs(drafts) do
       local finding = draft.finding
       for _, old in tables.each(not finding.id and known) do

@@ -27,7 +27,8 @@ function accepted.is_within(row, allowances, settings, doubt)
     return sign * (at_least - ratio) < rules.tolerance(settings, row.base, row.head, true)
   end
   -- A limit can be breached with no base, and then only the level is known.
-  local level, value = allowances[#allowances].head or row.head, row.head
+  local value = row.head --[[@as number]]
+  local level = allowances[#allowances].head or value
   if row.base and row.difference and allowances[#allowances].difference then
     level = row.base + difference
     value = row.base + (row.difference_interval and row.difference_interval[near] or sure * row.difference)

@@ -188,7 +188,7 @@ function asv_config.environments(config)
     errors.usage('%s: "exclude" leaves no environment for Linux', config.path)
   end
   for index, combination in ipairs(wanted) do
-    ---@type table
+    ---@type table<string, any>
     local environment = { name = name_of(combination, wanted), python = combination.python }
     for _, kind in ipairs(KINDS) do
       environment[kind] = json.object()

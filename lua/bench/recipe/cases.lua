@@ -275,14 +275,20 @@ function cases.select(all, globs, tags)
   end)
 end
 
+local indexes = setmetatable({}, { __mode = "k" }) -- by list of cases, which is asked about each of them
+
 ---@param list bench.Case[]
 ---@param name string of a case, or of a benchmark that a suite or harness reports
 ---@return bench.Case? case that gives it
 function cases.holding(list, name)
-  return tables.index(list, "name")[name]
-    or tables.filter(list, function(case)
-      return name:sub(1, #case.name + 1) == case.name .. "/"
-    end)[1]
+  indexes[list] = indexes[list] or tables.index(list, "name")
+  local by_name = indexes[list]
+  for ending in name:gmatch "()/" do
+    if not by_name[name] and by_name[name:sub(1, ending - 1)] then
+      return by_name[name:sub(1, ending - 1)]
+    end
+  end
+  return by_name[name]
     or tables.filter(list, function(case)
       return case.workload.prefix == false and case.workload.discover and not case.suite
     end)[1]

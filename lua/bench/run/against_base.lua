@@ -46,13 +46,9 @@ local function result_at(self, wanted, sha)
   if not fingerprint and stored then
     found, fingerprint = workspace:stored(stored.id), stored.fingerprint
   end
-  -- Another compiler or machine is not the commit's doing, so the base is measured anew.
-  if
-    found
-    and fingerprint == wanted.fingerprint
-    and found.inputs == head.inputs
-    and not environment.change(found, head)
-  then
+  -- Another compiler, machine or sandbox is not the commit's doing, so the base is measured anew.
+  local is_alike = found and found.inputs == head.inputs and found.isolated == head.isolated
+  if is_alike and fingerprint == wanted.fingerprint and not environment.change(assert(found), head) then
     return found
   end
 end

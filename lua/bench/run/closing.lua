@@ -21,6 +21,9 @@ local function is_work(survey, stretch, cases, measured)
   if not (holder and case_list.is_benchmark_picked(survey.workspace.settings.globs, stretch.case, holder.name)) then
     return false
   end
+  if survey.workspace.settings.dry_run and not (stretch.next_span or stretch.holes[1]) then
+    return false -- a real run would have covered it by now
+  end
   -- Noise comes in spells, so the next try waits for the next run.
   local last = stretch.tries[#stretch.tries]
   local is_fresh = last and measured[last.span.result] and last.cause ~= "missing"
@@ -95,7 +98,12 @@ function closing.run(workspace, cases, tip, report, measure)
         .. ".."
         .. result.short_commit(survey.line[stretches[1].to])
       local names = tables.keys(tables.index(stretches, "case"))
-      report:say("%s: went back to %s, which had no verdict on %s", workspace.settings.project, range, text.some(names))
+      report:say(
+        "%s: going back to %s, which has no verdict on %s",
+        workspace.settings.project,
+        range,
+        text.some(names)
+      )
       local mistake = measure(tasks_of(survey, variant, stretches, cases))
       if mistake then
         return mistake

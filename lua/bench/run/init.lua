@@ -141,7 +141,7 @@ local function measure_new(workspace, cases, report, has_debts)
     rule_lists.warn_of_unused(settings.rules, outcome.used)
   end
   local mistake = outcome.mistake
-  if settings.closes_gaps and tip and not (mistake or has_debts or shard or settings.dry_run) then
+  if settings.closes_gaps and tip and not (mistake or has_debts or shard) then
     mistake = closing.run(workspace, cases, tip, report, function(more)
       return measure(workspace, more, report).mistake
     end)

@@ -35,16 +35,19 @@ local function expand(measurement, case)
   return suite.pick(found, workspace.settings.globs)
 end
 
----@param case bench.Case
+---@param cases bench.Case[]
 ---@param closes bench.Closing
----@return boolean is_needed it has a gap, or reports a benchmark that has
-local function is_needed(case, closes)
+---@return bench.Case[] needed those that have a gap, or report a benchmark that has
+local function needed_for(cases, closes)
+  local is_needed = {}
   for name in pairs(closes.cases) do
-    if (name .. "/"):sub(1, #case.name + 1) == case.name .. "/" then
-      return true
+    for ending in (name .. "/"):gmatch "()/" do
+      is_needed[name:sub(1, ending - 1)] = true
     end
   end
-  return false
+  return tables.filter(cases, function(case)
+    return is_needed[case.name]
+  end)
 end
 
 ---@param measurement bench.Measurement
@@ -68,9 +71,7 @@ local function cases_to_run(measurement)
       tables.extend(tables.pluck(runnable, "name"), tables.pluck(measurement.head.cases, "name"))
   end
   if task.closes then
-    return tables.filter(runnable, function(case)
-      return is_needed(case, task.closes)
-    end)
+    return needed_for(runnable, task.closes)
   end
   return task.narrow and task.narrow(runnable) or runnable
 end

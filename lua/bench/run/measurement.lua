@@ -82,6 +82,7 @@ function Measurement:new_result(role, revision, build)
     branch = role == "head" and revision and not build.dirty and settings.branch or nil,
     toolchain = build.toolchain,
     inputs = build.inputs,
+    isolated = settings.isolate or nil,
     invocation = revision and role == "head" and settings.invocation or nil,
     commit_url = revision and source:commit_url(settings.recipe.project.commit_url, revision.sha),
     build_log = revision and not build.failure and build.dir .. ".log" or nil,

@@ -11,7 +11,7 @@ local spans = {}
 ---A case or a metric on which a comparison has no clear decision.
 ---@class bench.Hole
 ---@field key integer
----@field span bench.Span
+---@field span bench.PlacedSpan
 ---@field case_name string
 ---@field metric? string absent if it holds for all
 ---@field cause bench.HoleCause
@@ -25,6 +25,11 @@ local spans = {}
 ---@field base_result? string absent if the head was compared with nothing
 ---@field base_point? string
 ---@field cases table<string, true|string[]> those that the head ran; with their metrics, if it judged only some
+
+---A span whose head is on the line that is being looked at. Places count from the oldest commit.
+---@class bench.PlacedSpan: bench.Span
+---@field from integer of its base; absent unless that is before it on the line
+---@field to integer
 
 ---@param store bench.Store
 ---@param head table its outline

@@ -31,6 +31,7 @@ describe("a gap", function()
       local gap = repo:json(0, "findings -k a").gaps[1]
       assert.same({ "a", "default", commits[1] }, { gap.case, gap.variant, gap.range[1] })
       contains(repo:bench(0, "findings"), "has not been compared yet")
+      assert.is_true(#repo:json(0, "bench.lua --dry-run").work > 0)
       assert.same({}, repo:json(1, "bench.lua").gaps)
       assert.same({ culprit }, open_commits(repo))
       assert.equal("", (repo:bench(0, "-q bench.lua")))

@@ -64,7 +64,7 @@ describe("a pull request's code", function()
       home:sh "cat .netrc project/bench.lua project/.bench/builds/*/work.sh; ls project/.bench/builds"
     )
     assert.same({ ".netrc", "data", "project" }, fs.list(home.path))
-    assert.equal(3, #repo:json(0, "export").results)
+    assert.same({ true, true }, tables.pluck(repo:json(0, "export").results, "isolated"))
   end)
 
   it("cannot make bench follow a link for it", function()
