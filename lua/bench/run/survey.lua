@@ -69,7 +69,10 @@ local function cover_of(self, all, holes)
     local to, from = self.places[span.point], self.places[span.base_point]
     if to then
       local is_own = tables.contains(self.scope.members, span.environment)
-      span.to, span.from = to, is_own and from and from < to and from or nil
+      span.to = to
+      if is_own and from and from < to then
+        span.from = from
+      end
       table.insert(is_own and cover.spans or cover.others, span)
     end
   end
