@@ -191,6 +191,13 @@ for _ in range(5):
     end
   end)
 
+  it("names the source of a Python function that runs from an installed copy", function()
+    local files = { ["src/lib.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\n" }
+    local command = "mkdir -p env/site-packages; cp src/lib.py env/site-packages; PYTHONPATH=$PWD/env/site-packages %s -c 'import lib; lib.work()'"
+    local found = explained(changed(files, ("command = %q"):format(command:format(PYTHON))))
+    assert.same({ "work", "src/lib.py", true }, first(found, "name file changed"))
+  end)
+
   local LUA =
     "local function steady() for _ = 1, 2e6 do end end\nlocal function work()\n  for _ = 1, «1e6|1e7» do end\nend\nsteady() work()\n"
 

@@ -127,8 +127,10 @@ local function touched_by(base_dir, head_dir, paths)
     return false
   end
   return function(one)
+    -- A Python project runs from the copy that its build installed.
+    local file = one.file and one.file:gsub("^[^/].*/site%-packages/", "")
     for _, path in tables.each(known[one] == nil and paths) do
-      local is_its_file = not one.file or path == one.file or path:sub(-#one.file - 1) == "/" .. one.file
+      local is_its_file = not file or path == file or path:sub(-#file - 1) == "/" .. file
       known[one] = known[one] or is_its_file and is_touched_in(path, one)
     end
     known[one] = known[one] or false
