@@ -26,7 +26,7 @@ function released.without_decisions(document)
   for _, holder in ipairs(document.comparisons or document.findings) do
     for _, row in ipairs(holder.rows) do
       assert(row.basis and row.status and row.notes[1], "a row has no decision")
-      row.basis, row.status, row.notes, row.base_result = nil, nil, nil, nil
+      row.basis, row.status, row.notes, row.base_result, row.acceptances = nil, nil, nil, nil, nil
     end
   end
   return document

@@ -27,7 +27,7 @@ local function find_strace(path)
     local program = process.which "strace"
     local outcome = program and process.run(tables.flatten(program, FLAGS, { "-o", path, "/bin/sh", "-c", ":" }))
     strace = outcome and outcome.ok and (fs.read(path) or ""):find "execve" and program or false
-    os.remove(path)
+    fs.remove(path)
   end
   return strace
 end

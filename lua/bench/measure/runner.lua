@@ -192,7 +192,7 @@ end
 ---@return string? problem
 function Runner:relink(seed)
   local place, more = self.place, { seed = seed }
-  os.remove(place.log)
+  fs.remove(place.log)
   local problem = step.run(
     "relink",
     self.build.relink,
@@ -251,7 +251,7 @@ function Runner:tear_down()
     service:stop()
   end
   if was_set_up and self.case.workload.teardown then
-    os.remove(self.place.log)
+    fs.remove(self.place.log)
     self:fail(process.despite_interrupt(step.run, "teardown", self.case.workload.teardown, self.place))
   end
   if self.role == "head" and self.result.runs > 0 and self.case.workload.artifacts and not self.keeps_no_artifacts then

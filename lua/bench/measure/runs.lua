@@ -18,12 +18,12 @@ local runs = {}
 ---@return boolean ok
 function runs.get_ready(runner)
   local workload, place = runner.case.workload, runner.place
-  os.remove(place.log)
+  fs.remove(place.log)
   errors.must(fs.clear(place.context.scratch))
   if workload.parse or workload.format then
-    os.remove(place.log .. ".stdout")
+    fs.remove(place.log .. ".stdout")
     -- An earlier run's file must not pass for this one's. A folder is the recipe's to empty.
-    os.remove(not fs.is_folder(runner:output_path()) and runner:output_path() or "")
+    fs.remove(not fs.is_folder(runner:output_path()) and runner:output_path() or "")
   end
   if not runner:fail(step.run("before_each", workload.before_each, place)) then
     return false

@@ -24,8 +24,7 @@ local DEFAULT_TIMEOUT = 3600
 ---@return string? problem
 function staging.make_place(runner)
   local case, workload, build = runner.case, runner.case.workload, runner.build
-  errors.must(fs.mkdir(runner.store_dir .. "/tmp"))
-  runner.folder = errors.must(fs.temporary_folder(runner.store_dir .. "/tmp"))
+  runner.folder = workers.new_folder(runner.store_dir)
   local places = tables.merge(case.values, {
     build = build.dir,
     recipe_dir = build.recipe_dir,

@@ -6,6 +6,7 @@ local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
 local process = require "bench.process"
+local sandbox = require "bench.sandbox"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
@@ -63,23 +64,27 @@ local shared_folders = {}
 ---@param workload bench.Workload
 ---@return boolean
 function workers.suit(workload)
+  if sandbox.active and workload.dir then
+    return false -- a worker's rights cannot grow to the scratch folders of later cases
+  end
   return workload.worker and not tables.filter(NEED_A_PROCESS, function(field)
     return workload[field]
   end)[1] or false
 end
 
 ---@param store_dir string
----@return string
-local function new_folder(store_dir)
-  errors.must(fs.mkdir(store_dir .. "/tmp"))
-  return errors.must(fs.temporary_folder(store_dir .. "/tmp"))
+---@return string folder that a worker can write to, also one that is running already
+function workers.new_folder(store_dir)
+  local parent = sandbox.work_dir(store_dir) .. "/tmp"
+  errors.must(fs.mkdir(parent))
+  return errors.must(fs.temporary_folder(parent))
 end
 
 ---@param store_dir string
 ---@param build bench.Build
 ---@return string folder for what the benchmarks of a build prepare together
 function workers.shared_folder(store_dir, build)
-  shared_folders[build.dir] = shared_folders[build.dir] or new_folder(store_dir)
+  shared_folders[build.dir] = shared_folders[build.dir] or workers.new_folder(store_dir)
   return shared_folders[build.dir]
 end
 
@@ -88,7 +93,7 @@ end
 local function start_team(orders)
   local team, seed = { starting = 0, working = 0 }, math.random(1, 1 << 31)
   for index, order in ipairs(orders) do
-    local folder = new_folder(order.store_dir)
+    local folder = workers.new_folder(order.store_dir)
     errors.must(process.output { "mkfifo", folder .. "/requests", folder .. "/replies" })
     -- Where the order of Python's sets matters, both sides then have the same luck.
     local env = tables.merge({ PYTHONHASHSEED = seed }, order.options.env)

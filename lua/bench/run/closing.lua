@@ -21,7 +21,7 @@ local function is_work(survey, stretch, cases, measured)
   if not (holder and case_list.is_benchmark_picked(survey.workspace.settings.globs, stretch.case, holder.name)) then
     return false
   end
-  if survey.workspace.settings.dry_run and not (stretch.next_span or stretch.holes[1]) then
+  if survey.workspace.settings.dry_run and stretch.to > survey.last[stretch.case].to then
     return false -- a real run would have covered it by now
   end
   -- Noise comes in spells, so the next try waits for the next run.

@@ -16,7 +16,7 @@ local isolation = {}
 local LEAST_LANDLOCK = 3 -- before that, any file could be truncated
 local MOST_KEPT = 3 -- changes whose builds stay in the store
 
-local OWN_FOLDERS = text.words "builds cache datasets home logs"
+local OWN_FOLDERS = text.words "builds cache datasets home logs tmp"
 local HIDDEN = text.words "/home /root /dev /run/secrets /run/user /var/run/secrets"
 local DEVICES = text.words "null zero full random urandom tty ptmx pts shm dri kfd nvidia*"
 local CREDENTIAL_FILES = text.words ".env .env.* .netrc .npmrc .pypirc credentials credentials.toml gha-creds-*"
@@ -190,6 +190,7 @@ local function make_own_dir(workspace)
     errors.must(fs.mkdir(dir .. "/" .. name))
   end
   errors.must(fs.mkdir(workspace.dir .. "/repos"))
+  errors.must(fs.clear(dir .. "/tmp"))
   fs.touch(dir)
   local others = tables.filter(entries_of({ parent }, { "*" }), function(path)
     return path ~= dir

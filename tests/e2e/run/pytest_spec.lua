@@ -22,6 +22,13 @@ local function statuses(report)
 end
 
 describe("a pytest suite", function()
+  it_with(HAS_PYTEST, "runs in isolation, with one worker for several benchmarks", function()
+    local test = "def test_%s(benchmark):\n    benchmark(sum, range(100))\n"
+    local repo = repo_of({ ["test_it.py"] = test:format "a" .. test:format "b" }, nil, "isolate = true")
+    local report = repo:json(0, "bench.lua --runs 2")
+    assert.same({ ["test_it.py::test_a"] = "ok", ["test_it.py::test_b"] = "ok" }, statuses(report))
+  end)
+
   it_with(HAS_PYTEST, "keeps each fixture for its scope, and takes all down", function()
     local notes = support.folder()
     local repo = repo_of({
