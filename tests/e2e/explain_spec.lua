@@ -198,6 +198,12 @@ for _ in range(5):
     assert.same({ "work", "src/lib.py", true }, first(found, "name file changed"))
   end)
 
+  it("says what the diff touches in isolation too", function()
+    local repo = changed({ ["w.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\nwork()\n" }, ('command = "%s w.py"'):format(PYTHON))
+    repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("bench.project {", "%0 isolate = true,") }
+    assert.same({ "work", true }, first(explained(repo), "name changed"))
+  end)
+
   local LUA =
     "local function steady() for _ = 1, 2e6 do end end\nlocal function work()\n  for _ = 1, «1e6|1e7» do end\nend\nsteady() work()\n"
 

@@ -90,7 +90,7 @@ local function hunks_of(base, head)
     head,
   }
   local hunks = {}
-  for from, length in (process.run(command).stdout or ""):gmatch "\n@@ %-%S+ %+(%d+),?(%d*)" do
+  for from, length in (process.run(command, { cwd = "/" }).stdout or ""):gmatch "\n@@ %-%S+ %+(%d+),?(%d*)" do
     local first, count = tonumber(from), tonumber(length) or 1
     hunks[#hunks + 1] = count == 0 and { first + 0.5, first + 0.5 } or { first, first + count - 1 }
   end
