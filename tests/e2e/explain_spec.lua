@@ -193,9 +193,24 @@ for _ in range(5):
 
   it("names the source of a Python function that runs from an installed copy", function()
     local files = { ["src/lib.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\n" }
-    local command = "mkdir -p env/site-packages; cp src/lib.py env/site-packages; PYTHONPATH=$PWD/env/site-packages %s -c 'import lib; lib.work()'"
-    local found = explained(changed(files, ("command = %q"):format(command:format(PYTHON))))
+    local fields = [[setup = "mkdir -p env/site-packages; cp src/lib.py env/site-packages",
+      env = { PYTHONPATH = "{build}/env/site-packages" }, command = { %q, "-c", "import lib; lib.work()" }]]
+    local found = explained(changed(files, fields:format(PYTHON)))
     assert.same({ "work", "src/lib.py", true }, first(found, "name file changed"))
+  end)
+
+  it("gives a function no more time than the whole run gained", function()
+    local files = {
+      ["w.py"] = "def work():\n    for _ in range(«1000000|20000000»):\n        pass\nwork()\n",
+      ["start.sh"] = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done",
+    }
+    local report = changed(files, ('command = "sh start.sh; %s w.py"'):format(PYTHON)):json(
+      0,
+      "explain bench.lua --runs 8 --metric wall_time --profiler python"
+    )
+    local explanation, row = report.explanations[1], tables.index(report.comparisons[1].rows, "metric").wall_time
+    assert.same({ "work", true }, first(explanation, "name changed"))
+    assert(explanation.causes[1].difference < 3 * (row.head - row.base), json.encode(explanation))
   end)
 
   it("says what the diff touches in isolation too", function()

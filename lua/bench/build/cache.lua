@@ -26,15 +26,20 @@ local known = {}
 ---@param store_dir string
 ---@return bench.KeptBuild[]
 local function list(store_dir)
-  return tables.map(fs.list(store_dir .. "/builds") or {}, function(name)
-    local dir = store_dir .. "/builds/" .. name
-    local status = fs.stat(dir .. ".json")
-    local record = status and json.decode(fs.read(dir .. ".json") or "")
-    local is_whole = status and type(record) == "table" and type(record.size) == "number"
-    return fs.is_folder(dir)
-        and tables.merge(is_whole and record or nil, { dir = dir, used = status and status.modified })
-      or nil
-  end)
+  local builds = {}
+  for _, name in ipairs(fs.list(store_dir .. "/builds") or {}) do
+    if not name:find(".", 1, true) then -- the others are records and logs
+      local dir = store_dir .. "/builds/" .. name
+      local status = fs.stat(dir .. ".json")
+      local kept = status and json.decode(fs.read(dir .. ".json") or "")
+      if type(kept) ~= "table" or type(kept.size) ~= "number" then
+        kept = {}
+      end
+      kept.dir, kept.used = dir, status and status.modified
+      table.insert(builds, kept)
+    end
+  end
+  return builds
 end
 
 ---An incremental build takes over the folder of an older commit, so every path in it stays right.

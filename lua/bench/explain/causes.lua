@@ -15,6 +15,7 @@ local MOST = 50
 ---@field functions bench.Function[]
 ---@field is_exact? boolean one pair says all
 ---@field doubt? number[] how far lower and higher the head's whole may be, as a share; it adds to each function's interval
+---@field scale_doubt? number[] likewise for the wholes of both sides together; it stretches each interval
 ---@field least number the smallest difference that is worth a line
 
 ---The change of the whole. With an anchor, it is what follows if the anchor's stacks have not changed.
@@ -110,6 +111,10 @@ local function differences(pairs_, weights, alpha)
       return math.sqrt((critical * scatter) ^ 2 + (doubt * math.min(one.base, one.head)) ^ 2)
     end))
     local interval = (count > 1 or pairs_.is_exact) and { difference - below, difference + above } or nil
+    if interval and pairs_.scale_doubt then
+      local least, most = math.max(0, 1 - pairs_.scale_doubt[1]), 1 + pairs_.scale_doubt[2]
+      interval = { stats.range { interval[1] * least, interval[1] * most, interval[2] * least, interval[2] * most } }
+    end
     return (difference > below or difference < -above)
         and math.abs(difference) >= pairs_.least
         and { number = one.number, base = one.base, head = one.head, difference = difference, interval = interval }

@@ -68,10 +68,17 @@ local function definitions(lines, name, known)
       #line < 1000 and line:find(name or "", 1, true) and defines(line, "%f[%w_]" .. name .. "%f[^%w_]") and number
     )
   end
-  local around = tables.filter(known and starts or {}, function(start)
-    return start <= known + 3 and known <= end_of(lines, start) -- a decorator may come first
-  end)
-  return around[1] and { around[#around] } or starts[1] and starts or { known and lines[known] and known or nil }
+  local around
+  for _, start in tables.each(known and starts) do
+    local is_below_decorator = not around and start > known and start <= known + 3
+    if is_below_decorator or start <= known and known <= end_of(lines, start) then
+      around = start
+    end
+  end
+  if around then
+    return { around }
+  end
+  return starts[1] and starts or { known and lines[known] and known or nil }
 end
 
 ---@param base string a file

@@ -132,12 +132,14 @@ local function as_shares(question, profiled, is_touched, is_exact)
   end
   local is_rate = whole.unit:find "/s$" and whole.base > 0
   local total = is_rate and 1 / whole.base or whole.base --[[@as number]]
-  local pairs_ = {
-    base = causes.as_shares_of(profiled.base, total),
-    head = causes.as_shares_of(profiled.head, total * (1 + change)),
-    doubt = reach or { doubt, doubt },
-    least = total * LEAST_SHARE,
-  }
+  local pairs_ = { doubt = reach or { doubt, doubt }, least = total * LEAST_SHARE }
+  -- Profiles that grew by more than the time did saw only a part of it, such as what follows an interpreter's start.
+  if known and known > known_doubt and change - known > doubt + known_doubt then
+    total = total * known / change
+    pairs_.scale_doubt = { known_reach[1] / known, known_reach[2] / known }
+  end
+  pairs_.base = causes.as_shares_of(profiled.base, total)
+  pairs_.head = causes.as_shares_of(profiled.head, total * (1 + change))
   return pairs_, is_rate and "s" or whole.unit
 end
 
