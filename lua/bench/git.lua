@@ -10,6 +10,9 @@ local text = require "bench.util.text"
 ---@class bench.git
 local git = {}
 
+-- Without GIT_FLUSH, git writes a long history to a pipe line by line.
+local ENVIRONMENT = { GIT_TERMINAL_PROMPT = "0", GIT_OPTIONAL_LOCKS = "0", GIT_FLUSH = "0", LC_ALL = "C" }
+
 ---Runs the git program. It never prompts, and never refreshes the index on the side.
 ---@param arguments string[]
 ---@param options? bench.ProcessOptions
@@ -17,7 +20,7 @@ local git = {}
 ---@return string? problem
 function git.run(arguments, options)
   options = tables.merge({ timeout = 3600, output_limit = 1 << 30, is_trusted = true }, options)
-  options.env = tables.merge({ GIT_TERMINAL_PROMPT = "0", GIT_OPTIONAL_LOCKS = "0", LC_ALL = "C" }, options.env)
+  options.env = tables.merge(ENVIRONMENT, options.env)
   local output, problem = process.output(tables.extend({ "git" }, arguments), options)
   return output, problem and text.redact(problem):gsub("^fatal: ", "")
 end
