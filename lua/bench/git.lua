@@ -73,6 +73,7 @@ function git.top(path)
 end
 
 ---@class bench.Repository
+---@field private last_line? string[]
 ---@field git_dir string
 ---@field common_dir string differs from git_dir in a linked worktree
 ---@field work_tree? string nil for a bare repository
@@ -178,9 +179,17 @@ end
 ---A commit and its first-parent ancestors, newest first, as far as this clone has them.
 ---@param sha string
 ---@param most? integer
----@return string[]
+---@return string[] shas which must not be changed
 function Repository:first_parents(sha, most)
-  return text.words(self:run { "rev-list", "--first-parent", "--max-count=" .. (most or -1), sha, "--" } or "")
+  local known = self.last_line
+  if known and known[1] == sha then
+    return most and tables.slice(known, 1, most) or known
+  end
+  local line = text.words(self:run { "rev-list", "--first-parent", "--max-count=" .. (most or -1), sha, "--" } or "")
+  if not most then
+    self.last_line = line -- a run asks for its tip's several times
+  end
+  return line
 end
 
 ---@param a string a commit's sha
@@ -230,6 +239,7 @@ end
 
 ---Lets libgit2 see what the git program has fetched or deepened.
 function Repository:refresh()
+  self.last_line = nil
   self.native = self.object_format == "sha1" and host.open(self.git_dir) or false
 end
 

@@ -42,15 +42,14 @@ local function note_report(world, places, outcome)
     return finding.news == "new" or finding.news == "fixed"
   end)
   for _, regression in ipairs(world.planted) do
-    for _, row in ipairs(rows_on(places, news, regression)) do
-      -- A step between two values that were measured by hand is told once more when it has been compared.
-      local is_again = row.kind == "compared" and row.finding.news == "new" and row.state == "open"
-      regression.times_told = regression.times_told + (is_again and 1 or 0)
-      regression.is_told = true
-    end
     -- A rebase can put two findings into one range, or part one.
     local is_plain = not world.is_blurred[regression.case] and (regression.id or not regression.was_rebased)
-    expect(regression.times_told <= 1 or not is_plain, "%s is told twice", regression.file)
+    for _, row in ipairs(rows_on(places, news, regression)) do
+      -- A step between two values that were measured by hand is told once more when it has been compared.
+      local is_compared = row.kind == "compared" and row.finding.news == "new" and row.state == "open"
+      expect(not (is_compared and is_plain and regression.is_told_as_compared), "%s is told twice", regression.file)
+      regression.is_told, regression.is_told_as_compared = true, regression.is_told_as_compared or is_compared
+    end
   end
   for _, gap in ipairs(outcome.report.gaps or {}) do
     world.told_gaps[gap.case] = world.told_gaps[gap.case] or gap.news or gap.cause == "failed"

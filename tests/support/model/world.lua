@@ -86,7 +86,7 @@ end
 
 function World:plant(number)
   local case = number % 2 == 0 and "a" or "s"
-  local regression = { case = case, file = ("%s.%d"):format(case, FACTORS[#self.planted + 1]), times_told = 0 }
+  local regression = { case = case, file = ("%s.%d"):format(case, FACTORS[#self.planted + 1]) }
   self:note_change(case, false)
   table.insert(self.planted, regression)
   return regression
