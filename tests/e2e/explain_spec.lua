@@ -214,7 +214,10 @@ for _ in range(5):
   end)
 
   it("says what the diff touches in isolation too", function()
-    local repo = changed({ ["w.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\nwork()\n" }, ('command = "%s w.py"'):format(PYTHON))
+    local repo = changed(
+      { ["w.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\nwork()\n" },
+      ('command = "%s w.py"'):format(PYTHON)
+    )
     repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("bench.project {", "%0 isolate = true,") }
     assert.same({ "work", true }, first(explained(repo), "name changed"))
   end)

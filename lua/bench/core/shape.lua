@@ -163,6 +163,7 @@
 ---@class bench.Closing
 ---@field base string the commit at which the gap starts
 ---@field cases table for each case the names of the metrics to judge, or true for all
+---@field whole? table<string, boolean> suites that never ran there, so their new benchmarks are wanted too
 
 ---@class bench.Result
 ---@field id string

@@ -3,6 +3,7 @@ local case_list = require "bench.recipe.cases"
 local commits = require "bench.run.commits"
 local coverage = require "bench.store.coverage"
 local gaps = require "bench.history.gaps"
+local json = require "bench.json"
 local process = require "bench.process"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
@@ -39,6 +40,27 @@ local function is_untried(stretch)
 end
 
 ---@param survey bench.Survey
+---@param stretch bench.Stretch
+---@param task bench.Task that closes it
+---@return table<string, boolean> names of the task's cases which have no span within it, and no other gap
+local function never_run(survey, stretch, task)
+  local names = {}
+  for _, case in ipairs(task.cases) do
+    names[case.name] = true
+  end
+  for _, other in ipairs(tables.flatten(survey.spans, survey.stretches)) do
+    local overlaps = other.from and other.from < stretch.to and other.to > stretch.from
+    for name in pairs(overlaps and (other.cases or { [other.case] = true }) or {}) do
+      local holder = task.closes.cases[name] ~= true and case_list.holding(task.cases, name)
+      if holder then
+        names[holder.name] = nil
+      end
+    end
+  end
+  return names
+end
+
+---@param survey bench.Survey
 ---@param variant bench.Variant
 ---@param stretches bench.Stretch[] with the same ends, and all tried or all untried
 ---@param cases bench.Case[]
@@ -62,6 +84,7 @@ local function tasks_of(survey, variant, stretches, cases)
       ),
     }
   end
+  task.closes.whole = json.object(never_run(survey, first, task))
   local shas = tables.filter(tables.slice(survey.line, first.from + 1, first.to), function(sha)
     return sha == last or not coverage.has_failed(workspace.store, survey.scope, sha, first.case)
   end)

@@ -46,7 +46,7 @@ local function needed_for(cases, closes)
     end
   end
   return tables.filter(cases, function(case)
-    return is_needed[case.name]
+    return is_needed[case.name] or closes.whole and closes.whole[case.suite or case.name]
   end)
 end
 

@@ -190,8 +190,10 @@ function Measurement:keep(subject, runner, match)
     table.insert(subject.cases, measured)
     -- A harness runs all of its benchmarks, whichever were asked for.
     local is_picked = case_list.is_benchmark_picked(settings.globs, measured.name, runner.case.name)
-    if self.task.closes then
-      is_picked = self.task.closes.cases[measured.name] ~= nil
+    local closes = self.task.closes
+    if closes then
+      local is_whole = closes.whole and closes.whole[runner.case.suite or runner.case.name]
+      is_picked = is_picked and is_whole or closes.cases[measured.name] ~= nil
     end
     if match and (index == 1 or is_picked) then
       match.cases[measured.name] = true

@@ -17,6 +17,7 @@ local vanished = require "bench.run.vanished"
 ---@field scope bench.Scope
 ---@field line string[] its points, oldest first
 ---@field places table<string, integer> by point
+---@field spans bench.PlacedSpan[] of the pool
 ---@field stretches bench.Stretch[] of the cases that the recipe still has
 ---@field last table<string, bench.PlacedSpan> at which each case was last good
 ---@field ended bench.Ended[] the cases that it no longer has
@@ -125,7 +126,7 @@ function Survey.new(workspace, variant, tip)
   end
   local cover = cover_of(self, all, holes)
   local stretches, last = gaps.of(cover)
-  self.last, self.ended = last, vanished.among(workspace, cover.spans, last)
+  self.spans, self.last, self.ended = cover.spans, last, vanished.among(workspace, cover.spans, last)
   local by_case = tables.index(self.ended, "case")
   self.stretches = tables.filter(stretches, function(stretch)
     return not (by_case[stretch.case] and stretch.to > by_case[stretch.case].last.to) and matters(self, stretch)

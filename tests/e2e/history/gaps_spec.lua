@@ -69,6 +69,28 @@ describe("a gap", function()
     assert.same({ culprit }, open_commits(repo))
   end)
 
+  for kind, fields in
+    tables.sorted {
+      listed = [[discover = "cat list", command = 'echo "size $(cat {benchmark}) B lower exact" > "$BENCH_METRICS"']],
+      reported = [[format = "csv", command = 'echo case,metric,value,better,exact; for b in $(cat list); do echo $b,size,$(cat $b),lower,true; done']],
+    }
+  do
+    it("of a lost night is closed for a benchmark that a suite first " .. kind .. " within it", function()
+      local repo = support.folder()
+      repo:sh "git init -q && echo bench.lua > .git/info/exclude"
+      repo:recipe(([[bench.project { name = "p", repo = ".", ref = "main" }
+        bench.workload { name = "s", timing = false, %s }
+        bench.rule { metric = "peak_*", ignore = true }]]):format(fields))
+      repo:commit({ list = "old", old = "100" }, "first", "2020-01-01T12:00:00Z")
+      repo:bench(0, "-q bench.lua --date 2020-01-01")
+      repo:commit({ list = "old\nnew", new = "100" }, "adds one", "2020-01-02T12:00:00Z")
+      local culprit = repo:commit({ new = "150" }, "guilty", "2020-01-02T13:00:00Z")
+      repo:commit({}, "harmless", "2020-01-03T12:00:00Z")
+      repo:bench(1, "-q bench.lua --date 2020-01-03")
+      assert.same({ culprit }, open_commits(repo))
+    end)
+  end
+
   it("is left by no machine of a pool, which also fix each other's findings", function()
     local repo, culprit = with_culprit "new = true"
     local function elsewhere(arguments)
