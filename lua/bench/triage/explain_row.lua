@@ -134,7 +134,7 @@ local function as_shares(question, profiled, is_touched, is_exact)
   local total = is_rate and 1 / whole.base or whole.base --[[@as number]]
   local pairs_ = { doubt = reach or { doubt, doubt }, least = total * LEAST_SHARE }
   -- Profiles that grew by more than the time did saw only a part of it, such as what follows an interpreter's start.
-  if known and known > known_doubt and change - known > doubt + known_doubt then
+  if known and known_reach and known > known_doubt and change - known > doubt + known_doubt then
     total = total * known / change
     pairs_.scale_doubt = { known_reach[1] / known, known_reach[2] / known }
   end
