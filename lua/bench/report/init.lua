@@ -43,6 +43,17 @@ function Report:add_results(subjects)
   end
 end
 
+---Reporters and hooks take the last result for the head, even where older commits were measured after it.
+---@param head? bench.Result one of the report's
+function Report:end_with(head)
+  for index, subject in ipairs(self.results) do
+    if subject == head then
+      table.insert(self.results, table.remove(self.results, index))
+      return
+    end
+  end
+end
+
 ---@param other bench.Report
 function Report:absorb(other)
   self:add_results(other.results)

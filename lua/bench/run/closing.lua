@@ -101,6 +101,7 @@ end
 ---@return bench.Error? mistake of the recipe's
 function closing.run(workspace, cases, tip, report, measure)
   local began, measured = process.now(), tables.index(report.results, "id")
+  local head = report.results[#report.results]
   for _, variant in ipairs(workspace.settings.variants) do
     local survey = workspace:survey(variant, tip)
     local work = tables.filter(survey.stretches, function(stretch)
@@ -128,6 +129,7 @@ function closing.run(workspace, cases, tip, report, measure)
         text.some(names)
       )
       local mistake = measure(tasks_of(survey, variant, stretches, cases))
+      report:end_with(head)
       if mistake then
         return mistake
       end

@@ -38,6 +38,15 @@ describe("a gap", function()
     end)
   end
 
+  it("leaves the night's own commit as the last result", function()
+    local repo = with_culprit()
+    repo:bench(0, "-q bench.lua --base HEAD~1")
+    local tip = repo:commit()
+    local report = repo:json(1, "bench.lua")
+    assert.equal(2, #report.comparisons)
+    assert.equal(tip, support.head(report).commit)
+  end)
+
   it("that too few runs left is closed with the recipe's own number, and no other row is told again", function()
     local repo = support.folder()
     repo:sh "git init -q && echo bench.lua > .git/info/exclude"
