@@ -102,7 +102,7 @@ describe("an explanation of time #uninstrumented", function()
       .. SLOWER
       .. [[
 APART void prepare(void) {
-  for (long i = 0; i < «1000|200000000»; i++) sink -= i;
+  for (long i = 0; i < «1000|60000000»; i++) sink -= i;
 }
 int main(void) { prepare(); bench_start(); steady(); work(); bench_stop(); prepare(); return 0; }
 ]]
@@ -150,12 +150,12 @@ sys.path.insert(0, os.environ["BENCH_MARKERS"])
 sys.dont_write_bytecode = True
 import bench_marks
 def steady():
-    return sum([i % 7 for i in range(500000)])
+    return sum([i % 7 for i in range(200000)])
 def prepare():
-    return sum([i % 7 for i in range(«1|4000000»)])
+    return sum([i % 7 for i in range(«1|1200000»)])
 def work():
     total = 0
-    for i in range(«200000|2000000»):
+    for i in range(«100000|1000000»):
         total += i
 prepare()
 with bench_marks.region():
@@ -174,7 +174,7 @@ with bench_marks.region():
 import asyncio, threading
 def decode():
     total = 0
-    for i in range(«100000|600000»):
+    for i in range(«40000|240000»):
         total += i
 async def read():
     await asyncio.sleep(0)
@@ -201,8 +201,8 @@ for _ in range(5):
 
   it("gives a function no more time than the whole run gained", function()
     local files = {
-      ["w.py"] = "def work():\n    for _ in range(«1000000|20000000»):\n        pass\nwork()\n",
-      ["start.sh"] = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done",
+      ["w.py"] = "def work():\n    for _ in range(«400000|8000000»):\n        pass\nwork()\n",
+      ["start.sh"] = "i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done",
     }
     local report = changed(files, ('command = "sh start.sh; %s w.py"'):format(PYTHON)):json(
       0,
@@ -223,7 +223,7 @@ for _ in range(5):
   end)
 
   local LUA =
-    "local function steady() for _ = 1, 2e6 do end end\nlocal function work()\n  for _ = 1, «1e6|1e7» do end\nend\nsteady() work()\n"
+    "local function steady() for _ = 1, 1e6 do end end\nlocal function work()\n  for _ = 1, «5e5|5e6» do end\nend\nsteady() work()\n"
 
   it("names a function of a workload that is written in Lua", function()
     local repo = changed({ ["w.lua"] = LUA }, 'run = function() dofile "w.lua" end')
@@ -238,7 +238,7 @@ for _ in range(5):
   end)
 
   it("names the system call and its file, for waiting and for I/O", function()
-    local script = "sleep «0.01|0.3»; head -c «1000|501000» /dev/zero > out.bin"
+    local script = "sleep «0.01|0.15»; head -c «1000|501000» /dev/zero > out.bin"
     local repo = changed({ ["w.sh"] = script }, 'command = "sh w.sh"')
     local found = explained(repo)
     assert.same({ "strace", "clock_nanosleep" }, { found.method, found.causes[1].name })
