@@ -9,6 +9,18 @@ local text = require "bench.util.text"
 
 local subject = {}
 
+-- A rise in wall time is work if this share of it is CPU time. A busy machine stretches all work alike,
+-- so a smaller share will do where the CPU time grew in proportion.
+local WORKING_SHARE, STRETCHED_SHARE = 1 / 3, 1 / 10
+
+---@param wall bench.Row
+---@param cpu bench.Row
+---@return boolean
+local function is_more_work(wall, cpu)
+  local is_in_proportion = (cpu.change or 0) >= (wall.change or 0) / 2
+  return cpu.difference / wall.difference >= (is_in_proportion and STRETCHED_SHARE or WORKING_SHARE)
+end
+
 ---@param row bench.Row
 ---@param others table<string, bench.Row> those of its case, by metric
 ---@return string wants
@@ -34,7 +46,7 @@ local function wants(row, others)
     local is_waiting = cpu
       and wall
       and (others.cpu_time.base < row.base / 2 or row.verdict ~= "inconclusive" and row.verdict ~= "unchanged")
-    return is_waiting and cpu / wall < 0.33 and "wait" or "cpu"
+    return is_waiting and not is_more_work(row, others.cpu_time) and "wait" or "cpu"
   end
   return metric == "system_time" and "wait" or (row.unit == "s" or row.unit:find "/s$") and "cpu" or "counts"
 end

@@ -185,13 +185,14 @@ describe("a run", function()
 
   it("with --jobs builds, and runs untimed cases, at once, but times alone", function()
     -- Each waits until it has company, so this ends only if they do run at once.
+    -- All of them sleep, since the base is measured anew if its build used other programs than the head's.
     local repo = support.counting_repo(
       [[build = "sh {recipe_dir}/meet.sh {recipe_dir}/.git/built", build_timeout = 60]],
       [[bench.workload { name = "untimed", command = "sh {recipe_dir}/meet.sh {recipe_dir}/.git/ran", timing = false, timeout = 60 }
         bench.workload { name = "timed", runs = 2, command = "mkdir {recipe_dir}/.git/busy && sleep 0.05 && rmdir {recipe_dir}/.git/busy" }
         bench.rule { metric = { "*_time", "peak_*" }, ignore = true }]]
     )
-    repo:commit { ["meet.sh"] = 'echo >> "$1"; until [ $(wc -l < "$1") -ge 2 ]; do sleep 0.02; done' }
+    repo:commit { ["meet.sh"] = 'echo >> "$1"; until sleep 0.02 && [ $(wc -l < "$1") -ge 2 ]; do :; done' }
     local shas = { repo:commit(), repo:commit { work = "200" } }
     local report = repo:json(1, "bench.lua --range HEAD~2..HEAD --jobs 2")
     assert.same(shas, commits(report))
