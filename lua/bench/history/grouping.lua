@@ -184,6 +184,21 @@ local function names_of(members)
   return tables.extend(names, { first_name_of(members[1]) })
 end
 
+---Goes from the widest range inwards, so that the parts of a range stay together when it is narrowed.
+---@param members bench.Move[]
+---@return string order
+local function order_of(members)
+  local orders = tables.map(members, function(move)
+    local times = {}
+    for _, one in ipairs(tables.extend({ move }, move.wider)) do
+      table.insert(times, 1, ("%s %012d"):format(one.evidence[1].date, one.evidence[1].key))
+    end
+    return table.concat(times, " ") .. " ~" -- what is left of a range comes after its parts
+  end)
+  table.sort(orders)
+  return orders[1] .. name_of(members[1])
+end
+
 ---@param members bench.SeriesMove[] with one name
 ---@return bench.Draft
 local function draft_of(members)
@@ -229,7 +244,7 @@ local function draft_of(members)
     was_at = tables.map(members, function(move)
       return move.was and move.was.head.id
     end),
-    order = ("%s %012d %s"):format(first.evidence[1].date, first.evidence[1].key, name_of(first)),
+    order = order_of(members),
   }
 end
 

@@ -35,11 +35,13 @@ local function is_same_place(a, b)
     and (a.cause == nil) == (b.cause == nil)
 end
 
----@param a bench.Finding
+---@param a bench.Finding as it was last seen
 ---@param b bench.Finding
 ---@return boolean
 local function is_near(a, b)
-  if result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
+  -- A commit that was compared with its parent is placed for good, so a range around it is another finding.
+  local is_placed = a.commit and a.rows[1].kind == "compared" and not b.commit and b.rows[1].kind == "compared"
+  if is_placed or result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
     return false
   end
   local own = rows_of(a)
@@ -70,6 +72,11 @@ function identity.assign(drafts, known)
   local taken, claimed = tables.index(known, "id"), {}
   ---@type (fun(old: bench.Finding, finding: bench.Finding, draft: bench.Draft): boolean)[]
   local ways = { is_same_place, is_rebased, is_near }
+  -- The first to be found in a range gets that range's id, also in a store that was made anew.
+  drafts = tables.slice(drafts, 1)
+  table.sort(drafts, function(a, b)
+    return a.order < b.order
+  end)
   for _, matches in ipairs(ways) do
     for _, draft in ipairs(drafts) do
       local finding = draft.finding
@@ -82,12 +89,8 @@ function identity.assign(drafts, known)
       end
     end
   end
-  -- The first to be found in a range gets that range's name, also in a store that was made anew.
   local rest = tables.filter(drafts, function(draft)
     return not draft.finding.id
-  end)
-  table.sort(rest, function(a, b)
-    return a.order < b.order
   end)
   for _, draft in ipairs(rest) do
     local attempt = 0

@@ -113,10 +113,12 @@ local function past_of(workspace, base, head)
       return a.point == b.point or workspace.source.repository:is_ancestor(a.point, b.point)
     end
   end
+  if base and has_commits and not workspace.settings.is_explicit and (head.in_history or head.triage) then
+    past.rewritten = rewritten_of(workspace, base, head)
+  end
   if workspace.settings.is_explicit or not head.in_history then
     return past
   end
-  past.rewritten = base and has_commits and rewritten_of(workspace, base, head) or nil
   function past.tries(case)
     local list = {}
     for _, try in ipairs(base and spans.undecided(store, head, case.name, result.point(base)) or {}) do

@@ -2,6 +2,7 @@
 local model = require "support.model"
 local support = require "support"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 describe("every commit is accounted for", function()
   local count = tonumber(os.getenv "BENCH_HISTORIES" or "") or support.is_exhaustive and 2000 or 24
@@ -9,6 +10,17 @@ describe("every commit is accounted for", function()
     local seed = support.seed * 100000 + number
     it("in the history " .. seed, function()
       assert.is_nil(model.try(seed))
+    end)
+  end
+
+  for name, script in
+    tables.sorted {
+      ["a rebased commit has a new regression on top"] = "tip local regress:0 cron:0 regress:0 rebase:1",
+      ["a range of three regressions is restored"] = "tip pushed regress:0 regress:0 regress:1 cron:0 new_store:0",
+    }
+  do
+    it("when " .. name, function()
+      assert.is_nil(model.play(text.words(script)))
     end)
   end
 end)

@@ -1,6 +1,7 @@
 -- What must hold of bench's reports, whatever happens in a world. And random scripts of what happens there.
 local World = require "support.model.world"
 local fs = require "bench.fs"
+local support = require "support"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -58,7 +59,12 @@ end
 
 local function note_acceptance(world, places, finding, is_accepted)
   for _, regression in ipairs(world.planted) do
-    for _, row in ipairs(rows_on(places, { finding }, regression)) do
+    -- Until bench has seen a rebase, the finding is at the old commit.
+    local is_rebased = finding.id == regression.id and not places[finding.range[2]]
+    local own = tables.filter(finding.rows, function(row)
+      return row.case:sub(1, 1) == regression.case
+    end)
+    for _, row in ipairs(is_rebased and own or rows_on(places, { finding }, regression)) do
       if row.state == (is_accepted and "open" or "accepted") then
         regression.is_accepted, regression.is_told = is_accepted, true
       end
@@ -107,6 +113,7 @@ local function check_regression(world, places, listed, regression)
     and can_be_named
     and world.line[#world.line].name == before.name
     and not world.was_unmeasurable
+    and row.environment == world.environment -- triage goes on only on the machine that found it
   then
     expect(is_alone, "%s is not narrowed down to its commit", name)
   end
@@ -123,6 +130,8 @@ end
 local function check(world, outcome)
   local places = places_of(world)
   if outcome.report then
+    local head = (outcome.report.results or {})[1] and support.head(outcome.report)
+    world.environment = head and head.environment or world.environment
     note_report(world, places, outcome)
   elseif outcome.accepted or outcome.undone then
     note_acceptance(world, places, outcome.accepted or outcome.undone, outcome.accepted ~= nil)
