@@ -1,6 +1,5 @@
 -- Findings: what each commit, or range, moved. Every command that shows or changes them gets them here.
 local Line = require "bench.history.line"
-local coverage = require "bench.store.coverage"
 local environment = require "bench.core.environment"
 local fixes = require "bench.history.fixes"
 local grouping = require "bench.history.grouping"
@@ -144,7 +143,7 @@ local function mark_gone(store, query, moved)
   local ends = {}
   for _, gap in tables.each(moved[1] and stored_gaps.list(store, { project = query.project })) do
     if gap.cause == "gone" or gap.cause == "missing" then
-      local name = series_name(gap, coverage.pool(store, gap.environment), gap.metric)
+      local name = series_name(gap, gap.pool, gap.metric)
       ends[name] = tables.extend(ends[name] or {}, { gap })
     end
   end

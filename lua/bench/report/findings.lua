@@ -223,7 +223,13 @@ local function gap_line(same)
       tables.merge(gap, { case = text.some(names), metric = false, reason = "the first: " .. gap.reason })
     )
   end
-  return ("%s%s has no verdict for %s: %s."):format(text.some(names), variant, range, gap.reason)
+  return ("%s%s %s no verdict for %s: %s."):format(
+    text.some(names),
+    variant,
+    names[2] and "have" or "has",
+    range,
+    gap.reason
+  )
 end
 
 ---@param gaps bench.Gap[]

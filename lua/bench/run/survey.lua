@@ -109,6 +109,18 @@ local function matters(self, stretch)
   return self.workspace.source ~= nil or stretch.holes[1] ~= nil or stretch.to == #self.line
 end
 
+---A case that is gone still needs a verdict on the commits that had it.
+---@param stretch bench.Stretch
+---@param ended? bench.Ended its case
+---@return bench.Stretch?
+local function up_to_end(stretch, ended)
+  if not ended or stretch.to <= ended.last.to then
+    return stretch
+  elseif stretch.from < ended.last.to and not stretch.lasting then
+    return tables.merge(stretch, { to = ended.last.to })
+  end
+end
+
 ---@param workspace bench.Workspace
 ---@param variant bench.Variant
 ---@param tip? string nil for a recipe without a repository
@@ -128,8 +140,9 @@ function Survey.new(workspace, variant, tip)
   local stretches, last = gaps.of(cover)
   self.spans, self.last, self.ended = cover.spans, last, vanished.among(workspace, cover.spans, last)
   local by_case = tables.index(self.ended, "case")
-  self.stretches = tables.filter(stretches, function(stretch)
-    return not (by_case[stretch.case] and stretch.to > by_case[stretch.case].last.to) and matters(self, stretch)
+  self.stretches = tables.map(stretches, function(stretch)
+    local left = up_to_end(stretch, by_case[stretch.case])
+    return left and matters(self, left) and left or nil
   end)
   return self
 end
@@ -190,6 +203,7 @@ function Survey:save()
     project = settings.project,
     variant = self.scope.variant,
     environment = settings.environment,
+    pool = self.scope.pool,
     branch = settings.branch,
   }
   for _, stretch in ipairs(self.stretches) do
