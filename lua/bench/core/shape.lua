@@ -312,6 +312,7 @@
 ---@field result string the id of the first result that has it
 ---@field base_result? string and of the last that has not
 ---@field range string[] the good point and the bad one, of its own series
+---@field within? string[] the same of the narrowest comparison around that range
 ---@field acceptances? string[] the ids of those that excuse it
 ---@field explanation? bench.Explanation
 ---@field related? string the other metrics of its case that moved with it
@@ -327,6 +328,7 @@
 ---@field project string
 ---@field state bench.FindingState
 ---@field commit? string the one that did it; absent while it is a range
+---@field joins? string[] the ids of other findings that a rebase has put into its range
 ---@field subject? string
 ---@field author? string
 ---@field range string[] the last good point and the first bad one: commits, labels or ids of results
@@ -350,6 +352,7 @@
 ---@field project string
 ---@field variant string
 ---@field environment string of the run that last looked at it
+---@field pool string the machines that share it
 ---@field branch? string
 ---@field case string
 ---@field metric? string absent if it holds for all

@@ -12,7 +12,7 @@ local grouping = {}
 ---@class bench.Draft a finding that has no id yet
 ---@field finding bench.Finding
 ---@field names string[] for its id to be made from, the best first
----@field was_at string[] the ids of the heads that it was first found at, before a rebase
+---@field origins { case: string, result: string }[] the heads that its rows were first found at, before a rebase
 ---@field order string sorts drafts by when they were measured
 
 local MOST_NAMED = 3 -- cases in the command that repeats a finding
@@ -234,6 +234,7 @@ local function draft_of(members)
         base_result = move.base.id,
         result = move.head.id,
         range = { result.point(move.base), result.point(move.head) },
+        within = move.wider[1] and { result.point(move.wider[1].base), result.point(move.wider[1].head) },
       })
     end),
   })
@@ -241,8 +242,8 @@ local function draft_of(members)
   return {
     finding = finding,
     names = names_of(members),
-    was_at = tables.map(members, function(move)
-      return move.was and move.was.head.id
+    origins = tables.map(members, function(move)
+      return move.was and { case = move.row.case, result = move.was.head.id }
     end),
     order = order_of(members),
   }

@@ -58,12 +58,23 @@ end
 ---@param draft bench.Draft
 ---@return boolean
 local function is_rebased(old, _, draft)
-  for _, id in ipairs(draft.was_at) do
-    if tables.contains(old.results, id) then
+  for _, origin in ipairs(draft.origins) do
+    if tables.contains(old.results, origin.result) and tables.index(old.rows, "case")[origin.case] then
       return true
     end
   end
   return false
+end
+
+---@param draft bench.Draft
+---@param known bench.Finding[]
+---@param claimed table<bench.Finding, boolean>
+---@return string[]? ids of the other findings that a rebase has put into its range
+local function joined_by(draft, known, claimed)
+  local others = tables.filter(draft.origins[1] and not draft.finding.commit and known or {}, function(old)
+    return not claimed[old] and is_rebased(old, draft.finding, draft)
+  end)
+  return others[1] and tables.pluck(others, "id")
 end
 
 ---@param drafts bench.Draft[] their findings gain ids, and what was remembered of them
@@ -88,6 +99,9 @@ function identity.assign(drafts, known)
         end
       end
     end
+  end
+  for _, draft in ipairs(drafts) do
+    draft.finding.joins = joined_by(draft, known, claimed)
   end
   local rest = tables.filter(drafts, function(draft)
     return not draft.finding.id

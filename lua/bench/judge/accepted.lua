@@ -88,13 +88,14 @@ end
 ---@param past bench.Past
 ---@param case bench.CaseResult
 ---@param sides bench.Sides
----@param rewritten table<string, any> commits that a rebase has made those between the two sides of
 ---@return bench.Decision
-function accepted.decide(decision, past, case, sides, rewritten)
+function accepted.decide(decision, past, case, sides)
   local base, head = result.named_moment(sides.base), result.named_moment(sides.head)
   local reaches = past.reaches --[[@as bench.Reaches]]
   local list = tables.filter(past.acceptances(case, decision.row.metric), function(one)
-    return rewritten[one.point] or lies_between(one, base, head, reaches) or accepted.holds(one, base, head, reaches)
+    return lies_between(one, base, head, reaches)
+      or accepted.holds(one, base, head, reaches)
+      or past.is_rebased ~= nil and past.is_rebased(one.point)
   end)
   list = without_repeats(list, reaches)
   if list[1] and accepted.is_within(decision.row, list, decision.trial.settings) then

@@ -27,7 +27,7 @@ local function with_past_and_rules(context, decision, head)
   local rewritten = past.rewritten and decision.row.status == "new" and past.rewritten(head, metric) or {}
   if past.acceptances and decisions.is_new_regression(decision.row) then
     local sides = { base = decision.row.since and reported and reported.head or context.base, head = context.head }
-    decision = accepted.decide(decision, past, head, sides, tables.index(tables.pluck(rewritten, "head"), "commit"))
+    decision = accepted.decide(decision, past, head, sides)
   end
   if rewritten[1] then
     decision = known.rebased(decision, rewritten)

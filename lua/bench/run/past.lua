@@ -52,12 +52,10 @@ end
 ---@param workspace bench.Workspace
 ---@param base bench.Result
 ---@param head bench.Result
----@return fun(case: bench.CaseResult, metric: string): bench.Rewritten[]
-local function rewritten_of(workspace, base, head)
+---@return fun(old: bench.ResultHeader): boolean is_rewritten a rebase has put its commit between the two
+local function rebases_between(workspace, base, head)
   local store, repository, signatures = workspace.store, workspace.source.repository, nil
-  ---@param old bench.ResultHeader
-  ---@return boolean
-  local function is_rewritten(old)
+  return function(old)
     if not signatures then
       signatures = {}
       local listing =
@@ -75,9 +73,23 @@ local function rewritten_of(workspace, base, head)
       and owed.was_told(store, old.id)
       and not owed.was_told_after(store, base.commit, old.id)
   end
-  return function(case, metric)
+end
+
+---@param past bench.Past gains what it knows of rebased commits
+---@param workspace bench.Workspace
+---@param base bench.Result
+---@param head bench.Result
+local function add_rebases(past, workspace, base, head)
+  local store, scope = workspace.store, workspace:scope { name = head.variant }
+  local is_rewritten = rebases_between(workspace, base, head)
+  function past.is_rebased(point)
+    return tables.filter(results.of_commit(store, scope, point), function(listing)
+      return is_rewritten(results.header(store, listing.id))
+    end)[1] ~= nil
+  end
+  function past.rewritten(case, metric)
     local latest = {}
-    for _, verdict in ipairs(verdicts.of_series(store, workspace:scope { name = head.variant }, case.name, metric)) do
+    for _, verdict in ipairs(verdicts.of_series(store, scope, case.name, metric)) do
       local old = decisions.is_own_change(verdict.row) and results.header(store, verdict.result)
       if old and is_rewritten(old) then
         local name = signature_of(old.commit_info) .. (old.triage and " by triage" or "")
@@ -114,7 +126,7 @@ local function past_of(workspace, base, head)
     end
   end
   if base and has_commits and not workspace.settings.is_explicit and (head.in_history or head.triage) then
-    past.rewritten = rewritten_of(workspace, base, head)
+    add_rebases(past, workspace, base, head)
   end
   if workspace.settings.is_explicit or not head.in_history then
     return past

@@ -23,7 +23,8 @@ function remembered.save(store, findings)
     fields.news = nil
     local details = json.encode(fields)
     local is_same = store:value("SELECT details FROM findings WHERE id = ?", finding.id) == details
-    return not is_same and { finding.id, finding.project, details } or nil
+    -- Findings that a rebase has joined are remembered apart, so that each gets its own id back from triage.
+    return not is_same and not finding.joins and { finding.id, finding.project, details } or nil
   end)
   if changed[1] then
     store:transaction(function()

@@ -337,6 +337,14 @@ end
 
 local COMMITTED = "coalesce(json_extract(details, '$.dirty'), 0) = 0"
 
+---@param store bench.Store
+---@param scope bench.Scope
+---@param sha string
+---@return bench.Listing[] listings the newest first
+function results.of_commit(store, scope, sha)
+  return list(store, scope, "commit_sha = ?4 AND " .. COMMITTED, sha)
+end
+
 ---The results that a name stands for: an id, a label, a commit, or the start of an id or commit.
 ---@param store bench.Store
 ---@param name string
@@ -352,7 +360,7 @@ function results.named(store, name, scope, resolve)
   end
   local sha = resolve and resolve(name)
   if sha or #name < 4 or not name:find "^%x+$" then
-    return sha and list(store, scope, "commit_sha = ?4 AND " .. COMMITTED, sha) or {}
+    return sha and results.of_commit(store, scope, sha) or {}
   end
   local by_commit = list(store, scope, "commit_sha BETWEEN ?4 AND ?4 || 'g' AND " .. COMMITTED, name)
   local by_id = list(store, scope, "id BETWEEN ?4 AND ?4 || 'g'", name)

@@ -70,7 +70,7 @@ end
 ---@return bench.TriageSearch? search on its worst row that has had none
 local function new_search(self, finding, known)
   local rows = tables.filter(finding.rows, function(row)
-    return row.kind == "compared" and row.state == "open" and can_measure(self, row)
+    return (row.kind == "compared" or row.within ~= nil) and row.state == "open" and can_measure(self, row)
   end)
   local range, taken = table.concat(finding.range, ".."), tables.index(known, "id")
   local tries = #tables.filter(known, function(search)

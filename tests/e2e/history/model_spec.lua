@@ -17,6 +17,13 @@ describe("every commit is accounted for", function()
     tables.sorted {
       ["a rebased commit has a new regression on top"] = "tip local regress:0 cron:0 regress:0 rebase:1",
       ["a range of three regressions is restored"] = "tip pushed regress:0 regress:0 regress:1 cron:0 new_store:0",
+      ["a rebase joins two findings"] = "tip local regress:0 cron:0 regress:1 cron:0 rebase:1",
+      ["a rebase joins three findings of one night"] = "tip local regress:0 regress:1 regress:0 cron:0 rebase:2",
+      ["a run by hand shows a step within a night's range"] = "tip local merge:1 by_hand:4 regress:0 by_hand:0",
+      ["a step is accepted and then rebased"] = "date local regress:1 by_hand:0 accept:0 rebase:2",
+      ["a finding is accepted before bench sees its rebase"] = "date local merge:1 by_hand:1 rebase:2 accept:0",
+      ["another machine finds no new commit after a rename"] = "tip local regress:1 cron:0 rename:0 revert:0 cron:0 other_machine:0",
+      ["a benchmark is renamed after a gap"] = "new local other_machine:0 regress:1 by_hand:4 rename:0",
     }
   do
     it("when " .. name, function()

@@ -57,14 +57,14 @@ local function note_report(world, places, outcome)
   end
 end
 
-local function note_acceptance(world, places, finding, is_accepted)
+local function note_acceptance(world, finding, is_accepted)
+  local places = places_of(world)
+  -- Until bench has seen a rebase, the finding is at the old commits.
+  for sha, commit in pairs(world.rebased) do
+    places[sha] = places[commit.sha]
+  end
   for _, regression in ipairs(world.planted) do
-    -- Until bench has seen a rebase, the finding is at the old commit.
-    local is_rebased = finding.id == regression.id and not places[finding.range[2]]
-    local own = tables.filter(finding.rows, function(row)
-      return row.case:sub(1, 1) == regression.case
-    end)
-    for _, row in ipairs(is_rebased and own or rows_on(places, { finding }, regression)) do
+    for _, row in ipairs(rows_on(places, { finding }, regression)) do
       if row.state == (is_accepted and "open" or "accepted") then
         regression.is_accepted, regression.is_told = is_accepted, true
       end
@@ -134,7 +134,7 @@ local function check(world, outcome)
     world.environment = head and head.environment or world.environment
     note_report(world, places, outcome)
   elseif outcome.accepted or outcome.undone then
-    note_acceptance(world, places, outcome.accepted or outcome.undone, outcome.accepted ~= nil)
+    note_acceptance(world, outcome.accepted or outcome.undone, outcome.accepted ~= nil)
   end
   local listed = world:findings()
   check_findings(world, places, listed.findings)

@@ -36,7 +36,7 @@ local FACTORS = { 113, 127, 139, 151, 167, 181, 197, 211, 229, 251, 271, 293, 31
 function World.new(mode, has_repository)
   local self = setmetatable({ mode = mode, has_repository = has_repository, repo = support.folder(), day = 1 }, World)
   self.line, self.planted, self.told_gaps, self.is_blurred, self.unsettled, self.count = {}, {}, {}, {}, {}, 0
-  self.state = { name = 1 }
+  self.state, self.rebased = { name = 1 }, {}
   self.repo:sh "git init -q && echo bench.lua > .git/info/exclude && git init -q --bare .git/results"
   self.repo:recipe(RECIPE:format(has_repository and 'publish = { { "repository", url = ".git/results" } }' or ""))
   self:commit { ["work.sh"] = WORK, list = "b1" }
@@ -132,6 +132,7 @@ function World:rebase(number)
   self:sh("git reset -q --hard " .. self.line[kept].sha)
   self:harmless()
   for _, commit in ipairs(moved) do
+    self.rebased[commit.sha] = commit
     commit.sha = self.repo:commit(commit.files, commit.subject, self:date())
     table.insert(self.line, commit)
   end
