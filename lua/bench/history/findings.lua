@@ -7,7 +7,6 @@ local identity = require "bench.history.identity"
 local log = require "bench.util.log"
 local moves = require "bench.history.moves"
 local remembered = require "bench.store.findings"
-local result = require "bench.core.result"
 local results = require "bench.store.results"
 local stored_gaps = require "bench.store.gaps"
 local tables = require "bench.util.tables"
@@ -117,24 +116,6 @@ local function read_series(store, query, rules, options)
   return moved, counts
 end
 
----One machine of a pool may measure a regression, and another its fix.
----@param lists bench.Move[][] of one series, from each machine
-local function mark_fixes(lists)
-  local all = tables.flatten(table.unpack(lists))
-  if lists[2] then
-    table.sort(all, function(a, b)
-      return result.is_before(result.moment(a.head), result.moment(b.head))
-    end)
-  end
-  for _, own in
-    ipairs(tables.group(all, function(move)
-      return move.branch or ""
-    end))
-  do
-    fixes.mark(own)
-  end
-end
-
 ---Nothing can fix a regression of a series that has ended.
 ---@param store bench.Store
 ---@param query bench.TrendQuery
@@ -182,8 +163,8 @@ function findings.of(store, query, rules, options)
       return own.name
     end))
   do
-    mark_fixes(tables.pluck(same, "now"))
-    mark_fixes(tables.pluck(same, "before"))
+    fixes.mark(tables.pluck(same, "now"))
+    fixes.mark(tables.pluck(same, "before"))
   end
   mark_gone(store, query, moved)
   for _, own in ipairs(moved) do

@@ -24,6 +24,9 @@ describe("every commit is accounted for", function()
       ["a finding is accepted before bench sees its rebase"] = "date local merge:1 by_hand:1 rebase:2 accept:0",
       ["another machine finds no new commit after a rename"] = "tip local regress:1 cron:0 rename:0 revert:0 cron:0 other_machine:0",
       ["a benchmark is renamed after a gap"] = "new local other_machine:0 regress:1 by_hand:4 rename:0",
+      ["two machines see one fix"] = "new local regress:1 rename:0 regress:1 cron:0 revert:0 by_hand:0 other_machine:0",
+      ["two machines see one regression"] = "new local regress:0 by_hand:0 other_machine:0 cron:0 revert:0",
+      ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do
     it("when " .. name, function()

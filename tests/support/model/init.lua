@@ -42,13 +42,21 @@ local function note_report(world, places, outcome)
   local news = tables.filter(outcome.report.findings or {}, function(finding)
     return finding.news == "new" or finding.news == "fixed"
   end)
+  -- A finding that gains a row is news as a whole.
+  local has_gained = {}
+  for _, regression in ipairs(world.planted) do
+    for _, row in tables.each(not regression.is_told_as_compared and rows_on(places, news, regression)) do
+      has_gained[row.finding] = true
+    end
+  end
   for _, regression in ipairs(world.planted) do
     -- A rebase can put two findings into one range, or part one.
     local is_plain = not world.is_blurred[regression.case] and (regression.id or not regression.was_rebased)
     for _, row in ipairs(rows_on(places, news, regression)) do
       -- A step between two values that were measured by hand is told once more when it has been compared.
       local is_compared = row.kind == "compared" and row.finding.news == "new" and row.state == "open"
-      expect(not (is_compared and is_plain and regression.is_told_as_compared), "%s is told twice", regression.file)
+      local is_again = is_compared and regression.is_told_as_compared and not has_gained[row.finding]
+      expect(not (is_again and is_plain), "%s is told twice", regression.file)
       regression.is_told, regression.is_told_as_compared = true, regression.is_told_as_compared or is_compared
     end
   end
