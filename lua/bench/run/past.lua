@@ -87,13 +87,19 @@ local function add_rebases(past, workspace, base, head)
       return is_rewritten(results.header(store, listing.id))
     end)[1] ~= nil
   end
+  if workspace.settings.is_explicit then
+    return
+  end
   function past.rewritten(case, metric)
     local latest = {}
     for _, verdict in ipairs(verdicts.of_series(store, scope, case.name, metric)) do
       local old = decisions.is_own_change(verdict.row) and results.header(store, verdict.result)
       if old and is_rewritten(old) then
         local name = signature_of(old.commit_info) .. (old.triage and " by triage" or "")
-        latest[name] = { row = verdict.row, head = old, base_result = verdict.base_result }
+        -- A later comparison of the same commit was made by hand, and overlaps the others.
+        if not latest[name] or latest[name].head.commit ~= old.commit then
+          latest[name] = { row = verdict.row, head = old, base_result = verdict.base_result }
+        end
       end
     end
     return tables.map(tables.keys(latest), function(name)
@@ -125,7 +131,7 @@ local function past_of(workspace, base, head)
       return a.point == b.point or workspace.source.repository:is_ancestor(a.point, b.point)
     end
   end
-  if base and has_commits and not workspace.settings.is_explicit and (head.in_history or head.triage) then
+  if base and has_commits and (head.in_history or head.triage) then
     add_rebases(past, workspace, base, head)
   end
   if workspace.settings.is_explicit or not head.in_history then

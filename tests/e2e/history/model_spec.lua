@@ -26,6 +26,8 @@ describe("every commit is accounted for", function()
       ["a benchmark is renamed after a gap"] = "new local other_machine:0 regress:1 by_hand:4 rename:0",
       ["two machines see one fix"] = "new local regress:1 rename:0 regress:1 cron:0 revert:0 by_hand:0 other_machine:0",
       ["two machines see one regression"] = "new local regress:0 by_hand:0 other_machine:0 cron:0 revert:0",
+      ["a commit is compared again by hand, then rebased"] = "tip local merge:1 regress:1 cron:0 by_hand:1 rebase:0",
+      ["an accepted commit is rebased, then compared by hand"] = "tip local merge:0 cron:0 accept:0 rebase:2 by_hand:1",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do

@@ -56,7 +56,7 @@ local function note_report(world, places, outcome)
       -- A step between two values that were measured by hand is told once more when it has been compared.
       local is_compared = row.kind == "compared" and row.finding.news == "new" and row.state == "open"
       local is_again = is_compared and regression.is_told_as_compared and not has_gained[row.finding]
-      expect(not (is_again and is_plain), "%s is told twice", regression.file)
+      expect(not (is_again and is_plain) or outcome.is_asked_for, "%s is told twice", regression.file)
       regression.is_told, regression.is_told_as_compared = true, regression.is_told_as_compared or is_compared
     end
   end

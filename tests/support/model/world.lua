@@ -217,7 +217,10 @@ end
 function World:by_hand(number)
   local flags = nth({ "--base none", "--base main~1", "-k a", "--runs 1", "--base none -k s*" }, number)
   self.is_at_rest = false
-  return self.line[2] and { report = self:json("-q bench.lua --no-triage " .. flags) }
+  if self.line[2] then
+    -- Whoever names a base is told of its regressions, even of known ones.
+    return { report = self:json("-q bench.lua --no-triage " .. flags), is_asked_for = flags == "--base main~1" }
+  end
 end
 
 function World:findings()
