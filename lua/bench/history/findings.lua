@@ -6,6 +6,7 @@ local grouping = require "bench.history.grouping"
 local identity = require "bench.history.identity"
 local log = require "bench.util.log"
 local moves = require "bench.history.moves"
+local pool = require "bench.history.pool"
 local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
 local stored_gaps = require "bench.store.gaps"
@@ -25,11 +26,11 @@ local findings = {}
 ---@field before? bench.Move[] without the untold results
 
 ---@param about { project: string, variant: string, case: string }
----@param pool string
+---@param pool_name string
 ---@param metric? string
 ---@return string
-local function series_name(about, pool, metric)
-  return table.concat({ about.project, about.variant, pool, about.case, metric }, "\0")
+local function series_name(about, pool_name, metric)
+  return table.concat({ about.project, about.variant, pool_name, about.case, metric }, "\0")
 end
 
 ---@param together bench.Move[] at one point
@@ -146,6 +147,13 @@ end
 ---@return bench.Finding[] findings open ones first, and of those the worst
 function findings.of(store, query, rules, options)
   local moved, counts = read_series(store, query, rules, options or {})
+  local by_series = tables.group(moved, function(own)
+    return own.name
+  end)
+  for _, same in ipairs(by_series) do
+    pool.drop_compared_steps(tables.pluck(same, "now"))
+    pool.drop_compared_steps(tables.pluck(same, "before"))
+  end
   local all = {}
   for _, own in ipairs(moved) do
     tables.extend(all, own.now)
@@ -158,11 +166,7 @@ function findings.of(store, query, rules, options)
       move.cause = (causes[move.to] or move).cause
     end
   end
-  for _, same in
-    ipairs(tables.group(moved, function(own)
-      return own.name
-    end))
-  do
+  for _, same in ipairs(by_series) do
     fixes.mark(tables.pluck(same, "now"))
     fixes.mark(tables.pluck(same, "before"))
   end

@@ -1,5 +1,5 @@
 -- Which regressions of a series its later improvements took back.
-local result = require "bench.core.result"
+local pool = require "bench.history.pool"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").findings
 
@@ -15,13 +15,6 @@ local function is_nothing(left, worse, better)
   return left <= 0 or left < math.max(math.min(worse.tolerance, worse.size * tuning.most_left_by_a_fix), doubt)
 end
 
----@param a bench.ResultHeader
----@param b bench.ResultHeader
----@return boolean
-local function is_before(a, b)
-  return result.is_before(result.moment(a), result.moment(b))
-end
-
 ---Machines of a pool each have a line of their own.
 ---@param worse bench.Move
 ---@param better bench.Move
@@ -30,7 +23,7 @@ local function precedes(worse, better)
   if worse.head.environment == better.head.environment then
     return worse.to <= better.from
   end
-  return not is_before(better.base, worse.head)
+  return not pool.is_before(better.base, worse.head)
 end
 
 ---A regression may have multiplied the value or added to it, and its revert does the opposite.
@@ -101,45 +94,10 @@ local function mark_in_order(moves)
   end
 end
 
----@param move bench.Move
----@param other bench.Move of another machine
----@return boolean holds the other is the same change, or a part of it
-local function holds(move, other)
-  local overlap = is_before(move.base, other.head) and is_before(other.base, move.head)
-  if not overlap or move.row.verdict ~= other.row.verdict or move.branch ~= other.branch then
-    return false
-  end
-  local is_within = not is_before(other.base, move.base) and not is_before(move.head, other.head)
-  return is_within or math.abs(move.size - other.size) < math.max(move.tolerance, move.doubt + other.doubt)
-end
-
----One machine of a pool may measure a regression, and another its fix. What both measured counts once.
----@param own bench.Move[]
----@param lists bench.Move[][] of all machines
----@return bench.Move[] moves its own, and copies of those that only others saw, oldest first
-local function with_those_of_others(own, lists)
-  local seen = tables.slice(own, 1)
-  for _, list in ipairs(lists) do
-    local unseen = tables.map(list ~= own and list or {}, function(other)
-      local same = tables.filter(seen, function(move)
-        return holds(move, other)
-      end)
-      return not same[1] and tables.merge(other) or nil
-    end)
-    tables.extend(seen, unseen)
-  end
-  if #seen > #own then
-    tables.sort(seen, function(a, b)
-      return is_before(a.head, b.head)
-    end)
-  end
-  return seen
-end
-
 ---@param lists bench.Move[][] of one series, from each machine, oldest first; they gain `fixed_by` and `is_absorbed`
 function fixes.mark(lists)
   for _, own in ipairs(lists) do
-    local by_branch = tables.group(with_those_of_others(own, lists), function(move)
+    local by_branch = tables.group(pool.as_seen_from(own, lists), function(move)
       return move.branch or ""
     end)
     for _, moves in ipairs(by_branch) do

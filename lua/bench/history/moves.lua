@@ -161,7 +161,7 @@ function moves.mark_news(now, before)
       local is_near = compared.overlap(other, move)
         or other.to == move.to
         -- More points can move a step a little.
-        or move.kind ~= "compared" and other.from <= move.to and move.from <= other.to
+        or move.kind ~= "compared" and not move.row.exact and other.from <= move.to and move.from <= other.to
       -- Without a result, the one after it shows the same change as a step.
       local is_as_sure = (move.single_value or not other.single_value)
         and (move.kind ~= "compared" or other.kind == "compared")
