@@ -17,13 +17,22 @@ end
 local function rows_of(finding)
   local names = {}
   for _, row in ipairs(finding.rows) do
-    names[table.concat(
-      { row.case, row.metric, row.variant, row.environment, row.verdict, tostring(row.kind == "creep") },
-      "\0"
-    )] =
-      true
+    names[table.concat({ row.case, row.metric, row.variant, row.verdict, tostring(row.kind == "creep") }, "\0")] = true
   end
   return names
+end
+
+---@param a bench.Finding
+---@param b bench.Finding
+---@return boolean
+local function share_a_row(a, b)
+  local own = rows_of(a)
+  for name in pairs(rows_of(b)) do
+    if own[name] then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param a bench.Finding
@@ -44,13 +53,15 @@ local function is_near(a, b)
   if is_placed or result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
     return false
   end
-  local own = rows_of(a)
-  for name in pairs(rows_of(b)) do
-    if own[name] then
-      return true
-    end
-  end
-  return false
+  return share_a_row(a, b)
+end
+
+---A run by hand tells of a rebased commit as if it were new, so no row says where it was.
+---@param a bench.Finding
+---@param b bench.Finding
+---@return boolean
+local function is_namesake(a, b)
+  return a.subject ~= nil and a.subject == b.subject and a.author == b.author and share_a_row(a, b)
 end
 
 ---@param old bench.Finding
@@ -82,7 +93,7 @@ end
 function identity.assign(drafts, known)
   local taken, claimed = tables.index(known, "id"), {}
   ---@type (fun(old: bench.Finding, finding: bench.Finding, draft: bench.Draft): boolean)[]
-  local ways = { is_same_place, is_rebased, is_near }
+  local ways = { is_same_place, is_rebased, is_namesake, is_near }
   -- The first to be found in a range gets that range's id, also in a store that was made anew.
   drafts = tables.slice(drafts, 1)
   table.sort(drafts, function(a, b)

@@ -95,7 +95,7 @@ function accepted.decide(decision, past, case, sides)
   local list = tables.filter(past.acceptances(case, decision.row.metric), function(one)
     return lies_between(one, base, head, reaches)
       or accepted.holds(one, base, head, reaches)
-      or past.is_rebased ~= nil and past.is_rebased(one.point)
+      or past.is_rebased ~= nil and past.is_rebased(one)
   end)
   list = without_repeats(list, reaches)
   if list[1] and accepted.is_within(decision.row, list, decision.trial.settings) then

@@ -10,7 +10,7 @@ local contexts = {}
 ---@field acceptances? fun(case: bench.CaseResult, metric: string): bench.Acceptance[]
 ---@field reaches? bench.Reaches it comes with the acceptances
 ---@field rewritten? fun(case: bench.CaseResult, metric: string): bench.Rewritten[]
----@field is_rebased? fun(point: string): boolean a rebase has put that commit between the two sides
+---@field is_rebased? fun(acceptance: bench.Acceptance): boolean it applies to the two sides after a rebase
 ---@field wanted? table<string, true|string[]> by case, the only metrics that still lack a verdict
 ---@field tries? fun(case: bench.CaseResult): bench.Try[] against the same base, which decided nothing
 ---@field reported? fun(case: bench.CaseResult, metric: string): bench.Reported? against the same base

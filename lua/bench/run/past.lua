@@ -1,8 +1,7 @@
 -- What the judge is told of earlier runs.
+local Rebases = require "bench.run.rebases"
 local confirmations = require "bench.judge.confirmation"
-local coverage = require "bench.store.coverage"
 local decisions = require "bench.core.decision"
-local owed = require "bench.store.owed"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
@@ -41,73 +40,6 @@ local function pairs_of(workspace, verdict, head, case)
   return list
 end
 
-local MOST_REBASED = 1000 -- commits between a base and a head
-
----@param info bench.CommitInfo
----@return string signature that a rebase keeps
-local function signature_of(info)
-  return info.author .. "\n" .. info.subject
-end
-
----@param workspace bench.Workspace
----@param base bench.Result
----@param head bench.Result
----@return fun(old: bench.ResultHeader): boolean is_rewritten a rebase has put its commit between the two
-local function rebases_between(workspace, base, head)
-  local store, repository, signatures = workspace.store, workspace.source.repository, nil
-  return function(old)
-    if not signatures then
-      signatures = {}
-      local listing =
-        repository:run { "rev-list", "--max-count=" .. MOST_REBASED, base.commit .. ".." .. head.commit, "--" }
-      for sha in (listing or ""):gmatch "%x+" do
-        signatures[signature_of(assert(repository:commit(sha)))] = true
-      end
-    end
-    -- If the branch was seen without the commit, its finding was withdrawn, and its return is news.
-    return old.commit_info ~= nil
-      and signatures[signature_of(old.commit_info)]
-      and old.branch == head.branch
-      and (head.branch or tables.contains(coverage.marked(store, head.project, "abandoned"), old.triage or old.commit))
-      and not (leads_to(workspace, old, head) or leads_to(workspace, head, old))
-      and owed.was_told(store, old.id)
-      and not owed.was_told_after(store, base.commit, old.id)
-  end
-end
-
----@param past bench.Past gains what it knows of rebased commits
----@param workspace bench.Workspace
----@param base bench.Result
----@param head bench.Result
-local function add_rebases(past, workspace, base, head)
-  local store, scope = workspace.store, workspace:scope { name = head.variant }
-  local is_rewritten = rebases_between(workspace, base, head)
-  function past.is_rebased(point)
-    return tables.filter(results.of_commit(store, scope, point), function(listing)
-      return is_rewritten(results.header(store, listing.id))
-    end)[1] ~= nil
-  end
-  if workspace.settings.is_explicit then
-    return
-  end
-  function past.rewritten(case, metric)
-    local latest = {}
-    for _, verdict in ipairs(verdicts.of_series(store, scope, case.name, metric)) do
-      local old = decisions.is_own_change(verdict.row) and results.header(store, verdict.result)
-      if old and is_rewritten(old) then
-        local name = signature_of(old.commit_info) .. (old.triage and " by triage" or "")
-        -- A later comparison of the same commit was made by hand, and overlaps the others.
-        if not latest[name] or latest[name].head.commit ~= old.commit then
-          latest[name] = { row = verdict.row, head = old, base_result = verdict.base_result }
-        end
-      end
-    end
-    return tables.map(tables.keys(latest), function(name)
-      return latest[name]
-    end)
-  end
-end
-
 local asked = { by_base = {} } -- each case of a head asks about the same earlier results
 
 ---@param workspace bench.Workspace
@@ -132,7 +64,15 @@ local function past_of(workspace, base, head)
     end
   end
   if base and has_commits and (head.in_history or head.triage) then
-    add_rebases(past, workspace, base, head)
+    local rebases = Rebases.new(workspace, base, head)
+    function past.is_rebased(acceptance)
+      return rebases:carry(acceptance)
+    end
+    if not workspace.settings.is_explicit then
+      function past.rewritten(case, metric)
+        return rebases:reported(case, metric)
+      end
+    end
   end
   if workspace.settings.is_explicit or not head.in_history then
     return past

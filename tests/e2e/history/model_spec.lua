@@ -28,6 +28,11 @@ describe("every commit is accounted for", function()
       ["two machines see one regression"] = "new local regress:0 by_hand:0 other_machine:0 cron:0 revert:0",
       ["a commit is compared again by hand, then rebased"] = "tip local merge:1 regress:1 cron:0 by_hand:1 rebase:0",
       ["an accepted commit is rebased, then compared by hand"] = "tip local merge:0 cron:0 accept:0 rebase:2 by_hand:1",
+      ["another machine compares the commits of a step"] = "new local regress:0 regress:0 by_hand:0 other_machine:0 cron:0 accept:0",
+      ["a step follows a known regression"] = "tip local regress:1 by_hand:1 regress:1 by_hand:0 break_or_mend:0",
+      ["an accepted range is rebased, then filled in"] = "date local regress:0 harmless:0 by_hand:3 rebase:1 accept:0",
+      ["a rebased commit is first seen by hand"] = "date local regress:0 cron:0 rebase:0 rebase:0 by_hand:1",
+      ["a rebase spares the commit that triage found"] = "new local regress:1 merge:1 by_hand:2 harmless:0 cron:0 rebase:1",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do

@@ -1,7 +1,6 @@
 -- What must hold of bench's reports, whatever happens in a world. And random scripts of what happens there.
 local World = require "support.model.world"
 local fs = require "bench.fs"
-local support = require "support"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -51,7 +50,9 @@ local function note_report(world, places, outcome)
   end
   for _, regression in ipairs(world.planted) do
     -- A rebase can put two findings into one range, or part one.
-    local is_plain = not world.is_blurred[regression.case] and (regression.id or not regression.was_rebased)
+    -- And a run that is killed after a rebase may have seen the branch without the commit, whose return is news.
+    local is_followed = not regression.was_rebased or regression.id and not regression.was_missed
+    local is_plain = not world.is_blurred[regression.case] and is_followed
     for _, row in ipairs(rows_on(places, news, regression)) do
       -- A step between two values that were measured by hand is told once more when it has been compared.
       local is_compared = row.kind == "compared" and row.finding.news == "new" and row.state == "open"
@@ -121,7 +122,7 @@ local function check_regression(world, places, listed, regression)
     and can_be_named
     and world.line[#world.line].name == before.name
     and not world.was_unmeasurable
-    and row.environment == world.environment -- triage goes on only on the machine that found it
+    and (row.environment == world.first_environment) ~= world.on_one_core -- triage goes on only on the machine that found it
   then
     expect(is_alone, "%s is not narrowed down to its commit", name)
   end
@@ -138,8 +139,6 @@ end
 local function check(world, outcome)
   local places = places_of(world)
   if outcome.report then
-    local head = (outcome.report.results or {})[1] and support.head(outcome.report)
-    world.environment = head and head.environment or world.environment
     note_report(world, places, outcome)
   elseif outcome.accepted or outcome.undone then
     note_acceptance(world, outcome.accepted or outcome.undone, outcome.accepted ~= nil)

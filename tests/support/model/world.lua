@@ -40,7 +40,7 @@ function World.new(mode, has_repository)
   self.repo:sh "git init -q && echo bench.lua > .git/info/exclude && git init -q --bare .git/results"
   self.repo:recipe(RECIPE:format(has_repository and 'publish = { { "repository", url = ".git/results" } }' or ""))
   self:commit { ["work.sh"] = WORK, list = "b1" }
-  self:cron()
+  self.first_environment, self.on_one_core = support.head(self:cron().report).environment, false
   return self
 end
 
@@ -206,6 +206,9 @@ function World:killed(number)
     self:bench(self:night() .. " --format json", { KILL_AT = number % 6 + 1, COUNT = self.repo.path .. "/.git/count" })
   if outcome.code and outcome.stdout ~= "" then
     return { report = json.without_nulls(json.decode(outcome.stdout)), status = outcome.code, is_cron = true }
+  end
+  for _, regression in ipairs(self.planted) do
+    regression.was_missed = regression.was_rebased
   end
 end
 
