@@ -312,6 +312,7 @@
 ---@field result string the id of the first result that has it
 ---@field base_result? string and of the last that has not
 ---@field range string[] the good point and the bad one, of its own series
+---@field found_at? string the commit whose run first showed it
 ---@field within? string[] the same of the narrowest comparison around that range
 ---@field acceptances? string[] the ids of those that excuse it
 ---@field explanation? bench.Explanation

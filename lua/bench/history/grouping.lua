@@ -234,6 +234,7 @@ local function draft_of(members)
         base_result = move.base.id,
         result = move.head.id,
         range = { result.point(move.base), result.point(move.head) },
+        found_at = move.evidence[1].triage or move.evidence[1].commit,
         within = move.wider[1] and { result.point(move.wider[1].base), result.point(move.wider[1].head) },
       })
     end),

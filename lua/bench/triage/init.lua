@@ -80,13 +80,12 @@ local function new_search(self, finding, known)
     local id = table.concat({ finding.project, row.variant, row.environment, row.case, row.metric, range }, " ")
     -- A limit can be breached without any move that could be searched for.
     local has_moved = row.difference and row.difference ~= 0 and (row.difference > 0) == (row.better ~= "higher")
-    local head = self.workspace:stored(row.result) --[[@as bench.Result]]
-    if has_moved and head.commit and not taken[id] then
+    if has_moved and row.found_at and not taken[id] then
       local progress = { skipped = {}, tried = {} }
       return {
         id = id,
         finding = finding.id,
-        origin = head.triage or head.commit,
+        origin = row.found_at,
         row = row,
         others = rows,
         progress = progress,
