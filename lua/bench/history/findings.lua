@@ -140,6 +140,20 @@ local function mark_gone(store, query, moved)
   end
 end
 
+---@param same bench.SeriesMoves[] of one series, from each machine of a pool
+local function mark_news(same)
+  for _, own in ipairs(same) do
+    if own.before then
+      moves.mark_news(own.now, own.before)
+    end
+    for _, other in ipairs(same) do
+      if other ~= own and other.before then
+        pool.unmark_known(own.now, other.before)
+      end
+    end
+  end
+end
+
 ---@param store bench.Store
 ---@param query bench.TrendQuery
 ---@param rules bench.Rule[]
@@ -151,8 +165,8 @@ function findings.of(store, query, rules, options)
     return own.name
   end)
   for _, same in ipairs(by_series) do
-    pool.drop_compared_steps(tables.pluck(same, "now"))
-    pool.drop_compared_steps(tables.pluck(same, "before"))
+    pool.drop_superseded(tables.pluck(same, "now"))
+    pool.drop_superseded(tables.pluck(same, "before"))
   end
   local all = {}
   for _, own in ipairs(moved) do
@@ -171,10 +185,8 @@ function findings.of(store, query, rules, options)
     fixes.mark(tables.pluck(same, "before"))
   end
   mark_gone(store, query, moved)
-  for _, own in ipairs(moved) do
-    if own.before then
-      moves.mark_news(own.now, own.before)
-    end
+  for _, same in ipairs(by_series) do
+    mark_news(same)
   end
   local drafts = grouping.drafts(all)
   for _, draft in ipairs(drafts) do

@@ -20,33 +20,72 @@ local function go_together(a, b)
   return overlap and a.row.verdict == b.row.verdict and a.branch == b.branch
 end
 
----A step between one machine's values adds nothing to another's comparison of those commits.
----@param lists bench.Move[][] from each machine; they lose such steps
-function pool.drop_compared_steps(lists)
-  for _, own in tables.each(lists[2] and lists) do
-    local compared = tables.filter(tables.flatten(table.unpack(lists)), function(move)
-      return move.kind == "compared" and not tables.contains(own, move)
-    end)
-    for index = #own, 1, -1 do
-      local same = tables.filter(compared, function(move)
-        return go_together(move, own[index])
-      end)
-      if same[1] and own[index].kind ~= "compared" and own[index].kind ~= "creep" then
-        table.remove(own, index)
-      end
-    end
+---@param inner bench.Move
+---@param outer bench.Move
+---@return boolean
+local function is_within(inner, outer)
+  return not is_before(inner.base, outer.base) and not is_before(outer.head, inner.head)
+end
+
+---@param move bench.Move
+---@param parts bench.Move[]
+---@return boolean
+local function is_sum(move, parts)
+  local rest, doubt = move.size, move.doubt
+  for _, part in ipairs(parts) do
+    rest, doubt = rest - part.size, doubt + part.doubt
   end
+  return math.abs(rest) < math.max(move.tolerance, doubt)
 end
 
 ---@param move bench.Move
 ---@param other bench.Move of another machine
 ---@return boolean holds the other is the same change, or a part of it
 local function holds(move, other)
-  if not go_together(move, other) then
-    return false
+  return go_together(move, other) and (is_within(other, move) or is_sum(move, { other }))
+end
+
+---@param move bench.Move
+---@param list bench.Move[] of another machine
+---@return boolean is_superseded that one compared the commits of this step, or found this range's change in its parts
+local function is_superseded(move, list)
+  local same = tables.filter(list, function(other)
+    return other.kind == "compared" and go_together(move, other)
+  end)
+  if move.kind ~= "compared" then
+    return same[1] ~= nil and move.kind ~= "creep"
   end
-  local is_within = not is_before(other.base, move.base) and not is_before(move.head, other.head)
-  return is_within or math.abs(move.size - other.size) < math.max(move.tolerance, move.doubt + other.doubt)
+  local parts = tables.filter(same, function(other)
+    return is_within(other, move) and not is_within(move, other)
+  end)
+  return parts[1] ~= nil and is_sum(move, parts)
+end
+
+---@param lists bench.Move[][] from each machine; they lose the moves that another has measured more closely
+function pool.drop_superseded(lists)
+  for _, own in ipairs(lists) do
+    for _, list in ipairs(lists) do
+      for index = list ~= own and #own or 0, 1, -1 do
+        if is_superseded(own[index], list) then
+          table.remove(own, index)
+        end
+      end
+    end
+  end
+end
+
+---What is new to one machine is no news if another has compared it before.
+---@param now bench.Move[] of one machine
+---@param before bench.Move[] of another, without the results that no one has been told of
+function pool.unmark_known(now, before)
+  for _, move in ipairs(now) do
+    for _, old in tables.each(move.news == "new" and before) do
+      local has_lost_excuse = old.acceptances[1] and not move.acceptances[1]
+      if old.kind == "compared" and holds(old, move) and not has_lost_excuse then
+        move.news = is_within(move, old) and not is_within(old, move) and "narrowed" or nil
+      end
+    end
+  end
 end
 
 ---One machine may measure a regression, and another its fix.

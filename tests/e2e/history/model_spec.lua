@@ -33,6 +33,8 @@ describe("every commit is accounted for", function()
       ["an accepted range is rebased, then filled in"] = "date local regress:0 harmless:0 by_hand:3 rebase:1 accept:0",
       ["a rebased commit is first seen by hand"] = "date local regress:0 cron:0 rebase:0 rebase:0 by_hand:1",
       ["a rebase spares the commit that triage found"] = "new local regress:1 merge:1 by_hand:2 harmless:0 cron:0 rebase:1",
+      ["another machine fills a range in"] = "date local regress:0 harmless:0 by_hand:3 other_machine:0",
+      ["a run by hand explains the end of a range"] = "tip local merge:0 regress:0 by_hand:3 by_hand:1",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do
