@@ -27,6 +27,7 @@ function released.without_decisions(document)
     for _, row in ipairs(holder.rows) do
       assert(row.basis and row.status and row.notes[1], "a row has no decision")
       row.basis, row.status, row.notes, row.base_result, row.acceptances = nil, nil, nil, nil, nil
+      row.found_at, row.within = nil, nil
     end
   end
   return document
