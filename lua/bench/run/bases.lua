@@ -61,7 +61,9 @@ function bases.held(workspace, task, tip)
   for _, stretch in ipairs(survey.stretches) do
     local last = survey.last[stretch.case].to
     local is_at_end = stretch.from < last and last <= stretch.to and last < place
-    if is_at_end and (stretch.tries[1] or not task.revision) and stretch.is_one_base and gaps.is_due(stretch) then
+    -- A base that lacks the metric would only hide what the head does to it.
+    local can_serve = stretch.is_one_base and not tables.index(stretch.tries, "cause").added
+    if is_at_end and can_serve and (stretch.tries[1] or not task.revision) and gaps.is_due(stretch) then
       for ending in (stretch.case .. "/"):gmatch "()/" do
         local name = stretch.case:sub(1, ending - 1)
         held[name] = held[name] or survey.line[stretch.from]

@@ -93,6 +93,47 @@ local function tasks_of(survey, variant, stretches, cases)
   end)
 end
 
+---@param stretch bench.Stretch
+---@return string
+local function name_of(stretch)
+  return ("%d %d %s"):format(stretch.from, stretch.to, stretch.case)
+end
+
+---@param survey bench.Survey
+---@param cases bench.Case[] those that were picked
+---@param report bench.Report of the run so far
+---@param taken table<string, boolean> the stretches that this run has gone back to; it gains these
+---@return bench.Stretch[][] groups that one visit closes, the newest first
+local function work_of(survey, cases, report, taken)
+  local measured = tables.index(report.results, "id")
+  local work = tables.filter(survey.stretches, function(stretch)
+    return not taken[name_of(stretch)] and is_work(survey, stretch, cases, measured)
+  end)
+  for _, stretch in ipairs(work) do
+    taken[name_of(stretch)] = true
+  end
+  local groups = tables.group(work, function(stretch)
+    return ("%d %d %s"):format(stretch.from, stretch.to, is_untried(stretch))
+  end)
+  table.sort(groups, function(a, b)
+    return a[1].to > b[1].to or a[1].to == b[1].to and a[1].from > b[1].from
+  end)
+  return groups
+end
+
+---@param survey bench.Survey
+---@param stretches bench.Stretch[] with the same ends
+---@param report bench.Report
+local function announce(survey, stretches, report)
+  report:say(
+    "%s: going back to %s..%s, which has no verdict on %s",
+    survey.workspace.settings.project,
+    result.short_commit(survey.line[stretches[1].from]),
+    result.short_commit(survey.line[stretches[1].to]),
+    text.some(tables.keys(tables.index(stretches, "case")))
+  )
+end
+
 ---@param workspace bench.Workspace with a repository
 ---@param cases bench.Case[] those that were picked
 ---@param tip string
@@ -100,40 +141,26 @@ end
 ---@param measure fun(tasks: bench.Task[]): bench.Error? mistake
 ---@return bench.Error? mistake of the recipe's
 function closing.run(workspace, cases, tip, report, measure)
-  local began, measured = process.now(), tables.index(report.results, "id")
-  local head = report.results[#report.results]
+  local began, head = process.now(), report.results[#report.results]
   for _, variant in ipairs(workspace.settings.variants) do
-    local survey = workspace:survey(variant, tip)
-    local work = tables.filter(survey.stretches, function(stretch)
-      return is_work(survey, stretch, cases, measured)
-    end)
-    local groups = tables.group(work, function(stretch)
-      return ("%d %d %s"):format(stretch.from, stretch.to, is_untried(stretch))
-    end)
-    table.sort(groups, function(a, b)
-      return a[1].to > b[1].to or a[1].to == b[1].to and a[1].from > b[1].from
-    end)
-    for _, stretches in ipairs(groups) do
-      if process.now() - began > tuning.budget then
-        report:say "older gaps are left for the next run"
-        return nil
+    local taken = {}
+    -- Closing a gap can show another, as when its end lacks a metric.
+    repeat
+      local survey = workspace:survey(variant, tip)
+      local groups = work_of(survey, cases, report, taken)
+      for _, stretches in ipairs(groups) do
+        if process.now() - began > tuning.budget then
+          report:say "older gaps are left for the next run"
+          return nil
+        end
+        announce(survey, stretches, report)
+        local mistake = measure(tasks_of(survey, variant, stretches, cases))
+        report:end_with(head)
+        if mistake then
+          return mistake
+        end
       end
-      local range = result.short_commit(survey.line[stretches[1].from])
-        .. ".."
-        .. result.short_commit(survey.line[stretches[1].to])
-      local names = tables.keys(tables.index(stretches, "case"))
-      report:say(
-        "%s: going back to %s, which has no verdict on %s",
-        workspace.settings.project,
-        range,
-        text.some(names)
-      )
-      local mistake = measure(tasks_of(survey, variant, stretches, cases))
-      report:end_with(head)
-      if mistake then
-        return mistake
-      end
-    end
+    until not groups[1]
   end
 end
 
