@@ -96,7 +96,7 @@ end
 ---@param stretch bench.Stretch
 ---@return string
 local function name_of(stretch)
-  return ("%d %d %s"):format(stretch.from, stretch.to, stretch.case)
+  return table.concat({ stretch.from, stretch.to, stretch.case, stretch.metric }, "\0")
 end
 
 ---@param survey bench.Survey

@@ -189,8 +189,10 @@ local function cause_of(self, stretch)
     return "unmeasured", "it has not been compared yet"
   elseif hole.cause == "few_runs" then
     return "undecided", "it had too few runs"
+  elseif hole.cause == "missing" and stretch.lasting then
+    return "missing", "the metric is no longer reported"
   elseif hole.cause == "missing" then
-    return stretch.lasting and "missing" or "undecided", "the metric is no longer reported"
+    return "undecided", "some of these commits do not report the metric"
   end
   local causes = { failed = "failed", no_base = "failed", undecided = "undecided", unit = "unit" }
   return causes[hole.cause], spans.row_of(self.workspace.store, hole).reason or hole.cause

@@ -37,6 +37,7 @@ describe("every commit is accounted for", function()
       ["a run by hand explains the end of a range"] = "tip local merge:0 regress:0 by_hand:3 by_hand:1",
       ["a run by hand has a base that lacks a metric"] = "tip local mute_or_unmute:0 mute_or_unmute:0 by_hand:1 regress:0",
       ["the end of a gap lacks a metric"] = "tip local mute_or_unmute:0 regress:0 mute_or_unmute:0 by_hand:1 harmless:0",
+      ["a lost night lacks a metric for a while"] = "date local mute_or_unmute:0 regress:0 mute_or_unmute:0 lost_night:0",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do
