@@ -155,7 +155,7 @@ def prepare():
     return sum([i % 7 for i in range(«1|1200000»)])
 def work():
     total = 0
-    for i in range(«100000|1000000»):
+    for i in range(«100000|5000000»):
         total += i
 prepare()
 with bench_marks.region():
@@ -174,7 +174,7 @@ with bench_marks.region():
 import asyncio, threading
 def decode():
     total = 0
-    for i in range(«40000|240000»):
+    for i in range(«40000|1600000»):
         total += i
 async def read():
     await asyncio.sleep(0)
@@ -192,7 +192,7 @@ for _ in range(5):
   end)
 
   it("names the source of a Python function that runs from an installed copy", function()
-    local files = { ["src/lib.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\n" }
+    local files = { ["src/lib.py"] = "def work():\n    for _ in range(«200000|8000000»):\n        pass\n" }
     local fields = [[setup = "mkdir -p env/site-packages; cp src/lib.py env/site-packages",
       env = { PYTHONPATH = "{build}/env/site-packages" }, command = { %q, "-c", "import lib; lib.work()" }]]
     local found = explained(changed(files, fields:format(PYTHON)))
@@ -215,7 +215,7 @@ for _ in range(5):
 
   it("says what the diff touches in isolation too", function()
     local repo = changed(
-      { ["w.py"] = "def work():\n    for _ in range(«200000|2000000»):\n        pass\nwork()\n" },
+      { ["w.py"] = "def work():\n    for _ in range(«200000|8000000»):\n        pass\nwork()\n" },
       ('command = "%s w.py"'):format(PYTHON)
     )
     repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("bench.project {", "%0 isolate = true,") }
