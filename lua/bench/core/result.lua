@@ -192,4 +192,10 @@ function result.validate(document)
   return require("bench.core.validate").document(document)
 end
 
+---@param subject bench.Result
+---@return string? commit whose run led to it: its own, or the one that set its triage off
+function result.found_at(subject)
+  return subject.triage or subject.commit
+end
+
 return result

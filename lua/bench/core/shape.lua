@@ -329,7 +329,6 @@
 ---@field project string
 ---@field state bench.FindingState
 ---@field commit? string the one that did it; absent while it is a range
----@field joins? string[] the ids of other findings that a rebase has put into its range
 ---@field subject? string
 ---@field author? string
 ---@field range string[] the last good point and the first bad one: commits, labels or ids of results
@@ -418,4 +417,5 @@
 ---@field results bench.Result[]
 ---@field comparisons? bench.Comparison[]
 ---@field acceptances? bench.Acceptance[]
+---@field known_findings? bench.Finding[] as another store last saw them
 ---@field ancestry? bench.Ancestry[]

@@ -81,6 +81,12 @@ local TESTS = {
       return value.time
     end,
   },
+  ["bench.Finding"] = {
+    "an object with rows, and two ends in its range and its moments",
+    function(value)
+      return value.rows[1] and #value.range == 2 and #value.moments == 2
+    end,
+  },
   ["bench.Metric"] = {
     "an object whose runs match its values",
     function(value)

@@ -177,7 +177,7 @@ local function names_of(members)
   for _, move in ipairs(members) do
     for index = #move.wider, 1, -1 do
       local wide = move.wider[index]
-      local is_origin = move.evidence[1].triage == (wide.head.triage or wide.head.commit)
+      local is_origin = move.evidence[1].triage == result.found_at(wide.head)
       tables.append(names, wide.is_alarm and is_origin and first_name_of(wide))
     end
   end
@@ -234,7 +234,7 @@ local function draft_of(members)
         base_result = move.base.id,
         result = move.head.id,
         range = { result.point(move.base), result.point(move.head) },
-        found_at = move.evidence[1].triage or move.evidence[1].commit,
+        found_at = result.found_at(move.evidence[1]),
         within = move.wider[1] and { result.point(move.wider[1].base), result.point(move.wider[1].head) },
       })
     end),

@@ -44,16 +44,23 @@ local function is_same_place(a, b)
     and (a.cause == nil) == (b.cause == nil)
 end
 
+---A commit that was compared with its parent is placed for good. A range around it may show its id, as after a
+---rebase, but never takes it over.
+---@param old bench.Finding as it was last seen
+---@param finding bench.Finding
+---@return boolean
+function identity.is_wider(old, finding)
+  return old.commit ~= nil and old.rows[1].kind == "compared" and not finding.commit and finding.rows[1].kind == "compared"
+end
+
 ---@param a bench.Finding as it was last seen
 ---@param b bench.Finding
 ---@return boolean
 local function is_near(a, b)
-  -- A commit that was compared with its parent is placed for good, so a range around it is another finding.
-  local is_placed = a.commit and a.rows[1].kind == "compared" and not b.commit and b.rows[1].kind == "compared"
-  if is_placed or result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
+  if result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
     return false
   end
-  return share_a_row(a, b)
+  return share_a_row(a, b) and not identity.is_wider(a, b)
 end
 
 ---A run by hand tells of a rebased commit as if it were new, so no row says where it was.
@@ -77,23 +84,12 @@ local function is_rebased(old, _, draft)
   return false
 end
 
----@param draft bench.Draft
----@param known bench.Finding[]
----@param claimed table<bench.Finding, boolean>
----@return string[]? ids of the other findings that a rebase has put into its range
-local function joined_by(draft, known, claimed)
-  local others = tables.filter(draft.origins[1] and not draft.finding.commit and known or {}, function(old)
-    return not claimed[old] and is_rebased(old, draft.finding, draft)
-  end)
-  return others[1] and tables.pluck(others, "id")
-end
-
 ---@param drafts bench.Draft[] their findings gain ids, and what was remembered of them
 ---@param known bench.Finding[] as they were last seen
 function identity.assign(drafts, known)
   local taken, claimed = tables.index(known, "id"), {}
   ---@type (fun(old: bench.Finding, finding: bench.Finding, draft: bench.Draft): boolean)[]
-  local ways = { is_same_place, is_rebased, is_namesake, is_near }
+  local ways = { is_same_place, is_namesake, is_rebased, is_near }
   -- The first to be found in a range gets that range's id, also in a store that was made anew.
   drafts = tables.slice(drafts, 1)
   table.sort(drafts, function(a, b)
@@ -110,9 +106,6 @@ function identity.assign(drafts, known)
         end
       end
     end
-  end
-  for _, draft in ipairs(drafts) do
-    draft.finding.joins = joined_by(draft, known, claimed)
   end
   local rest = tables.filter(drafts, function(draft)
     return not draft.finding.id

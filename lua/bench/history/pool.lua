@@ -27,6 +27,13 @@ local function is_within(inner, outer)
   return not is_before(inner.base, outer.base) and not is_before(outer.head, inner.head)
 end
 
+---@param inner bench.Move
+---@param outer bench.Move
+---@return boolean
+local function is_narrower(inner, outer)
+  return is_within(inner, outer) and not is_within(outer, inner)
+end
+
 ---@param move bench.Move
 ---@param parts bench.Move[]
 ---@return boolean
@@ -56,7 +63,7 @@ local function is_superseded(move, list)
     return same[1] ~= nil and move.kind ~= "creep"
   end
   local parts = tables.filter(same, function(other)
-    return is_within(other, move) and not is_within(move, other)
+    return is_narrower(other, move)
   end)
   return parts[1] ~= nil and is_sum(move, parts)
 end
@@ -82,7 +89,7 @@ function pool.unmark_known(now, before)
     for _, old in tables.each(move.news == "new" and before) do
       local has_lost_excuse = old.acceptances[1] and not move.acceptances[1]
       if old.kind == "compared" and holds(old, move) and not has_lost_excuse then
-        move.news = is_within(move, old) and not is_within(old, move) and "narrowed" or nil
+        move.news = is_narrower(move, old) and "narrowed" or nil
       end
     end
   end

@@ -9,6 +9,7 @@ local lookup = require "bench.store.lookup"
 local output_dirs = require "bench.report.output_dir"
 local parts = require "bench.import.parts"
 local reader = require "bench.read"
+local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
 local stored_parts = require "bench.store.parts"
 local tables = require "bench.util.tables"
@@ -75,6 +76,9 @@ local function take(store, found, given, outcome)
   for _, acceptance in ipairs(found.extras.acceptances or {}) do
     acceptances.add(store, acceptance)
   end
+  for _, finding in ipairs(found.extras.known_findings or {}) do
+    remembered.adopt(store, finding)
+  end
 end
 
 ---@param store bench.Store
@@ -103,7 +107,7 @@ local function import_path(store, path, options, case_name)
     return outcome
   end
   local found = reader.read(path, options, case_name)
-  if not found.extras.acceptances then
+  if not (found.extras.acceptances or found.extras.known_findings) then
     reader.insist(found)
   end
   reader.tell(found)

@@ -34,6 +34,7 @@ local publish = {}
 ---@field has_result fun(id: string): boolean
 ---@field artifact fun(path: string): string? the file of an artifact that a case names
 ---@field acceptances fun(): table[]
+---@field findings_on fun(heads: bench.Result[]): bench.Finding[] those that rest on one of them
 ---@field write_site fun(files: string[], folder: string) the dashboard of some result files
 
 ---@param publication bench.Publication

@@ -13,6 +13,7 @@ local log = require "bench.util.log"
 local outbox = require "bench.store.outbox"
 local owed = require "bench.store.owed"
 local publish = require "bench.publish"
+local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -34,6 +35,14 @@ function publishing.context(store, recipe_dir)
     end,
     acceptances = function()
       return acceptances.all(store, {})
+    end,
+    findings_on = function(heads)
+      local ids = tables.index(heads, "id")
+      return tables.filter(remembered.list(store), function(finding)
+        return tables.filter(finding.results, function(id)
+          return ids[id]
+        end)[1]
+      end)
     end,
     write_site = function(files, folder)
       local own <close> = Store.open(store.dir, true)

@@ -2,6 +2,7 @@
 local coverage = require "bench.store.coverage"
 local decisions = require "bench.core.decision"
 local owed = require "bench.store.owed"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
 local tables = require "bench.util.tables"
 local verdicts = require "bench.store.verdicts"
@@ -12,6 +13,7 @@ local verdicts = require "bench.store.verdicts"
 ---@field private scope bench.Scope
 ---@field private base bench.Result
 ---@field private head bench.Result
+---@field private abandoned? string[] commits
 ---@field private listed table<string, table<string, boolean>> signatures, by range
 local Rebases = {}
 Rebases.__index = Rebases
@@ -59,7 +61,8 @@ function Rebases:has_left(old)
   if not (old.commit and old.commit_info) or old.branch ~= head.branch then
     return false
   end
-  local is_abandoned = tables.contains(coverage.marked(self.store, head.project, "abandoned"), old.triage or old.commit)
+  self.abandoned = self.abandoned or coverage.marked(self.store, head.project, "abandoned")
+  local is_abandoned = tables.contains(self.abandoned, result.found_at(old))
   if repository:is_ancestor(old.commit, head.commit) then
     -- What triage measured goes with the commit that set it off, even where the rebase spared its own.
     return is_abandoned and not repository:is_ancestor(old.commit, self.base.commit)

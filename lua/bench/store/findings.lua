@@ -1,4 +1,5 @@
 -- What is remembered of findings, which are themselves worked out from results and verdicts each time.
+local identity = require "bench.history.identity"
 local json = require "bench.json"
 local tables = require "bench.util.tables"
 
@@ -22,9 +23,10 @@ function remembered.save(store, findings)
     local fields = tables.merge(finding)
     fields.news = nil
     local details = json.encode(fields)
-    local is_same = store:value("SELECT details FROM findings WHERE id = ?", finding.id) == details
-    -- Findings that a rebase has joined are remembered apart, so that each gets its own id back from triage.
-    return not is_same and not finding.joins and { finding.id, finding.project, details } or nil
+    local old = store:value("SELECT details FROM findings WHERE id = ?", finding.id)
+    if old ~= details and not (old and identity.is_wider(json.decode(old), finding)) then
+      return { finding.id, finding.project, details }
+    end
   end)
   if changed[1] then
     store:transaction(function()
@@ -34,6 +36,13 @@ function remembered.save(store, findings)
       end
     end)
   end
+end
+
+---Takes a finding that another store has named, so that it has the same id here.
+---@param store bench.Store
+---@param finding bench.Finding
+function remembered.adopt(store, finding)
+  store:query("INSERT OR IGNORE INTO findings VALUES (?, ?, ?)", finding.id, finding.project, json.encode(finding))
 end
 
 ---@param store bench.Store

@@ -20,7 +20,9 @@ local function take(input, out, document)
     end
   end
   tables.extend(out.results, document.results)
-  out.extras = { comparisons = document.comparisons, acceptances = document.acceptances, ancestry = document.ancestry }
+  for _, name in ipairs { "comparisons", "acceptances", "known_findings", "ancestry" } do
+    out.extras[name] = document[name]
+  end
 end
 
 -- As `bench export` starts. Each result and comparison then has a line to itself.

@@ -71,7 +71,9 @@ local function files_of(folder, entries)
   local files = tables.map(entries, function(entry)
     return entry.path:find "^results/[^./][^/]*/[^/]+$" and folder .. "/" .. entry.path .. ".json" or nil
   end)
-  tables.append(files, fs.exists(folder .. "/acceptances.json") and folder .. "/acceptances.json")
+  for _, name in ipairs { "/acceptances.json", "/known_findings.json" } do
+    tables.append(files, fs.exists(folder .. name) and folder .. name)
+  end
   return files
 end
 
@@ -99,18 +101,32 @@ local function write_index(folder, entries)
 end
 
 ---@param folder string
----@return bench.Acceptance[]
-local function read_acceptances(folder)
-  local found, problem = json.decode(fs.read(folder .. "/acceptances.json") or "{}")
-  return type(found) == "table" and (found.acceptances or {})
-    or bench.fail("acceptances.json there is not bench's: %s", problem)
+---@param name "acceptances"|"known_findings"
+---@return table[]
+local function read_list(folder, name)
+  local found, problem = json.decode(fs.read(("%s/%s.json"):format(folder, name)) or "{}")
+  return type(found) == "table" and (found[name] or {}) or bench.fail("%s.json there is not bench's: %s", name, problem)
+end
+
+---A restored store takes its findings' ids from this file.
+---@param folder string
+---@param own bench.Finding[]
+local function add_findings(folder, own)
+  local by_id = tables.index(own, "id")
+  local others = tables.filter(read_list(folder, "known_findings"), function(finding)
+    return not by_id[finding.id]
+  end)
+  if own[1] then
+    local content = document.encode { results = {}, known_findings = tables.extend(others, own) }
+    must(fs.write(folder .. "/known_findings.json", content))
+  end
 end
 
 ---@param folder string
 ---@param own bench.Acceptance[]
 ---@return boolean has_changed
 local function add_acceptances(folder, own)
-  local all, has_changed = read_acceptances(folder), false
+  local all, has_changed = read_list(folder, "acceptances"), false
   local by_id = tables.index(all, "id")
   for _, one in ipairs(own) do
     local theirs = by_id[one.id]
@@ -149,6 +165,7 @@ local function write_results(folder, report, options, context)
   end
   write_index(folder, entries)
   add_acceptances(folder, context.acceptances())
+  add_findings(folder, context.findings_on(report:heads()))
   if options.html then
     context.write_site(files_of(folder, entries), folder)
   end
@@ -206,7 +223,7 @@ bench.publisher {
       end)
       must(not problem, problem)
     end
-    return read_acceptances(folder)
+    return read_list(folder, "acceptances")
   end,
   restore = function(options, context)
     local _, folder = check_out(options, context)

@@ -38,6 +38,8 @@ describe("every commit is accounted for", function()
       ["a run by hand has a base that lacks a metric"] = "tip local mute_or_unmute:0 mute_or_unmute:0 by_hand:1 regress:0",
       ["the end of a gap lacks a metric"] = "tip local mute_or_unmute:0 regress:0 mute_or_unmute:0 by_hand:1 harmless:0",
       ["a lost night lacks a metric for a while"] = "date local mute_or_unmute:0 regress:0 mute_or_unmute:0 lost_night:0",
+      ["a regression lands on a rebase that spared another"] = "tip pushed regress:1 regress:0 cron:0 rebase:0 regress:0",
+      ["a step is rebased, and the store restored"] = "date pushed regress:1 by_hand:4 rebase:2 cron:0 new_store:0",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do
