@@ -128,6 +128,8 @@ static void push_counts(lua_State *L, const struct report *report) {
         [DISK_READ_BYTES] = "disk_read_bytes",
         [DISK_WRITE_BYTES] = "disk_write_bytes",
         [CANCELLED_WRITE_BYTES] = "cancelled_write_bytes",
+        [IDLE_NS] = "idle_ns",
+        [PARALLEL_NS] = "parallel_ns",
         [DEVICE_READS] = "device_reads",
         [DEVICE_WRITES] = "device_writes",
         [DEVICE_READ_BYTES] = "device_read_bytes",
@@ -179,6 +181,8 @@ static int spawner_receive(lua_State *L) {
         set_string(L, "output_error", strerror(report.output_errno));
     set_boolean(L, "stdout_cut", report.output_cut[0]);
     set_boolean(L, "stderr_cut", report.output_cut[1]);
+    set_count(L, "stdout_bytes", report.output_bytes);
+    set_boolean(L, "paused", report.paused);
     set_integer(L, "regions", report.regions);
     set_integer(L, "unpaired_marks", report.unpaired_marks);
     set_integer(L, "leftovers", report.leftovers);

@@ -18,6 +18,7 @@ struct connection {
     CURL *curl;
     const struct request *request;
     double due;
+    int sendings; /* of its present request */
     char details[CURL_ERROR_SIZE];
 };
 
@@ -39,6 +40,15 @@ static double now(void) {
 static size_t discard(char *data, size_t size, size_t count, void *unused) {
     (void)data, (void)unused;
     return size * count;
+}
+
+/* libcurl silently sends a request again if a connection that it had kept is closed before the
+ * answer. That would hide a service that drops requests. */
+// NOLINTNEXTLINE(readability-non-const-parameter): libcurl gives the type
+static int send_only_once(void *own, char *remote, char *local, int remote_port, int local_port) {
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    struct connection *connection = own;
+    return ++connection->sendings > 1 ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
 static int watch_socket(CURL *curl, curl_socket_t socket, int what, void *unused, void *own) {
@@ -106,6 +116,7 @@ static bool begin_those_due(void) {
         if (connection->request != request)
             aim(connection, request);
         connection->due = due;
+        connection->sendings = 0;
         curl_easy_setopt(connection->curl, CURLOPT_TIMEOUT_MS, (long)ceil(left * 1e3));
         if (curl_multi_add_handle(multi, connection->curl) != CURLM_OK)
             return false;
@@ -121,7 +132,9 @@ static void take_answers(void) {
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &own);
         curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
         struct connection *connection = (struct connection *)own;
-        if (message->data.result != CURLE_OK) {
+        if (connection->sendings > 1) {
+            note_failure("the connection was closed without an answer");
+        } else if (message->data.result != CURLE_OK) {
             note_failure(*connection->details ? connection->details
                                               : curl_easy_strerror(message->data.result));
         } else if (status >= FIRST_ERROR_STATUS) {
@@ -173,6 +186,8 @@ static bool prepare(void) {
         curl_easy_setopt(curl, CURLOPT_PRIVATE, connection);
         curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection->details);
         curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+        curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, send_only_once);
+        curl_easy_setopt(curl, CURLOPT_PREREQDATA, connection);
         allow_only_web(curl);
         curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says */
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);

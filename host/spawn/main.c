@@ -92,8 +92,8 @@ int main(int argc, char **argv) {
 
     uint32_t size;
     while (receive_all(HOST_SOCKET, &size, sizeof size)) {
-        /* A STOP or PEEK here came after its command had ended. */
-        if (size > PEEK && !serve(size, &setup))
+        /* An order here came after its command had ended. */
+        if (size > RESUME && !serve(size, &setup))
             break;
     }
     return 0;

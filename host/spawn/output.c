@@ -3,8 +3,10 @@
 #include "spawn.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CHUNK = 65536, TAIL = 16384, PIPE_SIZE = 1 << 20 };
@@ -28,7 +30,27 @@ static int null_device(void) {
     return fd;
 }
 
+/* Opening a named pipe would wait for its other end, deaf to the timeout and to signals. */
+static int open_at_once(const char *path, int flags) {
+    int fd = open(path, flags | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, flags);
+    return fd;
+}
+
+static bool connect_file(const char *path, int flags, int target) {
+    int fd = open_at_once(path, flags);
+    if (fd < 0)
+        return false;
+    dup2(fd, target);
+    close(fd);
+    return true;
+}
+
 static bool connect_stream(struct stream *stream, int target) {
+    /* It takes output as fast as /dev/null, for which programs such as grep skip their work. */
+    if (!strcmp(stream->path, "/dev/zero"))
+        return connect_file(stream->path, O_WRONLY, target);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
@@ -48,18 +70,20 @@ bool output_begin(const struct request *request) {
         streams[i].pipe = streams[i].file = -1;
         streams[i].size = streams[i].tail_size = 0;
     }
-    if (request->input) {
-        int input = open(request->input, O_RDONLY | O_CLOEXEC);
-        if (input < 0)
-            return false;
-        dup2(input, STDIN_FILENO);
-        close(input);
-    }
+    if (request->input && !connect_file(request->input, O_RDONLY, STDIN_FILENO))
+        return false;
     if (streams[0].path && !connect_stream(&streams[0], STDOUT_FILENO))
         return false;
     if (streams[0].path && streams[1].path && !strcmp(streams[0].path, streams[1].path))
         return dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
     return !streams[1].path || connect_stream(&streams[1], STDERR_FILENO);
+}
+
+/* A named pipe that has had no writer yet would read as empty. */
+bool output_awaits_input(void) {
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode) &&
+           poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0;
 }
 
 void output_release(void) {
@@ -74,7 +98,7 @@ int output_fd(int stream) {
 /* The file is made on the first write: most runs of a small command print nothing. */
 static void write_out(struct stream *stream, const char *data, size_t size) {
     if (stream->file < 0)
-        stream->file = open(stream->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        stream->file = open_at_once(stream->path, O_WRONLY | O_CREAT | O_APPEND);
     while (size > 0 && !first_errno) {
         ssize_t written = stream->file < 0 ? -1 : write(stream->file, data, size);
         if (written < 0) {
@@ -138,5 +162,6 @@ void output_end(struct report *report) {
         if (stream->file >= 0)
             close(stream->file);
     }
+    report->output_bytes = (double)streams[0].size;
     report->output_errno = first_errno;
 }

@@ -9,7 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-double now_ns(void) {
+static double stopped_at_ns = NAN, left_out_ns;
+
+static double monotonic_ns(void) {
     /* Counted from the first call, so that a double holds every nanosecond. */
     static time_t origin = -1;
     struct timespec now;
@@ -17,6 +19,23 @@ double now_ns(void) {
     if (origin < 0)
         origin = now.tv_sec;
     return (double)(now.tv_sec - origin) * 1e9 + (double)now.tv_nsec;
+}
+
+/* The command's time, which leaves out its pauses. */
+double now_ns(void) {
+    return (isnan(stopped_at_ns) ? monotonic_ns() : stopped_at_ns) - left_out_ns;
+}
+
+void clock_stop(void) {
+    stopped_at_ns = monotonic_ns();
+}
+
+/* Returns for how long it stood still. */
+double clock_go_on(void) {
+    double length = monotonic_ns() - stopped_at_ns;
+    left_out_ns += length;
+    stopped_at_ns = NAN;
+    return length;
 }
 
 /* Reads an open file from its start, in one call. */

@@ -2,8 +2,9 @@
  *
  * A request is a uint32_t length, then that many bytes of NUL-terminated strings: a key, its
  * value, the next key. It is answered by one struct report when its command has ended. Until
- * then, two lengths with nothing after them have a meaning: STOP ends the command, and PEEK asks
- * for a report of what it has used so far. */
+ * then, a few lengths with nothing after them are orders. STOP ends the command. PEEK asks for a
+ * report of what it has used so far. PAUSE stops it if that is safe, and is answered by a report
+ * that says whether it was. RESUME lets it go on. */
 #ifndef BENCH_PROTOCOL_H
 #define BENCH_PROTOCOL_H
 
@@ -14,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STOP = 0, PEEK = 1 };
+enum { STOP = 0, PEEK = 1, PAUSE = 2, RESUME = 3 };
 enum { HOST_SOCKET = 3, MAX_EVENTS = 18, MAX_SYNC = 8, MAX_CPUS = 512 };
 
 /* What each event and each CPU has. An event's are in the order in which the kernel gives them. */
@@ -37,6 +38,8 @@ enum counter {
     DISK_READ_BYTES,
     DISK_WRITE_BYTES,
     CANCELLED_WRITE_BYTES,
+    IDLE_NS,     /* while no thread could run */
+    PARALLEL_NS, /* while several could */
     DEVICE_READS,
     DEVICE_WRITES,
     DEVICE_READ_BYTES,
@@ -62,6 +65,8 @@ struct report {
     char failed_step[32];
     int output_errno;
     bool output_cut[2];
+    double output_bytes; /* that went through the pipe of its standard output */
+    bool paused;
     bool spawner_ends;
     int regions; /* marked regions that were closed */
     int unpaired_marks;

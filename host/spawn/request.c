@@ -20,6 +20,8 @@ static void set_option(struct request *request, const char *key, const char *val
         request->trace = value;
     else if (!strcmp(key, "regions"))
         request->regions = value;
+    else if (!strcmp(key, "stopped_file"))
+        request->stopped_file = value;
     else if (!strcmp(key, "sync") && request->sync_count < MAX_SYNC)
         request->sync[request->sync_count++] = value;
     else if (!strcmp(key, "event") && request->event_count < MAX_EVENTS)
@@ -30,6 +32,8 @@ static void set_option(struct request *request, const char *key, const char *val
         request->grace_ns = number * 1e9;
     else if (!strcmp(key, "trace_interval"))
         request->trace_interval_ns = number * 1e9;
+    else if (!strcmp(key, "activity_interval"))
+        request->activity_interval_ns = number * 1e9;
     else if (!strcmp(key, "output_limit") && number >= 0 && number < 1e18)
         request->output_limit = (size_t)number;
     else if (!strcmp(key, "cpu") && number >= 0 && number < 1e6)

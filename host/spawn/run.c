@@ -116,11 +116,25 @@ static bool send_usage_so_far(void) {
     return send_all(HOST_SOCKET, &report, sizeof report);
 }
 
+static bool try_to_pause(void) {
+    static struct report report = {.outcome = RUNNING};
+    pause_begin();
+    report.paused = pause_holds();
+    return send_all(HOST_SOCKET, &report, sizeof report);
+}
+
 /* If the host has died, the command goes too. */
 static void obey_host(struct run *run) {
     uint32_t order;
-    if (!receive_all(HOST_SOCKET, &order, sizeof order) || order != PEEK || !send_usage_so_far())
-        run->stop = true;
+    if (!receive_all(HOST_SOCKET, &order, sizeof order))
+        order = STOP;
+    if (order == RESUME)
+        pause_end(run->request);
+    else if (order == PAUSE)
+        run->stop = !try_to_pause();
+    else
+        run->stop = order != PEEK || !send_usage_so_far();
+    run->stop = run->stop || run->quit;
 }
 
 /* Sleeps until something happens or the time comes, and deals with what happened. */
@@ -151,8 +165,11 @@ static enum outcome supervise(struct run *run, double started_ns) {
     double deadline = request->timeout_ns > 0 ? started_ns + request->timeout_ns : INFINITY;
     double memory_due = request->counters ? started_ns + MEMORY_INTERVAL_NS : INFINITY;
     double trace_due = request->trace ? started_ns + request->trace_interval_ns : INFINITY;
+    double activity_due =
+        request->activity_interval_ns > 0 ? started_ns + request->activity_interval_ns : INFINITY;
     for (;;) {
-        wait_until(run, fmin(deadline, fmin(memory_due, trace_due)));
+        double due = fmin(fmin(deadline, activity_due), fmin(memory_due, trace_due));
+        wait_until(run, pause_holds() ? INFINITY : due);
         if (run->child_ended)
             return WIFEXITED(run->status) ? EXITED : SIGNALLED;
         if (run->stop)
@@ -160,6 +177,10 @@ static enum outcome supervise(struct run *run, double started_ns) {
         double now = now_ns();
         if (now >= deadline)
             return TIMED_OUT;
+        if (now >= activity_due) {
+            activity_sample();
+            activity_due = now_ns() + request->activity_interval_ns;
+        }
         if (now >= trace_due) {
             trace_sample();
             trace_due = fmax(trace_due + request->trace_interval_ns, now_ns() + 1e6);
@@ -235,10 +256,25 @@ static void count(const struct run *run, const struct counts *before, struct rep
     report->peak_memory = memory_peak(report->peak_rss, after.of[MINOR_FAULTS], !marked);
 }
 
+static bool await_input(struct run *run) {
+    const struct request *request = run->request;
+    double deadline = request->timeout_ns > 0 ? now_ns() + request->timeout_ns : INFINITY;
+    while (request->input && output_awaits_input()) {
+        wait_until(run, now_ns() + 1e6);
+        if (run->stop || now_ns() >= deadline) {
+            errno = run->stop ? EINTR : ETIME;
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool start(struct run *run, struct request *request, struct counts *before,
                   struct report *report) {
     if (!output_begin(request))
         return failed_to(report, errno == EMFILE || errno == ENFILE ? "pipe2" : "stdin");
+    if (!await_input(run))
+        return failed_to(report, "writer");
     if (request->cwd && chdir(request->cwd) < 0)
         return failed_to(report, "cwd");
     const char *program = find_program(request);
@@ -249,6 +285,7 @@ static bool start(struct run *run, struct request *request, struct counts *befor
     if (!flush(request)) /* what others wrote is not this command's cost */
         return failed_to(report, "sync");
     usage_begin(request);
+    activity_begin(request);
     memory_begin();
     machine_begin(request);
     events_begin(request);
@@ -275,6 +312,7 @@ bool run_command(struct request *request, const struct setup *setup, struct repo
     bool started = start(&run, request, &before, report);
     if (started) {
         report->outcome = supervise(&run, before.of[WALL_NS]);
+        pause_end(request);
         bool ended_by_itself = run.child_ended;
         if (!ended_by_itself)
             run.ended_ns = now_ns();

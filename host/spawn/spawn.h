@@ -21,6 +21,7 @@ struct request {
     const char *device;    /* a block device's stat file */
     const char *trace;
     const char *regions; /* a file for the times at which marked regions start and stop */
+    const char *stopped_file; /* its number grows by the nanoseconds of each pause */
     const char *sync[MAX_SYNC];
     int sync_count;
     const char *events[MAX_EVENTS]; /* "TYPE:CONFIG" */
@@ -28,6 +29,7 @@ struct request {
     double timeout_ns;
     double grace_ns;
     double trace_interval_ns;
+    double activity_interval_ns;
     size_t output_limit;
     int cpu;
     bool counters;
@@ -49,6 +51,8 @@ bool confine(char *const *rules);
 
 /* procfs.c */
 double now_ns(void);
+void clock_stop(void);
+double clock_go_on(void);
 const char *read_again(int fd);
 const char *read_proc(pid_t pid, const char *name);
 double field_after(const char *text, const char *label);
@@ -63,7 +67,23 @@ struct pids tree_list(void);
 int tree_error(void);
 bool tree_begin(void);
 void tree_tie(pid_t group);
+bool tree_tie_all(void);
+void tree_signal_tied(int signal_number);
 size_t tree_signal(int signal_number);
+
+/* activity.c */
+struct activity {
+    int running, on_disk; /* threads */
+};
+struct activity activity_now(void);
+void activity_begin(const struct request *request);
+void activity_sample(void);
+void activity_read(struct counts *counts);
+
+/* pause.c */
+void pause_begin(void);
+bool pause_holds(void);
+void pause_end(const struct request *request);
 
 /* usage.c */
 void usage_begin(const struct request *request);
@@ -94,6 +114,7 @@ double memory_peak(double peak_rss, double faults, bool whole_run);
 
 /* output.c */
 bool output_begin(const struct request *request);
+bool output_awaits_input(void);
 void output_release(void);
 int output_fd(int stream);
 void output_drain(int stream);

@@ -67,8 +67,10 @@ int tree_error(void) {
 struct pids tree_list(void) {
     size_t count = 0, our_count = 0, old = 0;
     static DIR *proc;
-    if (!proc && !(proc = opendir("/proc")))
+    if (!proc && !(proc = opendir("/proc"))) {
+        listing_error = errno;
         return (struct pids){NULL, 0};
+    }
     rewinddir(proc);
     for (const struct dirent *entry; errno = 0, (entry = readdir(proc));) {
         struct seen seen = {entry->d_ino, (pid_t)strtol(entry->d_name, NULL, 10), UNKNOWN};
@@ -96,24 +98,68 @@ struct pids tree_list(void) {
     return (struct pids){ours, our_count};
 }
 
-static int ties[2];
+enum { MOST_TIES = 64 };
 
-/* When one end of a pipe closes, the other end's owner gets a signal; either end may close first.
- */
-bool tree_begin(void) {
-    if (pipe2(ties, O_CLOEXEC) < 0)
+/* When one end of a pipe closes, the other end's owner gets a signal; either may close first. So
+ * the kernel kills a tied process group should this process be killed. */
+static struct tie {
+    int ends[2];
+    pid_t group;
+} ties[MOST_TIES];
+static int open_ties, used_ties;
+
+static bool open_tie(void) {
+    int *ends = ties[open_ties].ends;
+    if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
     for (int i = 0; i < 2; i++) {
-        if (fcntl(ties[i], F_SETSIG, SIGKILL) < 0 || fcntl(ties[i], F_SETFL, O_ASYNC) < 0)
+        if (fcntl(ends[i], F_SETSIG, SIGKILL) < 0 || fcntl(ends[i], F_SETFL, O_ASYNC) < 0)
+            return false;
+    }
+    open_ties++;
+    return true;
+}
+
+bool tree_begin(void) {
+    return open_tie();
+}
+
+/* The group may have ended already. */
+static bool add_tie(pid_t group) {
+    for (int i = 0; i < used_ties; i++) {
+        if (ties[i].group == group)
+            return true;
+    }
+    if (used_ties == open_ties && (open_ties == MOST_TIES || !open_tie()))
+        return false;
+    for (int i = 0; i < 2; i++)
+        (void)fcntl(ties[used_ties].ends[i], F_SETOWN, -group);
+    ties[used_ties++].group = group;
+    return true;
+}
+
+/* Ties a new command's own group. */
+void tree_tie(pid_t group) {
+    used_ties = 0;
+    add_tie(group);
+}
+
+/* Ties the groups that its descendants are in now, too. False if they are too many. */
+bool tree_tie_all(void) {
+    struct pids pids = tree_list();
+    used_ties = 1;
+    for (size_t i = 0; i < pids.count; i++) {
+        pid_t group = getpgid(pids.at[i]);
+        if (group == getpgrp() || (group > 0 && !add_tie(group)))
             return false;
     }
     return true;
 }
 
-/* Has the kernel kill a process group should this process be killed. It may have ended already. */
-void tree_tie(pid_t group) {
-    for (int i = 0; i < 2; i++)
-        (void)fcntl(ties[i], F_SETOWN, -group);
+/* Unlike a list of processes, a group misses no child that is being forked. */
+void tree_signal_tied(int signal_number) {
+    for (int i = 0; i < used_ties; i++)
+        kill(-ties[i].group, signal_number);
 }
 
 /* Returns how many descendants took the signal. */

@@ -92,6 +92,7 @@ void usage_of_reaped(struct counts *counts) {
     memset(counts, 0, DEVICE_READS * sizeof counts->of[0]);
     memcpy(counts, reaped, sizeof reaped);
     add_reaped_io(counts);
+    activity_read(counts);
 }
 
 /* Returns the sum of the threads' ids. */

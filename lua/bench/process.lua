@@ -47,6 +47,8 @@ process.bench = system.prefix .. "/bin/bench"
 ---@field sync? string[] folders whose file systems are flushed as part of the run
 ---@field trace? string a file for samples
 ---@field trace_interval? number
+---@field activity_interval? number seconds between looks at whether it waits, or runs on several cores
+---@field stopped_file? string the number in it grows by the nanoseconds of each pause
 ---@field is_trusted? boolean it runs outside any sandbox
 
 ---@class bench.Outcome
@@ -58,6 +60,8 @@ process.bench = system.prefix .. "/bin/bench"
 ---@field stdout? string
 ---@field stderr? string
 ---@field stdout_cut? boolean
+---@field stdout_bytes? integer that it wrote there, unless they were discarded
+---@field package paused? boolean
 ---@field output_error? string why the output could not be saved
 ---@field leftovers integer processes that outlived the command, and were ended
 ---@field regions integer
@@ -148,10 +152,10 @@ function process.prepare(command, options)
   for name, value in tables.sorted(options.env) do
     tables.append(fields, value and field("env", name .. "=" .. text.spell(value)))
   end
-  for key in ("timeout grace output_limit cpu device trace_interval"):gmatch "%S+" do
+  for key in ("timeout grace output_limit cpu device trace_interval activity_interval"):gmatch "%S+" do
     tables.append(fields, options[key] and field(key, options[key]))
   end
-  for key in ("cwd stdin stdout stderr trace regions"):gmatch "%S+" do
+  for key in ("cwd stdin stdout stderr trace regions stopped_file"):gmatch "%S+" do
     local path = options[key]
     if type(path) == "string" then -- the spawner has a current folder of its own
       fields[#fields + 1] = field(key, path:find "^/" and path or host_fs.realpath "." .. "/" .. path)
@@ -184,7 +188,7 @@ end
 local Job = {}
 Job.__index = Job
 
-local STOP, PEEK = string.pack("I4", 0), string.pack("I4", 1)
+local STOP, PEEK, PAUSE, RESUME = ("I4"):pack(0), ("I4"):pack(1), ("I4"):pack(2), ("I4"):pack(3)
 local FREE = {} -- no rules
 local idle_spawners = { [FREE] = {} } -- by the rules that bind them
 
@@ -251,6 +255,7 @@ local function problem_of(outcome, prepared)
   local steps = {
     cwd = "enter " .. tostring(options.cwd),
     stdin = "read " .. tostring(options.stdin),
+    writer = ("read %s, a named pipe that nothing writes to"):format(options.stdin),
     exec = "run " .. prepared.program,
     sync = "flush what was written to the disk",
     landlock = "isolate " .. prepared.program,
@@ -346,6 +351,22 @@ function Job:usage()
     self.spawner:send(PEEK)
     local outcome = self:receive()
     return outcome.outcome == "running" and outcome.counts or nil
+  end
+end
+
+---Stops the command and its clock, unless it is waiting for something that would go on meanwhile.
+---@return boolean paused
+function Job:pause()
+  if self.spawner then
+    self.spawner:send(PAUSE)
+    return self:receive().paused == true
+  end
+  return false
+end
+
+function Job:resume()
+  if self.spawner then
+    self.spawner:send(RESUME)
   end
 end
 
