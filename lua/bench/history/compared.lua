@@ -130,7 +130,7 @@ function compared.moves(verdicts, steps, new_move, relative)
   local all = tables.map(verdicts, function(verdict)
     local move = new_move("compared", verdict.row, verdict.base_result or verdict.result, verdict.result)
     -- A limit needs no base.
-    local has_range = verdict.row.base and move.from < move.to
+    local has_range = verdict.row.base and verdict.row.head and move.from < move.to
     return (has_range or move.from <= move.to and decisions.is_breach(move.row)) and move or nil
   end)
   all = tables.map(

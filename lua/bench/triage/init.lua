@@ -70,9 +70,15 @@ end
 ---@return bench.TriageSearch? search on its worst row that has had none
 local function new_search(self, finding, known)
   local rows = tables.filter(finding.rows, function(row)
-    return (row.kind == "compared" or row.within ~= nil) and row.state == "open" and can_measure(self, row)
+    local is_compared = row.kind == "compared" or row.within ~= nil
+    return is_compared and row.found_at ~= nil and row.state == "open" and can_measure(self, row)
   end)
-  local range, taken = table.concat(finding.range, ".."), tables.index(known, "id")
+  local range, origins = table.concat(finding.range, ".."), tables.index(rows, "found_at")
+  -- What a search measured is dropped with its origin, as by a rebase.
+  known = tables.filter(known, function(search)
+    return origins[search.origin]
+  end)
+  local taken = tables.index(known, "id")
   local tries = #tables.filter(known, function(search)
     return table.concat(search.row.range, "..") == range
   end)
@@ -80,7 +86,7 @@ local function new_search(self, finding, known)
     local id = table.concat({ finding.project, row.variant, row.environment, row.case, row.metric, range }, " ")
     -- A limit can be breached without any move that could be searched for.
     local has_moved = row.difference and row.difference ~= 0 and (row.difference > 0) == (row.better ~= "higher")
-    if has_moved and row.found_at and not taken[id] then
+    if has_moved and not taken[id] then
       local progress = { skipped = {}, tried = {} }
       return {
         id = id,

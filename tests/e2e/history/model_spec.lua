@@ -40,6 +40,8 @@ describe("every commit is accounted for", function()
       ["a lost night lacks a metric for a while"] = "date local mute_or_unmute:0 regress:0 mute_or_unmute:0 lost_night:0",
       ["a regression lands on a rebase that spared another"] = "tip pushed regress:1 regress:0 cron:0 rebase:0 regress:0",
       ["a step is rebased, and the store restored"] = "date pushed regress:1 by_hand:4 rebase:2 cron:0 new_store:0",
+      ["a range is searched again after a rebase"] = "tip local regress:1 regress:1 regress:0 merge:1 revert:2 regress:1 cron:0 harmless:0 rebase:2",
+      ["triage compares a commit that lacks the metric"] = "tip local regress:0 mute_or_unmute:0 regress:1 rebase:0 mute_or_unmute:0",
       ["a range gains a second row"] = "new local break_or_mend:0 regress:0 regress:1 break_or_mend:0 by_hand:2",
     }
   do
