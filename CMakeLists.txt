@@ -42,7 +42,7 @@ set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 set_target_properties(bench PROPERTIES ENABLE_EXPORTS ON)
 
 # Loaded on first use, since their libraries would double every command's start-up.
-pkg_check_modules(http REQUIRED IMPORTED_TARGET libcurl>=7.68)
+pkg_check_modules(http REQUIRED IMPORTED_TARGET libcurl>=7.80)
 pkg_check_modules(server REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 foreach(module http server)
   add_library(${module} MODULE host/modules/${module}.c)

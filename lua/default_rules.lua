@@ -24,19 +24,14 @@ for method, estimator in pairs { paired = "sign", history = "history", exact = "
   }
 end
 
+-- This one adds rare stalls, which a median does not see, to the answer of those.
+bench.rule { estimator = "stalls" }
+
 -- This one answers only where a rule names a `quantile` of the runs.
 bench.rule { estimator = "quantile" }
 
--- How plain a change must be in 3, 4, 5, 6 and more pairs, while they are too few for the sign test.
--- A machine that flips between two speeds can make a few pairs agree closely by luck. Below five
--- that luck is common, and the change must pass what a busy neighbour does to a core, about 50%.
-bench.rule { few_pairs_margin = { "60%", "60%", "21%", 1.1 ^ math.sqrt(2) - 1, "10%" } }
-bench.rule {
-  few_pairs_margin = 0,
-  when = function(row)
-    return row.unit == "B" or row.unit == "ratio" -- the machine's speed does not move these
-  end,
-}
+-- A few pairs are judged by how well they agree, with no further margin.
+bench.rule { few_pairs_margin = 0 }
 
 -- How many earlier results it takes to learn a series' spread, and how many are used. A level that
 -- the series has gone to this often is no news; once could be a mended bug that is back.

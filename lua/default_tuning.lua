@@ -14,10 +14,40 @@ return {
     fast = 4, -- --fast divides those two by this
     min_runs = 3, -- for a case that is too slow for its budget
     few_pairs = 5, -- for such a case, if it is still undecided
+    -- A case with the default budget may take this many times as long, and up to this many pairs, while it
+    -- looks worse or a large change is still possible.
+    overtime = 10,
+    overtime_pairs = 30,
+    -- No time is cleared in fewer pairs, while the budget lasts. These miss a stall of one run in ten in 1.5% of
+    -- the cases, and in 0.2% of the confirmations.
+    pairs_to_clear = 40,
+    pairs_to_refute = 60,
     runs_alone = 10, -- with nothing to compare with, a rough level is enough
     confirmation_times = 2, -- the pairs and the time of the first measurement
     runs_to_settle = 20, -- the fewest that a first measurement counts as, for that
     precision_over_change = 3, -- `precision` ends no row whose change is within this factor of it
+  },
+
+  sharing = {
+    one_core = 1.05, -- the most that a duet's workload may keep busy
+    -- Shares of a run's time.
+    parallel = 0.1, -- in which several of its threads can run, as in a wrapper script
+    idle_in_a_duet = 0.02, -- in which none can
+    idle_in_slices = 0.05,
+    memory = 0.8, -- the share of what is available that the sides may need together
+    -- Seconds.
+    shortest_sliced = 0.15,
+    shortest_turn = 0.02,
+    longest_turn = 0.1,
+    turns = 16, -- of a run, as far as those two allow
+  },
+
+  stalls = {
+    factors = { 1.5, 2.5, 4 }, -- by which a run is slower than its partner
+    bet = 0.95, -- the share of such pairs that fall on a side that stalls
+    of_a_large_change = 0.5, -- what they must add to the mean
+    fewest_to_doubt = 2, -- from this many, a row cannot be called unchanged
+    least_freedom = 10, -- degrees, for the interval of their number
   },
 
   gaps = {
@@ -34,7 +64,11 @@ return {
     early_share = 0.2,
     later_share = 0.6,
     fewest_for_t = 3, -- pairs
-    looks_of_t = 3, -- after the third, fourth and fifth
+    looks_of_t = 4, -- as many independent ones as those after the third to the ninth pair are worth
+    -- A machine that flips between two speeds can make 3, 4, 5, 6 or more plain pairs agree by luck. So their
+    -- interval reaches this many deviations of the sides' own runs, up to what such luck can do.
+    deviations = { 40, 20, 8, 5, 3 },
+    most_luck = { 0.6, 0.6, 0.21, 0.144, 0.1 },
     -- No noise makes one side this many times as slow in every pair, and that many in most.
     plain_in_each = 2,
     plain_in_most = 5,

@@ -2,7 +2,7 @@
 local figure = ...
 local json = require "bench.json"
 local process = require "bench.process"
-local rounds = require "bench.measure.rounds"
+local shuffle = require("bench.measure.round").shuffle
 local stats = require "bench.stats"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -28,7 +28,7 @@ local contenders = {
 }
 local medians, totals = { {}, {}, {} }, { {}, {}, {} }
 for round = 1, ROUNDS do
-  for _, index in ipairs(rounds.shuffle { 1, 2, 3 }) do
+  for _, index in ipairs(shuffle { 1, 2, 3 }) do
     local outcome = process.run(contenders[index].command, { cwd = folder.path })
     assert(outcome.ok, outcome.problem)
     medians[index][round], totals[index][round] =

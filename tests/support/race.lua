@@ -1,13 +1,13 @@
 -- How many times as fast one command is as its peer. The two take turns, in random order.
 local process = require "bench.process"
-local rounds = require "bench.measure.rounds"
+local shuffle = require("bench.measure.round").shuffle
 local stats = require "bench.stats"
 local units = require "bench.util.units"
 
 return function(ours, peer, count)
   local commands, times, ratios = { ours, peer }, { {}, {} }, {}
   for round = 1, count do
-    for _, side in ipairs(rounds.shuffle { 1, 2 }) do
+    for _, side in ipairs(shuffle { 1, 2 }) do
       local outcome = process.run(commands[side])
       assert((outcome.code or 2) <= 1, outcome.stderr)
       times[side][round] = outcome.counts.elapsed_ns / 1e9

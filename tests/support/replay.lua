@@ -4,7 +4,7 @@ local confirmations = require "bench.judge.confirmation"
 local contexts = require "bench.judge.context"
 local judge = require "bench.judge"
 local result = require "bench.core.result"
-local rounds = require "bench.measure.rounds"
+local round = require "bench.measure.round"
 local standings = require "bench.judge.standing"
 local stopping = require "bench.judge.stopping"
 local support = require "support"
@@ -26,7 +26,7 @@ local function measure(next_time, slowdown, limits, pairing, standing_of)
     return standing_of(sides[1], sides[2])
   end
   while stopping.go_on(limits, { case = "case", pairs = done, elapsed = elapsed }, standing) do
-    for _, side in ipairs(rounds.shuffle { 1, 2 }) do
+    for _, side in ipairs(round.shuffle { 1, 2 }) do
       local seconds = next_time() * (side == 2 and 1 + slowdown or 1)
       table.insert(sides[side].metrics.wall_time.values, seconds)
       table.insert(sides[side].metrics.peak_rss.values, 1 << 24)

@@ -17,7 +17,7 @@ local SHUFFLED = text.words ".text* .rodata* .data* .bss*"
 local TIMEOUT = 3600
 
 ---Raised whenever the notes change their form, so that older builds are not reused.
-links.VERSION = 1
+links.VERSION = 2
 
 ---@param dir string a build's
 ---@return string
@@ -32,6 +32,19 @@ local function install(script, path, real)
   errors.must(fs.write(path, errors.must(fs.read(WRAPPERS .. script))))
   errors.must(fs.chmod(path, tonumber("755", 8)))
   errors.must(not real or fs.write(path .. ".real", real .. "\n"))
+end
+
+local is_clang = {} -- by path
+
+---clang warns of arguments that a step does not need, such as ours when it only assembles.
+---@param path string
+---@param real string
+local function install_compiler(path, real)
+  if is_clang[real] == nil then
+    is_clang[real] = (process.output { real, "--version" } or ""):find "clang version" ~= nil
+  end
+  install("compiler.sh", path, real)
+  errors.must(fs.write(path .. ".flag", is_clang[real] and "-Qunused-arguments\n" or "\n"))
 end
 
 ---@param search_path string
@@ -56,19 +69,20 @@ end
 function links.noting(dir, env)
   local folder, search_path = folder_of(dir), env.PATH or ""
   local noting = tables.merge(env, {
-    PATH = folder .. "/compilers:" .. search_path,
+    PATH = ("%s/compilers:%s/linkers:%s"):format(folder, folder, search_path),
     -- For a compiler that is called by its path. Its objects are then moved whole.
     COMPILER_PATH = folder .. "/linkers" .. (env.COMPILER_PATH and ":" .. env.COMPILER_PATH or ""),
     CCACHE_DISABLE = "1",
   })
   install("record.sh", folder .. "/record.sh")
+  install("lto-wrapper.sh", folder .. "/lto-wrapper")
   for name, path in pairs(compilers_in(search_path)) do
-    install("compiler.sh", folder .. "/compilers/" .. name, path)
+    install_compiler(folder .. "/compilers/" .. name, path)
   end
   for _, variable in ipairs { "CC", "CXX" } do
     local path, rest = (env[variable] or ""):match "^(/%S+)(.*)$"
     if path and not fs.name(path):find "cache$" then
-      install("compiler.sh", folder .. "/compilers/" .. fs.name(path), path)
+      install_compiler(folder .. "/compilers/" .. fs.name(path), path)
       noting[variable] = fs.name(path) .. rest
     end
   end
@@ -121,6 +135,52 @@ local function command_of(link, cwd)
   return words
 end
 
+---@param words string[]
+---@param cwd string
+---@return string[] words with the lines of each response file in its place, as gcc writes them
+local function expanded(words, cwd)
+  local all = {}
+  for _, word in ipairs(words) do
+    local content = word:find "^@" and fs.read(fs.absolute(word:sub(2), cwd))
+    tables.append(all, not content and word)
+    for line in (content or ""):gmatch "[^\n]+" do
+      table.insert(all, (line:gsub("\\(.)", "%1")))
+    end
+  end
+  return all
+end
+
+---lld cannot run gcc's link-time optimisation, and would silently link the plain code of fat objects. So the
+---objects that it made in the first link take the place of those that it made them from.
+---@param words string[] of the link
+---@param link string
+---@param cwd string
+---@return string[]? words nil if an archive would bring its plain code too
+local function with_optimised_objects(words, link, cwd)
+  local objects = tables.map(fs.list(link .. "/optimised") or {}, function(name)
+    return link .. "/optimised/" .. name
+  end)
+  if not objects[1] then
+    return words
+  end
+  local kept, place, is_whole = {}, 1, false
+  for _, word in ipairs(expanded(words, cwd)) do
+    is_whole = word:find "^%-%-?whole%-archive" or is_whole and not word:find "^%-%-?no%-whole%-archive"
+    local path = fs.absolute(word, cwd)
+    local kind = fs.read(path, 18) or ""
+    local is_object = kind:find "^\127ELF............\1"
+    if (is_object or is_whole and kind:find "^!<") and (fs.read(path) or ""):find(".gnu.lto_", 1, true) then
+      if not is_object then
+        return nil
+      end
+    else
+      table.insert(kept, word)
+      place = word:find "crtbegin%a?%.o$" and #kept or place
+    end
+  end
+  return tables.flatten(tables.slice(kept, 1, place), objects, tables.slice(kept, place + 1))
+end
+
 ---Code that is never run, in pieces of 16 bytes to 2 KiB. Shuffled among the functions, it moves
 ---even those of a tiny program across cache lines and pages.
 ---@param folder string
@@ -149,7 +209,11 @@ function links.replay(link, seed, output)
     local own = { words[1], "-B", "0x" .. fs.name(link), "-randlayout=" .. seed, "-o", output }
     words = tables.extend(own, tables.slice(words, 2))
   else
-    tables.extend(words, padding(fs.parent(link)))
+    local optimised = with_optimised_objects(words, link, cwd)
+    if not optimised then
+      return "it links a whole archive with gcc's -flto"
+    end
+    words = tables.extend(optimised, padding(fs.parent(link)))
     -- The first link has made these checks, as far as the project wants them.
     tables.extend(words, { "--undefined-version", "--allow-shlib-undefined", "--no-fatal-warnings" })
     tables.extend(words, { "--build-id=0x" .. fs.name(link), "-o", output })

@@ -1,6 +1,7 @@
 -- Finds the native programs and shared libraries of a build.
 local fs = require "bench.fs"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local native = {}
 
@@ -24,13 +25,62 @@ function native.programs(folder)
   return found
 end
 
----@param base string a build's folder
----@param head string
----@return "differs"|"same"|nil code whether the head's native code is the base's, byte for byte; nil if it has none
+local listed = setmetatable({}, { __mode = "k" })
+
+---@param build bench.Build
+---@return string[] paths
+function native.of_build(build)
+  listed[build] = listed[build] or native.programs(build.dir)
+  return listed[build]
+end
+
+local LOAD, NOTE = 1, 4 -- types of segments
+
+---Debugging information and symbols are never loaded. The build id is, but nothing runs it.
+---@param content string of an ELF file
+---@return string code the whole file, unless it has 64 bits in little-endian order
+local function loaded_part(content)
+  if #content < 64 or not content:find "^\127ELF\2\1" then
+    return content
+  end
+  local table_at, entry_size, count = ("<I8 xxxxxxxx xxxx xx I2 I2"):unpack(content, 33)
+  local loads, notes, start = {}, {}, table_at + entry_size * count
+  for at = table_at + 1, math.min(start, #content - 55), math.max(entry_size, 56) do
+    local kind, offset, address, size, memory = ("<I4 xxxx I8 I8 xxxxxxxx I8 I8"):unpack(content, at)
+    if kind == LOAD then
+      -- The first has the file's header, which says where its symbols lie.
+      table.insert(loads, ("%d %d "):format(address, memory) .. content:sub(math.max(offset, 64) + 1, offset + size))
+    elseif kind == NOTE and size > 0 then
+      table.insert(notes, content:sub(offset + 1, offset + size))
+    end
+  end
+  local code = table.concat(loads)
+  for _, note in ipairs(notes) do
+    local first, last = code:find(note, 1, true)
+    code = first and code:sub(1, first - 1) .. code:sub(last + 1) or code
+  end
+  return code
+end
+
+local digests = {}
+
+---@param path string of a program
+---@param folder string that it was built in, whose name may stand in it
+---@return string digest the same for programs that load the same code and data
+function native.digest(path, folder)
+  local status = fs.stat(path) or {}
+  local key = ("%s %s %s"):format(path, status.size, status.modified)
+  digests[key] = digests[key] or text.sha256((loaded_part(fs.read(path) or ""):gsub(text.escape_pattern(folder), "")))
+  return digests[key]
+end
+
+---@param base bench.Build
+---@param head bench.Build
+---@return "differs"|"same"|nil code whether the head's native code is the base's; nil if it has none
 function native.compare(base, head)
-  local programs = native.programs(head)
+  local programs = native.of_build(head)
   for _, path in ipairs(programs) do
-    if fs.sha256(path) ~= fs.sha256(base .. path:sub(#head + 1)) then
+    if native.digest(path, head.dir) ~= native.digest(base.dir .. path:sub(#head.dir + 1), base.dir) then
       return "differs"
     end
   end

@@ -67,6 +67,7 @@
 ---@field suite bench.Count how many cases the result has
 ---@field members? bench.Count how many benchmarks the harness reported
 ---@field base_commit? string
+---@field slices? boolean the runs of each pair took turns
 ---@field memory? string the metric that stands for the memory, where an earlier measurement chose it
 
 ---A second measurement of a case that had an interesting row. It is never pooled with the first.

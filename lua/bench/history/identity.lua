@@ -1,5 +1,6 @@
 -- Gives findings their ids. One keeps its id when its range is narrowed, when more points move its step,
 -- and when its commit is rebased.
+local remembered = require "bench.store.findings"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -44,15 +45,6 @@ local function is_same_place(a, b)
     and (a.cause == nil) == (b.cause == nil)
 end
 
----A commit that was compared with its parent is placed for good. A range around it may show its id, as after a
----rebase, but never takes it over.
----@param old bench.Finding as it was last seen
----@param finding bench.Finding
----@return boolean
-function identity.is_wider(old, finding)
-  return old.commit ~= nil and old.rows[1].kind == "compared" and not finding.commit and finding.rows[1].kind == "compared"
-end
-
 ---@param a bench.Finding as it was last seen
 ---@param b bench.Finding
 ---@return boolean
@@ -60,7 +52,7 @@ local function is_near(a, b)
   if result.is_before(a.moments[2], b.moments[1]) or result.is_before(b.moments[2], a.moments[1]) then
     return false
   end
-  return share_a_row(a, b) and not identity.is_wider(a, b)
+  return share_a_row(a, b) and not remembered.is_wider(a, b)
 end
 
 ---A run by hand tells of a rebased commit as if it were new, so no row says where it was.

@@ -26,6 +26,8 @@ local estimates = {}
 ---@field metric string
 ---@field unit string
 ---@field duet? boolean
+---@field slices? boolean
+---@field otherwise fun(): bench.Estimate? the answer, with a shift, of the estimators that earlier rules name
 ---@field base number the one value that stands for each side
 ---@field head number
 ---@field difference? number between those two, with every digit
@@ -52,6 +54,7 @@ local estimates = {}
 ---@field no_spread? boolean no interval can be had, and the estimate alone decides
 ---@field reason? string the method, in words
 ---@field known? string why the change is no news
+---@field is_wary? boolean it has seen a sign of a change that the interval may not show, and asks for more pairs
 ---@field fewest_pairs? integer from which it can decide. To give this says that it allows for a look after every pair
 
 -- In a normal distribution: the error of the median over that of the mean, and the deviations from its
@@ -109,6 +112,7 @@ local function evidence_of(trial, values, relative)
     metric = row.metric,
     unit = row.unit,
     duet = row.duet,
+    slices = trial.pairing and trial.pairing.slices,
     base = values.base,
     head = values.head,
     difference = values.difference,
@@ -133,7 +137,8 @@ local function is_interval(ends)
     and ends[1] <= ends[2]
 end
 
-local OPTIONAL = { reason = "string", known = "string", no_spread = "boolean", fewest_pairs = "number" }
+local OPTIONAL =
+  { reason = "string", known = "string", no_spread = "boolean", is_wary = "boolean", fewest_pairs = "number" }
 
 ---@param answer any
 ---@return string? problem
@@ -207,20 +212,27 @@ end
 ---@param sequential? boolean
 ---@return bench.Estimate
 local function answer_of(trial, values, relative, sequential)
-  local reason = "no estimator has an answer"
-  for _, estimator in ipairs(trial.settings.estimators) do
-    local evidence = evidence_of(trial, values, relative)
-    if trial.about.method == "paired" and not evidence.paired then
-      reason = "no pair has it on both sides"
-      break
-    end
-    local estimate = estimates.ask(estimator, evidence)
-    if estimate and (estimate.fewest_pairs or not sequential) then
-      return estimate
+  local reason, estimators = "no estimator has an answer", trial.settings.estimators
+  ---@param first integer
+  ---@return bench.Estimate?
+  local function answer_from(first)
+    for index = first, #estimators do
+      local evidence = evidence_of(trial, values, relative)
+      if trial.about.method == "paired" and not evidence.paired then
+        reason = "no pair has it on both sides"
+        return nil
+      end
+      function evidence.otherwise()
+        return answer_from(index + 1)
+      end
+      local estimate = estimates.ask(estimators[index], evidence)
+      if estimate and (estimate.fewest_pairs or not sequential) then
+        return estimate
+      end
     end
   end
   local scale = relative and math.log or unscaled
-  return { shift = scale(values.head) - scale(values.base), reason = reason }
+  return answer_from(1) or { shift = scale(values.head) - scale(values.base), reason = reason }
 end
 
 ---@param trial bench.Trial

@@ -1,5 +1,6 @@
 -- Where a case stands while its pairs are being run.
 local decide = require "bench.judge.decide"
+local decisions = require "bench.core.decision"
 local tables = require "bench.util.tables"
 local trials = require "bench.judge.trial"
 
@@ -7,6 +8,9 @@ local standings = {}
 
 ---@class bench.Standing
 ---@field decided boolean every watched row has a verdict
+---@field may_be_worse? boolean an open row looks worse, or may have a large change or the one that is suspected
+---@field is_wary? boolean an estimator asks for more pairs
+---@field clears_time? boolean a time or a rate is not found worse
 ---@field fewest integer the pairs from which every estimator can decide
 ---@field undecided bench.Row[]
 ---@field rows bench.Row[] all that are watched
@@ -36,6 +40,14 @@ function standings.add(standing, context, base, head, suspects)
       local is_open = decision.row.verdict == "inconclusive" or sequential.row.verdict == "inconclusive"
       if suspect and sequential.allows then
         is_open = is_open and (sequential.allows[suspect] or sequential.looks_worse == true)
+      end
+      local row, may_be_large = decision.row, decisions.note(decision.row, "may_be_large")
+      if is_open and (suspect or may_be_large or decision.looks_worse) then
+        standing.may_be_worse = true
+      end
+      if row.verdict ~= (suspect or "regressed") and (row.unit == "s" or row.unit:find "/s$") then
+        standing.clears_time = true
+        standing.is_wary = standing.is_wary or (decision.estimate or {}).is_wary
       end
       tables.append(standing.undecided, is_open and decision.row)
       table.insert(standing.rows, decision.row)

@@ -12,6 +12,8 @@ local stopping = {}
 ---@field most integer
 ---@field budget number seconds
 ---@field is_default_budget? boolean nobody chose it, so cases may share it
+---@field overtime? number seconds up to which a case that may be worse goes on
+---@field pairs_to_clear? integer before which no time is cleared, while the budget lasts
 ---@field precision? number a change that is ruled out is enough to stop, if none shows
 ---@field stop? fun(progress: bench.StopProgress): boolean?
 
@@ -29,12 +31,15 @@ local stopping = {}
 function stopping.limits(effort, fast)
   local share = fast and tuning.fast or 1
   local most = math.max((effort.max_runs or tuning.max_runs) // share, effort.min_runs or 1)
+  local is_default_budget = not (effort.budget or effort.runs or effort.stop or fast)
   return {
     runs = effort.runs,
     least = effort.min_runs or math.min(effort.stop and 1 or tuning.min_runs, most),
     most = most,
     budget = (effort.budget or effort.stop and math.huge or tuning.budget) / share,
-    is_default_budget = not (effort.budget or effort.runs or effort.stop or fast),
+    is_default_budget = is_default_budget,
+    overtime = is_default_budget and tuning.overtime * tuning.budget or nil,
+    pairs_to_clear = not effort.precision and tuning.pairs_to_clear // share or nil,
     stop = effort.stop,
     precision = effort.precision --[[@as number?]],
   }
@@ -53,6 +58,8 @@ function stopping.more_than(first, elapsed, times)
     least = tuning.min_runs,
     most = times * math.max(first.most, first.runs or 0, tuning.runs_to_settle),
     budget = times * math.max(budget, elapsed),
+    overtime = first.overtime,
+    pairs_to_clear = tuning.pairs_to_refute,
   }
 end
 
@@ -93,6 +100,21 @@ local function says_stop(stop, progress, standing)
 end
 
 ---@param limits bench.Limits
+---@param progress { pairs: integer, elapsed: number } beyond the budget
+---@param standing bench.Standing
+---@return boolean
+local function needs_overtime(limits, progress, standing)
+  if not standing.decided and progress.pairs < math.min(tuning.few_pairs, standing.fewest) then
+    return true
+  elseif progress.elapsed >= (limits.overtime or 0) then
+    return false
+  end
+  return standing.is_wary
+    or not standing.decided and standing.may_be_worse and progress.pairs < tuning.overtime_pairs
+    or false
+end
+
+---@param limits bench.Limits
 ---@param progress { case: string, pairs: integer, elapsed: number } rounds and seconds so far
 ---@param standing? fun(): bench.Standing? nil when there is only one side
 ---@return boolean go_on
@@ -111,11 +133,12 @@ function stopping.go_on(limits, progress, standing)
   local now = standing and standing()
   if not now then
     return not out_of_time and done < tuning.runs_alone
-  elseif done >= now.fewest then
-    return not now.decided and not out_of_time
+  elseif out_of_time then
+    return needs_overtime(limits, progress, now)
+  elseif done < now.fewest and progress.elapsed < tuning.budget then
+    return true -- few pairs are looked at only where more are costly
   end
-  -- Few pairs are looked at only when more cannot be had.
-  return not out_of_time or not now.decided and done < tuning.few_pairs
+  return not now.decided or now.is_wary or now.clears_time and done < (limits.pairs_to_clear or 0) or false
 end
 
 return stopping

@@ -84,6 +84,12 @@ end
 -- With two commands on one core, these measure the other one too.
 collect.NOT_IN_A_DUET = { "wall_time", "cpu_utilization", "context_switches" }
 
+---@param name string of a built-in metric
+---@return boolean is_lost it would count the other side's turns, or the stops
+function collect.is_lost_in_slices(name)
+  return counters.kind(name).machine_wide or name:find "context_switches$" ~= nil
+end
+
 ---@param runner bench.Runner
 ---@param outcome bench.Outcome
 ---@param settings bench.RoundSettings
@@ -93,17 +99,16 @@ function collect.sample(runner, outcome, settings)
   local values = settings.values
     or runner.service and runner.service:with_usage(counts, runner.events)
     or counters.metrics(counts, runner.events)
-  local sample, own = { values = values, kinds = {} }, tables.keys(values)
+  local sample = { values = values, kinds = {}, counts = counts }
+  local own, cpu_time = tables.keys(values), values.cpu_time
   if runner.load and not read_load(runner, sample, settings) then
     return nil
   end
   for _, name in tables.each(settings.cpu and collect.NOT_IN_A_DUET) do
     values[name] = nil
   end
-  if settings.cpu and runner.result.auto_duet then
-    -- With one thread that never waits, this is the time that it would have taken alone.
-    values.wall_time = values.cpu_time
-    sample.kinds.wall_time = tables.merge(counters.kind "wall_time", { source = "CPU time in a duet" })
+  for _, name in tables.each(settings.is_sliced and own) do
+    values[name] = not collect.is_lost_in_slices(name) and values[name] or nil
   end
   for index, collector in ipairs(runner.recipe.collectors) do
     local problem = samples.take(sample, errors.call(collector.after, context, runner.states[index]))
@@ -117,6 +122,12 @@ function collect.sample(runner, outcome, settings)
     or workload.format and read_benchmarks(runner, sample, settings.number)
   if not runner:fail(problem) then
     return nil
+  end
+  if settings.cpu and runner.result.auto_duet then
+    -- With one thread, this is the time that it would have taken alone. A harness's CPU time is that of one call.
+    values.wall_time = values.cpu_time * (1 + counts.idle_ns / 1e9 / math.max(cpu_time, 1e-9))
+    sample.kinds.wall_time =
+      tables.merge(sample.kinds.wall_time or counters.kind "wall_time", { source = "CPU time in a duet" })
   end
   for _, name in tables.each(workload.service and not workload.service.count and own) do
     local kind = sample.kinds[name] or counters.kind(name)

@@ -40,6 +40,18 @@ function machine.describe()
   }
 end
 
+---@return number bytes that more processes could have, also within the limits of a container
+function machine.available_memory()
+  local available = tonumber((fs.read "/proc/meminfo" or ""):match "MemAvailable:%s*(%d+)" or "") or math.huge
+  local group = ("\n" .. (fs.read "/proc/self/cgroup" or "")):match "\n0::([^\n]*)" or ""
+  local limits = { available * 1024, tonumber(fs.read "/sys/fs/cgroup/memory/memory.limit_in_bytes" or "") }
+  while group do
+    tables.append(limits, tonumber(fs.read("/sys/fs/cgroup" .. group .. "/memory.max") or ""))
+    group = group:match "^(.*)/"
+  end
+  return math.min(table.unpack(limits))
+end
+
 ---@class bench.ProcessorTimes since the machine started
 ---@field cores integer
 ---@field ticks number

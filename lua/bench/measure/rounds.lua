@@ -3,14 +3,13 @@
 local Layout = require "bench.measure.layout"
 local Load = require "bench.measure.load"
 local Percentiles = require "bench.measure.percentiles"
-local duets = require "bench.measure.duet"
 local errors = require "bench.util.errors"
 local iterations = require "bench.measure.iterations"
 local lock = require "bench.core.lock"
 local process = require "bench.process"
+local round = require "bench.measure.round"
 local runs = require "bench.measure.runs"
-local samples = require "bench.measure.sample"
-local system = require "bench.host.system"
+local sharing = require "bench.measure.sharing"
 local tables = require "bench.util.tables"
 local workers = require "bench.measure.workers"
 
@@ -19,9 +18,10 @@ local rounds = {}
 ---@class bench.Schedule
 ---@field warmup integer
 ---@field timed boolean
----@field duet? boolean|"auto"
----@field is_repeat? boolean the case has been measured before, and the duet was chosen then
+---@field sharing? bench.Sharing the trial runs fill it in, unless an earlier measurement of the case has
 ---@field layouts? boolean link anew for each round
+---@field keeps_teams? boolean workers keep their layout for as long as they live
+---@field on_native_code? fun() called in place of the rounds, if the warm-up ran native code in which the sides differ
 ---@field done? integer the rounds that the runners have had already
 ---@field trace? boolean
 ---@field is_confirmation? boolean no two rounds may share a process
@@ -31,21 +31,11 @@ local rounds = {}
 ---@field each? fun(runner: bench.Runner) in place of a measured run
 ---@field afterwards? fun() called while the runners are still set up
 
-local MAX_PADDING, MOST_TURNS = 4096, 15
+local MAX_PADDING = 4096
+local PIPE_BYTES = 64 << 10 -- beyond which a command may have to wait for its output to be read
 local ROUNDS_TO_DECIDE, MOST_ROUNDS_OF_A_SERVICE = 12, 4
 local FIRST_ROUNDS_OF_MEMORY = 3
 local BUSY = 0.5 -- of the cores
-
----@generic T
----@param list T[]
----@return T[] list
-function rounds.shuffle(list)
-  for index = #list, 2, -1 do
-    local other = math.random(index)
-    list[index], list[other] = list[other], list[index]
-  end
-  return list
-end
 
 ---@param runners bench.Runner[]
 ---@return bench.Runner[]
@@ -56,56 +46,15 @@ local function working(runners)
 end
 
 ---@param runners bench.Runner[]
----@param settings bench.RoundSettings
-local function run_together(runners, settings)
-  local jobs = {}
-  local _ <close> = errors.finally(function()
-    for _, job in ipairs(jobs) do
-      job:stop()
-    end
-  end)
-  runners = tables.filter(runners, function(runner)
-    return runs.get_ready(runner)
-  end)
-  for index, runner in ipairs(runners) do
-    jobs[index] = runs.start(runner, settings)
-  end
-  local outcomes = tables.map(jobs, function(job)
-    return job:wait()
-  end)
-  for index, runner in ipairs(runners) do
-    runs.finish(runner, outcomes[index], settings)
-  end
-end
-
----Workers that serve few rounds take several turns in each, which cost little beside their start.
----@param runners bench.Runner[]
----@param settings bench.RoundSettings
----@param seconds number
-local function run_repeatedly(runners, settings, seconds)
-  local taken, began = {}, process.now()
-  for turn = 1, MOST_TURNS do
-    local memory = turn == 1 and settings.memory or nil
-    for _, runner in ipairs(rounds.shuffle(working(runners))) do
-      taken[runner] = tables.extend(taken[runner] or {}, { runs.run(runner, { memory = memory }) })
-    end
-    if process.now() - began > seconds then
-      break
-    end
-  end
-  for _, runner in ipairs(working(runners)) do
-    runs.add_run(runner, samples.median(taken[runner]), settings.number)
-  end
-end
-
----@param runners bench.Runner[]
 ---@param schedule bench.Schedule
+---@param relink fun()
 ---@return fun() assign gives each runner its worker for the next round, if the workload has workers
-local function workers_for(runners, schedule)
+local function workers_for(runners, schedule, relink)
   local is_plain = runners[1] and schedule.timed and not (schedule.each or schedule.trace)
   local has_workers = is_plain and workers.suit(runners[#runners].case.workload)
   local orders = {}
-  local confirming = (schedule.is_confirmation or schedule.layouts) and { needs_new_code = schedule.layouts } or nil
+  local needs_new_code = schedule.layouts and not schedule.keeps_teams
+  local confirming = (schedule.is_confirmation or needs_new_code) and { needs_new_code = needs_new_code } or nil
   return function()
     local ready = has_workers and working(runners) or {}
     local team = ready[1]
@@ -114,7 +63,8 @@ local function workers_for(runners, schedule)
           orders[runner] = orders[runner] or runner:worker_order()
           return orders[runner]
         end),
-        confirming
+        confirming,
+        schedule.keeps_teams and relink or nil
       )
     for index, runner in ipairs(ready) do
       runner.worker = team[index]
@@ -135,7 +85,7 @@ local function services_for(runners, schedule, started)
   local most = load and restarts and math.min(math.ceil(started / #runners / load:duration()), MOST_ROUNDS_OF_A_SERVICE)
   return function()
     local began = process.now()
-    for _, runner in tables.each(served == most and rounds.shuffle(working(runners))) do
+    for _, runner in tables.each(served == most and round.order(runners)) do
       if runner:restart_service() then
         runs.run(runner, {})
       end
@@ -145,56 +95,60 @@ local function services_for(runners, schedule, started)
   end
 end
 
+---Output that nothing reads is only kept for the log of a failure. Much of it is not worth slowing a run for.
 ---@param runners bench.Runner[]
----@param schedule bench.Schedule
-local function warm_up(runners, schedule)
-  local is_told_to_duet = schedule.duet == true
-  local has_run = iterations.choose(working(runners), schedule.sample_time)
-  for round = has_run and 2 or 1, math.max(schedule.warmup, (is_told_to_duet or schedule.layouts) and 1 or 0) do
-    for _, runner in ipairs(rounds.shuffle(working(runners))) do
-      local sample = runs.run(runner, {})
-      if sample and is_told_to_duet and round == 1 and runner == runners[#runners] and not schedule.is_repeat then
-        duets.warn_if_unfit(runner.case.name, sample.values)
-      end
-    end
+---@param choice bench.Sharing
+local function discard_much_output(runners, choice)
+  for _, runner in ipairs(working(runners)) do
+    local is_unread = runner.options.stdout == runner.place.log and not runner.case.workload.format
+    choice.discards_output = choice.discards_output or is_unread and (runner.stdout_bytes or 0) > PIPE_BYTES
+  end
+  for _, runner in ipairs(working(runners)) do
+    runner.discards_output = choice.discards_output and runner.options.stdout == runner.place.log
   end
 end
 
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
----@return boolean is_duet
-local function choose_duet(runners, schedule)
-  local is_auto = schedule.duet == "auto"
-    and (schedule.is_repeat or #working(runners) == 2 and duets.fit(working(runners)))
+---@param choice bench.Sharing
+---@return boolean has_run
+local function warm_up(runners, schedule, choice)
+  local is_trial = not choice.is_chosen and (choice.asked or schedule.on_native_code) and true or nil
   for _, runner in ipairs(runners) do
-    runner.result.duet, runner.result.auto_duet = (is_auto or schedule.duet == true) or nil, is_auto or nil
+    runner.is_on_trial = is_trial
   end
-  return is_auto or schedule.duet == true
-end
-
----Both sides get the same seed. Where their code is alike, so is then their layout.
----@param layouts bench.Layout[]
----@return string? problem
-local function vary(layouts)
-  local seed = math.random(1, (1 << 31) - 1)
-  for _, layout in ipairs(layouts) do
-    local problem = layout:vary(seed)
-    if problem then
-      return problem
+  local has_run = iterations.choose(working(runners), schedule.sample_time)
+  local count = math.max(schedule.warmup, (is_trial or schedule.layouts and not choice.is_chosen) and 1 or 0)
+  for _ = has_run and 2 or 1, count do
+    for _, runner in ipairs(round.order(runners)) do
+      runs.run(runner, {})
     end
   end
+  discard_much_output(runners, choice)
+  if not choice.is_chosen then
+    sharing.choose(choice, working(runners))
+  end
+  for _, runner in ipairs(runners) do
+    local measured = runner.result
+    runner.is_on_trial, measured.duet = nil, choice.way == "duet" or nil
+    measured.auto_duet = measured.duet and choice.asked == "auto" or nil
+    if measured.pairing then
+      measured.pairing.slices = choice.way == "slices" or nil
+    end
+  end
+  return has_run or count > 0
 end
 
 ---It costs a call more, and a garbage collection.
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
----@param round integer
+---@param number integer of the round
 ---@return boolean
-local function watches_memory(runners, schedule, round)
+local function watches_memory(runners, schedule, number)
   if not runners[#runners].case.workload.call_memory then
     return false
   end
-  return round <= FIRST_ROUNDS_OF_MEMORY or schedule.needs_memory ~= nil and schedule.needs_memory()
+  return number <= FIRST_ROUNDS_OF_MEMORY or schedule.needs_memory ~= nil and schedule.needs_memory()
 end
 
 ---@param runners bench.Runner[]
@@ -203,48 +157,57 @@ end
 local function run_all(runners, schedule)
   local _ <close> = lock.machine(not schedule.timed)
   local setting_up = process.now()
-  for _, runner in ipairs(rounds.shuffle(working(runners))) do
+  for _, runner in ipairs(round.order(runners)) do
     runner:set_up()
   end
-  local layouts = tables.map(schedule.layouts and working(runners) or {}, Layout.new)
-  local assign_workers = workers_for(runners, schedule)
+  local layouts = tables.map((schedule.layouts or schedule.on_native_code) and working(runners) or {}, function(runner)
+    return Layout.new(runner, schedule.keeps_teams)
+  end)
+  local choice, problem = schedule.sharing or {}, nil
+  local function relink()
+    problem = problem or Layout.vary(layouts)
+  end
+  local assign_workers = workers_for(runners, schedule, relink)
   assign_workers()
-  warm_up(runners, schedule)
+  local has_run = warm_up(runners, schedule, choice)
   local renew_services = services_for(runners, schedule, process.now() - setting_up)
-  local is_duet = choose_duet(runners, schedule)
-  local cpus, began, done, load = system.cpus(), process.now(), schedule.done or 0, Load.new()
-  while #working(runners) > 0 and schedule.go_on(done, process.now() - began) do
+  local is_left = schedule.on_native_code and #working(runners) == #runners and Layout.differ(layouts)
+  if is_left then
+    schedule.on_native_code()
+  end
+  local began, done, load = process.now(), schedule.done or 0, Load.new()
+  while not is_left and #working(runners) > 0 and schedule.go_on(done, process.now() - began) do
     load:look()
-    local problem = vary(layouts)
-    if problem then
-      return problem
+    -- Only a run shows which programs are used. Without a warm-up, the first has the layout that they were built in.
+    if schedule.layouts and not schedule.keeps_teams and has_run then
+      relink()
     end
     local starting, before = renew_services(), process.now()
     -- The first round has those that warmed up, unless their code has been linked anew.
-    if done > (schedule.done or 0) or schedule.layouts then
+    if done > (schedule.done or 0) or schedule.layouts and not schedule.keeps_teams then
       assign_workers()
+    end
+    if problem then
+      return problem
     end
     -- A slow start must not leave too few pairs to decide anything.
     began = began + (done < ROUNDS_TO_DECIDE and starting + process.now() - before or 0)
-    done = done + 1
-    local order = rounds.shuffle(working(runners))
+    done, has_run = done + 1, true
     local settings = {
       number = done,
       trace = schedule.trace,
       memory = watches_memory(runners, schedule, done) or nil,
-      cpu = is_duet and cpus[#cpus] or nil,
       -- The environment's size sets the stack's alignment, which can favour one build for good.
       padding = schedule.timed and "BENCH_PADDING=" .. ("x"):rep(math.random(0, MAX_PADDING - 1)) or nil,
     }
-    if is_duet then
-      run_together(order, settings)
-    elseif order[1] and order[1].worker and order[1].worker.team.measurement then
-      run_repeatedly(order, settings, order[1].worker.team.starting / 4)
-    else
-      for _, runner in ipairs(order) do
-        (schedule.each or runs.run)(runner, settings)
+    if schedule.each then
+      for _, runner in ipairs(round.order(runners)) do
+        schedule.each(runner)
       end
+    else
+      round.run(working(runners), settings, choice)
     end
+    discard_much_output(runners, choice)
     Percentiles.close_round(tables.pluck(working(runners), "percentiles"), done)
   end
   local share = schedule.timed and not (runners[1] or {}).load and load:share() or 0

@@ -32,6 +32,10 @@ local text = require "bench.util.text"
 ---@field own_program? boolean its command names a native program of the build, or one that its setup made
 ---@field sample_time? number what the harness is asked for, once that is chosen
 ---@field worker? bench.Worker that takes its next run
+---@field is_on_trial? boolean its warm-up is to show how it can share the machine
+---@field trial? bench.Sample of its last run that was not measured
+---@field stdout_bytes? integer that its last run wrote there
+---@field discards_output? boolean it writes much that nothing reads
 ---@field percentiles bench.Percentiles
 ---@field load? bench.HttpLoad
 ---@field iterations? integer
@@ -228,6 +232,9 @@ function Runner:close_result()
     for _, name in ipairs(collect.NOT_IN_A_DUET) do
       absent[name] = "in a duet it would measure both sides"
     end
+  end
+  for _, name in tables.each(measured.pairing and measured.pairing.slices and not self.worker and counters.names()) do
+    absent[name] = collect.is_lost_in_slices(name) and "slices would distort it" or absent[name]
   end
   for name in pairs(measured.metrics) do
     absent[name] = nil

@@ -43,33 +43,100 @@ end
 
 ---@class bench.RoundSettings
 ---@field cpu? integer the core of a duet
+---@field is_sliced? boolean
 ---@field trace? boolean
 ---@field padding? string a variable that changes the environment's size
 ---@field values? table<string, number> in place of the process's counters
 ---@field memory? boolean the harness is to watch one more call, for its memory
 ---@field number? integer the run's number; a warm-up has none
 
+---A run that has been started.
+---@class bench.Run
+---@field job bench.Job
+---@field wait fun(seconds?: number): bench.Outcome? nil if it goes on
+---@field abandon fun() leaves nothing of it running or stopped, but a worker
+
+-- Seconds between looks at what a run's threads do.
+local LOOKS_ON_TRIAL, LOOKS_IN_A_DUET = 0.002, 0.01
+
+---@param runner bench.Runner
+---@return string path of the file that tells a workload's own clock for how long it has been stopped
+local function stopped_file(runner)
+  return (runner.worker or runner).folder .. "/stopped"
+end
+
+---@param runner bench.Runner
+---@param settings bench.RoundSettings
+---@return bench.ProcessOptions options of this run's own
+local function options_for(runner, settings)
+  local is_auto_duet, is_trial = settings.cpu and runner.result.auto_duet, runner.is_on_trial
+  local env = {
+    BENCH_CALL_MEMORY = settings.memory and "1" or nil,
+    BENCH_STOPPED = (settings.is_sliced or is_trial) and stopped_file(runner) or nil,
+  }
+  return {
+    cpu = settings.cpu,
+    env = tables.merge(runner.options.env, env),
+    stdout = runner.discards_output and "/dev/zero" or nil,
+    -- The recipe's timeout was meant for a run that has a core to itself.
+    timeout = is_auto_duet and runner.place.timeout * 2 or nil,
+    trace = settings.trace and runner.folder .. "/trace" or nil,
+    trace_interval = trace.INTERVAL,
+    activity_interval = is_trial and LOOKS_ON_TRIAL or is_auto_duet and LOOKS_IN_A_DUET or nil,
+    stopped_file = env.BENCH_STOPPED,
+  }
+end
+
 ---@param runner bench.Runner
 ---@param settings bench.RoundSettings
 ---@return bench.Job
-function runs.start(runner, settings)
+local function start_process(runner, settings)
   if runner.load and not settings.number then
     return process.start(runner.load:command(true), runner.options)
   end
-  local key = ("%s %s %s"):format(settings.cpu, settings.trace, settings.memory)
+  local key = ("%s "):rep(6):format(
+    settings.cpu,
+    settings.trace,
+    settings.memory,
+    settings.is_sliced,
+    runner.is_on_trial,
+    runner.discards_output
+  )
   runner.prepared[key] = runner.prepared[key]
-    or process.prepare(
-      runner.command,
-      tables.merge(runner.options, {
-        cpu = settings.cpu,
-        env = settings.memory and tables.merge(runner.options.env, { BENCH_CALL_MEMORY = "1" }) or nil,
-        -- The recipe's timeout was meant for a run that has a core to itself.
-        timeout = runner.result.auto_duet and runner.place.timeout * 2 or nil,
-        trace = settings.trace and runner.folder .. "/trace" or nil,
-        trace_interval = trace.INTERVAL,
-      })
-    )
+    or process.prepare(runner.command, tables.merge(runner.options, options_for(runner, settings)))
   return runner.prepared[key]:start(settings.padding)
+end
+
+---@param runner bench.Runner that is ready
+---@param settings bench.RoundSettings
+---@return bench.Run
+function runs.begin(runner, settings)
+  if settings.is_sliced or runner.is_on_trial then
+    fs.remove(stopped_file(runner) .. ".read")
+    errors.must(fs.write(stopped_file(runner), "0\n"))
+  elseif runner.worker then
+    fs.remove(stopped_file(runner))
+  end
+  if runner.worker then
+    local values = runner.place.values
+    return runner.worker:begin({
+      benchmark = values.benchmark,
+      iterations = values.iterations or 1,
+      seconds = values.sample_time,
+      output = runner:output_path(),
+      memory = settings.memory,
+    }, runner.place.timeout)
+  end
+  local job = start_process(runner, settings)
+  return {
+    job = job,
+    wait = function(seconds)
+      return job:wait(seconds)
+    end,
+    abandon = function()
+      job:stop()
+    end,
+  }
 end
 
 ---@param runner bench.Runner
@@ -121,6 +188,10 @@ end
 ---@param settings bench.RoundSettings
 ---@return bench.Sample? sample nil after a failure
 function runs.finish(runner, outcome, settings)
+  if runner.worker and not outcome.counts then
+    os.rename(runner.worker.folder .. "/metrics", runner.place.env.BENCH_METRICS)
+    settings = tables.merge(settings, { values = runner.worker:values() })
+  end
   local sample = runs.accept(runner, outcome) and collect.sample(runner, outcome, settings) or nil
   runner:fail(step.run("after_each", runner.case.workload.after_each, runner.place))
   if not sample or not runner:is_ok() then
@@ -131,7 +202,10 @@ function runs.finish(runner, outcome, settings)
       runner.result.exit_codes = tables.extend(runner.result.exit_codes or {}, { outcome.code })
     end
     runner.result.trace = settings.trace and trace.read(runner.folder .. "/trace") or runner.result.trace
+  elseif runner.is_on_trial then
+    runner.trial, sample.leaves_out_stops = sample, fs.exists(stopped_file(runner) .. ".read")
   end
+  runner.stdout_bytes = outcome.stdout_bytes
   return sample
 end
 
@@ -141,19 +215,8 @@ end
 function runs.run(runner, settings)
   if not runs.get_ready(runner) then
     return nil
-  elseif not runner.worker then
-    return runs.finish(runner, runs.start(runner, settings):wait() --[[@as bench.Outcome]], settings)
   end
-  local values = runner.place.values
-  local outcome, measured = runner.worker:take_turn({
-    benchmark = values.benchmark,
-    iterations = values.iterations or 1,
-    seconds = values.sample_time,
-    output = runner:output_path(),
-    memory = settings.memory,
-  }, runner.place.timeout)
-  os.rename(runner.worker.folder .. "/metrics", runner.place.env.BENCH_METRICS)
-  return runs.finish(runner, outcome, tables.merge(settings, { values = measured }))
+  return runs.finish(runner, runs.begin(runner, settings).wait() --[[@as bench.Outcome]], settings)
 end
 
 return runs

@@ -14,6 +14,8 @@ local samples = {}
 ---@field values table<string, number>
 ---@field kinds table<string, table> of the metrics that are not bench's own counters
 ---@field distributions? table<string, bench.Distribution> by name
+---@field counts? table the raw counters of its process
+---@field leaves_out_stops? boolean the workload has said that its clock does
 ---@field iterations? integer that the harness would choose for a sample
 
 local MAX_BYTES, MAX_METRICS, MAX_NAME = 16 << 20, 20000, 200

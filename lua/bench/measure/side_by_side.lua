@@ -3,11 +3,11 @@
 local Runner = require "bench.measure.runner"
 local contexts = require "bench.judge.context"
 local datasets = require "bench.measure.dataset"
-local duets = require "bench.measure.duet"
 local log = require "bench.util.log"
 local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
 local rows = require "bench.judge.rows"
+local sharing = require "bench.measure.sharing"
 local simulate = require "bench.measure.simulate"
 local standings = require "bench.judge.standing"
 local stopping = require "bench.judge.stopping"
@@ -26,6 +26,7 @@ local side_by_side = {}
 ---@field variant? bench.Variant
 ---@field in_variant? fun(name: string): bench.Build the same revision, built another way
 
+local LONG_RUN = 1 -- second
 local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebreak stop confirm precision"
 
 ---@class bench.MeasureSettings
@@ -44,6 +45,9 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field suspects? table<string, table<string, bench.Verdict>> by case and metric, if only these are to be decided
 ---@field limits? bench.Limits in place of the recipe's
 ---@field layouts? boolean link anew for each round; the sides' builds must allow that
+---@field keeps_teams? boolean workers keep their layout for as long as they live
+---@field is_probe? boolean it ends after the warm-up, if that ran native code in which the sides differ
+---@field probe? bench.Session one that has ended so
 ---@field repeats? bench.Session an earlier measurement of the case. This one is only for its verdict
 
 ---How one case's sides were measured.
@@ -56,6 +60,8 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field done integer rounds
 ---@field elapsed number seconds
 ---@field standing? bench.Standing at its end, if sides were compared
+---@field sharing bench.Sharing
+---@field found_native_code? boolean it was a probe, and has ended for that
 ---@field layout_problem? string
 
 ---A flag beats the workload, which beats the plan, which beats a suite's defaults.
@@ -240,30 +246,35 @@ local function take_turns(session, limits, schedule, to_run)
     go_on = go_on,
     afterwards = afterwards,
     needs_memory = needs_memory,
+    sharing = session.sharing,
     layouts = conditions.layouts,
+    keeps_teams = conditions.layouts and conditions.keeps_teams,
     done = session.done,
   }
   session.layout_problem = rounds.run(to_run, tables.merge(schedule, whole))
   conditions.progress:finish()
 end
 
----@param session bench.Session
----@return boolean|"auto"|nil duet as its first rounds had it
-local function duet_of(session)
-  local measured = session.runners[#session.runners].result
-  return measured.auto_duet and "auto" or measured.duet
-end
-
 ---@param workload bench.Workload
 ---@param name string
----@param asked boolean|"auto"|nil
----@return boolean|"auto"|nil duet
-local function possible_duet(workload, name, asked)
-  local obstacle = asked == true and duets.obstacle(workload)
-  if obstacle then
-    log.warn("%s is not run as a duet: %s", name, obstacle)
+---@param asked boolean|"auto"|"slices"|nil
+---@return bench.Sharing
+local function new_sharing(workload, name, asked)
+  local obstacle = asked and sharing.obstacle(workload, asked)
+  if obstacle and asked == "auto" then
+    log.detail("%s runs in pairs, since %s", name, obstacle)
+  elseif obstacle then
+    log.warn("%s is not run %s: %s", name, asked == true and "as a duet" or "in slices", obstacle)
   end
-  return not obstacle and asked or nil
+  return { asked = not obstacle and asked or nil }
+end
+
+---@param effort bench.Effort
+---@param choice bench.Sharing
+---@return integer runs
+local function warmup_of(effort, choice)
+  -- The case has just been run, and one more long run would cost more than a cold start does.
+  return effort.warmup or (choice.seconds or 0) >= LONG_RUN and 0 or 1
 end
 
 ---@param conditions bench.Conditions
@@ -294,13 +305,14 @@ function side_by_side.run(conditions, sides)
   local to_run = tables.filter(runners, function(runner)
     return runner ~= last.finished
   end)
-  local duet = pairing
-    and (earlier and duet_of(earlier) or not earlier and possible_duet(workload, session.name, effort.duet))
+  local before = earlier or conditions.probe
+  session.sharing = before and before.sharing or new_sharing(workload, session.name, pairing and effort.duet)
   take_turns(session, limits, {
-    warmup = effort.warmup or 1,
+    warmup = warmup_of(effort, session.sharing),
     timed = is_timed,
-    duet = duet or nil,
-    is_repeat = earlier ~= nil,
+    on_native_code = conditions.is_probe and function()
+      session.found_native_code = true
+    end,
     is_confirmation = earlier ~= nil,
     trace = not earlier and effort.trace,
     afterwards = function()
@@ -308,7 +320,7 @@ function side_by_side.run(conditions, sides)
       if breaks_tie and not workload.simulate and simulate.unavailable() then
         breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
       end
-      local simulates = workload.simulate and not earlier or breaks_tie
+      local simulates = workload.simulate and not before or breaks_tie
       for _, runner in tables.each(simulates and tables.filter(to_run, Runner.is_ok)) do
         add_metrics(runner, watched.simulated(runner), { explains = not workload.simulate or nil })
       end
@@ -318,24 +330,26 @@ function side_by_side.run(conditions, sides)
     count_in_variant(conditions, sides, runners, tiebreak.variant)
   end
   for _, runner in ipairs(runners) do
-    if runner:is_ok() and runner.result.runs == 0 then
+    if runner:is_ok() and runner.result.runs == 0 and not session.found_native_code then
       runner.result.status, runner.result.reason = "skipped", "the head failed before it had run"
     end
   end
   return session
 end
 
----Adds rounds to a session that ran out of time. Its test allows for a look after every pair, so they
----simply join the earlier ones.
+---Adds rounds to a session. Its test allows for a look after every pair, so they simply join the earlier ones.
 ---@param session bench.Session
----@param seconds number
-function side_by_side.resume(session, seconds)
+---@param limits bench.Limits
+function side_by_side.resume(session, limits)
   local conditions = session.conditions
   local effort = side_by_side.effort(conditions.settings, session.runners[#session.runners].case.workload)
-  conditions.progress:begin(session.name .. ", with the time that other cases left")
-  local schedule =
-    { warmup = effort.warmup or 1, timed = true, duet = duet_of(session), is_repeat = true, done = session.done }
-  take_turns(session, tables.merge(session.limits, { budget = seconds }), schedule, session.runners)
+  conditions.progress:begin(session.name .. ", with more pairs")
+  take_turns(
+    session,
+    limits,
+    { warmup = warmup_of(effort, session.sharing), timed = true, done = session.done },
+    session.runners
+  )
 end
 
 return side_by_side

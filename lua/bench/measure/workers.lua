@@ -98,11 +98,10 @@ local function start_team(orders)
     -- Where the order of Python's sets matters, both sides then have the same luck.
     local env = tables.merge({ PYTHONHASHSEED = seed }, order.options.env)
     env.BENCH_TURNS, env.BENCH_METRICS = folder, folder .. "/metrics"
+    env.BENCH_STOPPED = folder .. "/stopped"
     local log = folder .. "/log"
-    local job = process.start(
-      order.command,
-      tables.merge(order.options, { env = env, stdout = log, stderr = log, grace = GRACE })
-    )
+    local own = { env = env, stdout = log, stderr = log, grace = GRACE, stopped_file = env.BENCH_STOPPED }
+    local job = process.start(order.command, tables.merge(order.options, own))
     local worker = setmetatable({ folder = folder, log = log, team = team, job = job, peak_rss = 0 }, Worker)
     -- Opened both ways, a named pipe neither waits for the other end nor ends with it.
     worker.requests = errors.must(io.open(folder .. "/requests", "r+"))
@@ -129,14 +128,19 @@ function Worker:ask(request)
 end
 
 ---@package
----@param timeout number
----@return bench.Outcome outcome as if of a process
-function Worker:answer(timeout)
-  local line = self.job:read_line(self.replies, timeout)
+---@param timeout number for the whole answer
+---@param seconds? number to wait now, if that is not all that is left of it
+---@param spent? number of it so far
+---@return bench.Outcome? outcome as if of a process; nil if it is still to come
+function Worker:answer(timeout, seconds, spent)
+  local left = timeout - (spent or 0)
+  local line = self.job:read_line(self.replies, math.min(seconds or left, left))
   self.peak_rss = math.tointeger(tonumber(line or "")) or self.peak_rss
   local ended = not line and self.job:wait(0)
   if ended then
     self.failure = self.failure or { problem = ended.problem or "it ended before its turn was over" }
+  elseif not line and seconds and seconds < left then
+    return nil
   elseif not line then
     self.failure = { outcome = "timeout", problem = "timed out after " .. units.format(timeout, "s") }
     self.job:stop()
@@ -146,14 +150,28 @@ end
 
 ---@param request { benchmark?: string, iterations: integer, seconds?: number, output: string, memory?: boolean }
 ---@param timeout number
----@return bench.Outcome outcome
----@return table<string, number> values that the worker has measured besides its output
-function Worker:take_turn(request, timeout)
-  local began = process.now()
+---@return bench.Run
+function Worker:begin(request, timeout)
+  local spent = 0
   self:ask(request)
-  local outcome = self:answer(timeout)
-  self.team.working = self.team.working + process.now() - began
-  return outcome, { peak_rss = self.peak_rss > 0 and self.peak_rss or nil }
+  return {
+    job = self.job,
+    wait = function(seconds)
+      local began = process.now()
+      local outcome = self:answer(timeout, seconds, spent)
+      local took = process.now() - began
+      spent, self.team.working = spent + took, self.team.working + took
+      return outcome
+    end,
+    abandon = function()
+      self.job:resume()
+    end,
+  }
+end
+
+---@return table<string, number> values that it has measured besides its output
+function Worker:values()
+  return { peak_rss = self.peak_rss > 0 and self.peak_rss or nil }
 end
 
 ---Stops the worker, so that its log is whole.
@@ -199,8 +217,9 @@ end
 ---@param pool bench.WorkerPool
 ---@param orders bench.WorkerOrder[]
 ---@param confirming? bench.Confirming
+---@param before_start? fun()
 ---@return bench.Team
-local function next_team(pool, orders, confirming)
+local function next_team(pool, orders, confirming, before_start)
   local teams, last = pool.teams, pool.teams[pool.at]
   local may_stay = confirming and not confirming.needs_new_code and last and last.measurement == confirming
   if may_stay and last.rounds < math.min(last.starting // SECONDS_FOR_A_ROUND, MOST_ROUNDS) and not is_spent(last) then
@@ -216,6 +235,9 @@ local function next_team(pool, orders, confirming)
   local team = teams[pool.at]
   if not team or is_spent(team) or needs_new_code or confirming and team.measurement == confirming then
     stop_team(team)
+    if before_start then
+      before_start()
+    end
     team = start_team(orders)
   end
   teams[pool.at], team.measurement, team.rounds = team, confirming, 1
@@ -236,8 +258,9 @@ end
 ---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.
 ---@param orders bench.WorkerOrder[] one for each side
 ---@param confirming? bench.Confirming the same table in all its rounds
+---@param before_start? fun() called before a team is started
 ---@return bench.Team
-function workers.for_round(orders, confirming)
+function workers.for_round(orders, confirming, before_start)
   local key, began = table.concat(tables.pluck(orders, "key"), "\n"), process.now()
   local kind = confirming and "confirming" or "first"
   if (pools[kind] or {}).key ~= key then
@@ -247,7 +270,7 @@ function workers.for_round(orders, confirming)
   local pool, loading = pools[kind], {}
   -- A confirmation begins with the teams that are there already.
   pool.at = confirming and (pool.teams[pool.at] or {}).measurement ~= confirming and 0 or pool.at
-  local team = next_team(pool, orders, confirming)
+  local team = next_team(pool, orders, confirming, before_start)
   for index, worker in ipairs(team) do
     local benchmark = orders[index].benchmark or ""
     if worker.loaded ~= benchmark then

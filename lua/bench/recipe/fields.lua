@@ -49,10 +49,10 @@ end)
 local function layouts(value, where, name)
   if type(value) == "table" then
     return check.record("layouts", { relink = command }, { "relink" })(value, where, name)
-  elseif value == false or value == "confirm" or value == "always" then
+  elseif value == false or value == "auto" or value == "confirm" or value == "always" then
     return value
   end
-  return nil, '"confirm", "always", false or { relink = COMMAND }'
+  return nil, '"auto", "confirm", "always", false or { relink = COMMAND }'
 end
 
 local variant = {
@@ -118,7 +118,7 @@ local effort = {
   max_runs = check.whole(1),
   warmup = check.whole(0),
   budget = check.seconds,
-  duet = check.either(check.boolean, check.one_of "auto"),
+  duet = check.either(check.boolean, check.one_of("auto", "slices")),
   confirm = check.boolean,
   stop = check.callback,
   precision = margin,

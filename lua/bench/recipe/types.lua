@@ -9,7 +9,7 @@
 ---@field flags? string|string[] fills {flags} in the build command
 ---@field env? table<string, string|number|boolean> for the build and for workloads
 ---@field build_key? string|fun(): string a build is reused only while this stays the same
----@field layouts? "confirm"|"always"|false|{ relink: bench.Step }
+---@field layouts? "auto"|"confirm"|"always"|false|{ relink: bench.Step }
 ---@field digest? string of how it builds, added by bench
 ---@field is_plain? boolean its digest covers only plain data
 
@@ -45,7 +45,7 @@
 ---@field max_runs? integer
 ---@field warmup? integer
 ---@field budget? number|string
----@field duet? boolean|"auto"
+---@field duet? boolean|"auto"|"slices"
 ---@field confirm? boolean
 ---@field stop? fun(progress: bench.StopProgress): boolean?
 ---@field precision? number|string

@@ -105,8 +105,8 @@ function Confirmer:confirm()
   local mode = layouts.mode(conditions.settings, sides[#sides].variant)
   local code = may_be_layout and mode ~= "off" and layouts.native_code(sides, self.session)
   local session, fixed_layout
-  if self.runner.result.layouts or code then
-    session, fixed_layout = layouts.run(conditions, sides, code == "same" and mode ~= "always")
+  if self.runner.result.layouts and (may_be_layout or mode == "always") or code then
+    session, fixed_layout = layouts.run(conditions, sides, code == "same" and not self.runner.result.layouts)
   else
     session = side_by_side.run(conditions, sides)
   end

@@ -73,7 +73,7 @@ function FollowUp:finish()
     local session, share = look.session, self.spare / (#self.waiting - index + 1)
     local elapsed = session.elapsed
     if share > elapsed / session.done then
-      side_by_side.resume(session, share)
+      side_by_side.resume(session, tables.merge(session.limits, { budget = share, overtime = 0 }))
       self.spare = self.spare - (session.elapsed - elapsed)
     end
     self:conclude(look)

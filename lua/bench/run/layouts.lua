@@ -1,9 +1,12 @@
 -- Measures sides in varied layouts where that can be done, and says why where it cannot.
 local fs = require "bench.fs"
 local links = require "bench.build.links"
+local log = require "bench.util.log"
 local native = require "bench.build.native"
 local side_by_side = require "bench.measure.side_by_side"
+local stats = require "bench.stats"
 local tables = require "bench.util.tables"
+local workers = require "bench.measure.workers"
 
 local layouts = {}
 
@@ -11,12 +14,10 @@ local OWN_COMMAND = "; the project's layouts = { relink = COMMAND } can do it"
 
 ---@param settings bench.MeasureSettings|bench.Settings
 ---@param variant bench.Variant
----@return "confirm"|"always"|"off"
+---@return "auto"|"confirm"|"always"|"off"
 function layouts.mode(settings, variant)
-  return settings.flags.layouts
-    or variant.layouts == false and "off"
-    or variant.layouts == "always" and "always"
-    or "confirm"
+  local named = type(variant.layouts) == "string" and variant.layouts
+  return settings.flags.layouts or variant.layouts == false and "off" or named or "auto"
 end
 
 ---@param sides bench.Side[]
@@ -31,7 +32,7 @@ function layouts.native_code(sides, session)
   if is_unseen or type(head.variant.layouts) == "table" then
     return "differs"
   end
-  return #sides > 1 and native.compare(base.build.dir, head.build.dir) or nil
+  return #sides > 1 and native.compare(base.build, head.build) or nil
 end
 
 ---Two files with the same bytes lie in different pages of memory, and can differ in speed by some per cent.
@@ -43,20 +44,25 @@ local function copied(sides)
   end)
 end
 
+---@param head bench.Side
+---@return string? problem why it cannot be relinked, as far as that shows without a build
+local function obstacle(head)
+  local has_own_command = type(head.variant.layouts) == "table"
+  if not head.relinkable then
+    return 'bench did not build the program; give the project a "repo" and a "build"'
+  elseif not has_own_command and not head.variant.build and not head.case.workload.setup then
+    return 'the program is prebuilt; give the project a "build"'
+  end
+  return not has_own_command and not fs.exists(head.build.dir .. "/go.mod") and links.unavailable() or nil
+end
+
 ---@param sides bench.Side[]
 ---@return bench.Side[]? sides with builds that can be relinked
 ---@return string? problem
 local function relinkable(sides)
-  local head = sides[#sides]
-  local has_own_command = type(head.variant.layouts) == "table"
-  if not head.relinkable then
-    return nil, 'bench did not build the program; give the project a "repo" and a "build"'
-  elseif not has_own_command and not head.variant.build and not head.case.workload.setup then
-    return nil, 'the program is prebuilt; give the project a "build"'
-  end
-  local no_linker = not has_own_command and not fs.exists(head.build.dir .. "/go.mod") and links.unavailable()
-  if no_linker then
-    return nil, no_linker
+  local problem = obstacle(sides[#sides])
+  if problem then
+    return nil, problem
   end
   local changed = {}
   for index, side in ipairs(sides) do
@@ -95,6 +101,97 @@ function layouts.run(conditions, sides, is_same_code)
     problem = problem .. (changed[#changed].build.relink and "" or OWN_COMMAND)
   end
   return side_by_side.run(conditions, sides), problem
+end
+
+local RUNS_FOR_SIZES = 3
+
+---@param probe bench.Runner that has had a run in the project's own build
+---@param relinked bench.Runner
+---@return string[] names of its sizes and exact counts that were others when it was relinked
+local function changed_by_linking(probe, relinked)
+  local trial = probe.trial --[[@as bench.Sample]]
+  return tables.filter(tables.keys(trial.kinds), function(name)
+    local kind, metric = trial.kinds[name], relinked.result.metrics[name]
+    if not (metric and (kind.exact or kind.reported and kind.unit == "B")) then
+      return false
+    end
+    local least, most = stats.range(metric.values)
+    return least ~= trial.values[name] or most ~= least
+  end)
+end
+
+---@param runner bench.Runner
+---@param name string
+---@return boolean
+local function is_steady(runner, name)
+  local metric = runner.result.metrics[name]
+  return metric ~= nil and select(2, stats.range(metric.values)) == stats.range(metric.values)
+end
+
+---The size of a program, and what it counts, are those of the build as the project makes it.
+---@param session bench.Session in new layouts; it gains them
+---@param probe bench.Session
+local function take_sizes(session, probe)
+  local names = {}
+  for index, runner in ipairs(session.runners) do
+    runner.result.metrics = tables.merge(runner.result.metrics, probe.runners[index].result.metrics) -- valgrind's
+    tables.extend(names, changed_by_linking(probe.runners[index], runner))
+  end
+  if names[1] then
+    side_by_side.resume(probe, { runs = math.min(RUNS_FOR_SIZES, session.done), least = 1, most = 1, budget = 0 })
+  end
+  for _, name in ipairs(names) do
+    local steady = tables.filter(probe.runners, function(runner)
+      return is_steady(runner, name)
+    end)
+    for index, runner in tables.each(#steady == #probe.runners and steady) do
+      session.runners[index].result.metrics[name] = runner.result.metrics[name]
+    end
+  end
+end
+
+---Begins with a run of the project's own builds, which shows whether the workload uses code that differs.
+---@param conditions bench.Conditions
+---@param sides bench.Side[]
+---@return bench.Session session
+---@return string? problem
+local function run_if_code_differs(conditions, sides)
+  local probe = side_by_side.run(tables.merge(conditions, { is_probe = true }), sides)
+  if not probe.found_native_code then
+    return probe
+  end
+  local session, problem = layouts.run(tables.merge(conditions, { probe = probe }), sides)
+  if not side_by_side.failure_of(session) then
+    take_sizes(session, probe)
+  end
+  return session, problem
+end
+
+---The first measurement of a case.
+---@param conditions bench.Conditions
+---@param sides bench.Side[]
+---@return bench.Session
+function layouts.first_look(conditions, sides)
+  local base, head = sides[1], sides[#sides]
+  local mode, workload = layouts.mode(conditions.settings, head.variant), head.case.workload
+  local may_vary = workload.timing ~= false and (#sides == 1 or base.build.dir ~= head.build.dir)
+  local is_auto = may_vary and mode == "auto" and #sides > 1 and not obstacle(head)
+  local code = is_auto and native.compare(base.build, head.build)
+  local session, problem
+  if may_vary and mode == "always" or is_auto and not code and type(head.variant.layouts) == "table" then
+    session, problem = layouts.run(conditions, sides)
+  elseif code == "differs" and workers.suit(workload) then
+    session, problem = layouts.run(tables.merge(conditions, { keeps_teams = true }), sides)
+  elseif code == "differs" or is_auto and workload.setup then
+    session, problem = run_if_code_differs(conditions, sides)
+  else
+    session = side_by_side.run(conditions, sides)
+  end
+  if problem and session.runners[#sides]:is_ok() then
+    local tell = mode == "always" and log.alert or log.warn
+    tell("the layout of %s is not varied: %s", head.case.name, problem)
+  end
+  return session
 end
 
 return layouts

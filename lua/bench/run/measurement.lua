@@ -5,7 +5,6 @@ local builds = require "bench.build"
 local case_list = require "bench.recipe.cases"
 local contexts = require "bench.judge.context"
 local layouts = require "bench.run.layouts"
-local log = require "bench.util.log"
 local machine = require "bench.measure.machine"
 local past_of = require "bench.run.past"
 local result = require "bench.core.result"
@@ -120,23 +119,14 @@ end
 ---@param base_commit? string
 ---@return bench.FirstLook look without confirmers
 function Measurement:run(sides, base_commit)
-  local settings, head = self.workspace.settings, sides[#sides]
   local conditions = {
-    settings = settings,
+    settings = self.workspace.settings,
     store_dir = self.workspace.dir,
     progress = self.progress,
     limits = self.task.limits,
     pairing = { suite = self.case_count, base_commit = base_commit },
   }
-  local is_one_build = #sides > 1 and sides[1].build.dir == head.build.dir
-  if layouts.mode(settings, head.variant) ~= "always" or head.case.workload.timing == false or is_one_build then
-    return { session = side_by_side.run(conditions, sides), confirmers = {} }
-  end
-  local session, problem = layouts.run(conditions, sides)
-  if problem and session.runners[#sides]:is_ok() then
-    log.alert("the layout of %s is not varied: %s", head.case.name, problem)
-  end
-  return { session = session, confirmers = {} }
+  return { session = layouts.first_look(conditions, sides), confirmers = {} }
 end
 
 ---@param look bench.FirstLook gains a confirmer, unless the case is to have none

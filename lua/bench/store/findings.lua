@@ -1,5 +1,4 @@
 -- What is remembered of findings, which are themselves worked out from results and verdicts each time.
-local identity = require "bench.history.identity"
 local json = require "bench.json"
 local tables = require "bench.util.tables"
 
@@ -15,6 +14,18 @@ function remembered.list(store, project)
   end)
 end
 
+---A commit that was compared with its parent is placed for good. A range around it may show its id, as after a
+---rebase, but never takes it over.
+---@param old bench.Finding as it was last seen
+---@param finding bench.Finding
+---@return boolean
+function remembered.is_wider(old, finding)
+  return old.commit ~= nil
+    and old.rows[1].kind == "compared"
+    and not finding.commit
+    and finding.rows[1].kind == "compared"
+end
+
 ---Writes only if something has changed, so that a command that lists findings seldom has to.
 ---@param store bench.Store
 ---@param findings bench.Finding[]
@@ -24,7 +35,7 @@ function remembered.save(store, findings)
     fields.news = nil
     local details = json.encode(fields)
     local old = store:value("SELECT details FROM findings WHERE id = ?", finding.id)
-    if old ~= details and not (old and identity.is_wider(json.decode(old), finding)) then
+    if old ~= details and not (old and remembered.is_wider(json.decode(old), finding)) then
       return { finding.id, finding.project, details }
     end
   end)

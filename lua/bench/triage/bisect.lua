@@ -97,8 +97,8 @@ local function measure(search, before, after, limits)
   if #head.cases > 1 and search.name == search.case.name and not search.triage then -- a harness that reports several
     search.name = one_of(tables.pluck(tables.slice(head.cases, 2), "name"), search.workspace.settings.globs)
   end
-  local confirmation = (result.case(head, search.name) or {}).confirmation
-  search.varies_layouts = search.varies_layouts or confirmation and confirmation.layouts
+  local measured = result.case(head, search.name) or {}
+  search.varies_layouts = search.varies_layouts or (measured.confirmation or measured).layouts
   return tables.filter((outcome.report.comparisons[1] or {}).rows or {}, function(row)
     return row.case == search.name
       and row.base

@@ -187,9 +187,7 @@ local function profile(workspace, question, profiler, sides, case)
     metrics.base[name], metrics.head[name] = row.base, row.head
   end
   local is_off = layouts.mode(workspace.settings, sides[2].variant) == "off" or sides[1].build.dir == sides[2].build.dir
-  local code = case.wants == "cpu"
-    and not (is_off or profiler.exact)
-    and native.compare(sides[1].build.dir, sides[2].build.dir)
+  local code = case.wants == "cpu" and not (is_off or profiler.exact) and native.compare(sides[1].build, sides[2].build)
   local variable, problem = nil, nil
   if code then
     variable, problem = layouts.variable(sides, code == "same")
@@ -239,7 +237,7 @@ local function explain_row(workspace, question)
       -- Another profiler may see what this one cannot, such as a child process or a native extension.
       local has_extension = case.language
         and profiler.name == case.language
-        and native.compare(sides[1].build.dir, sides[2].build.dir) == "differs"
+        and native.compare(sides[1].build, sides[2].build) == "differs"
       if explanation.causes[1] or row.verdict ~= "regressed" or case.wants == "cpu" and not has_extension then
         break
       end

@@ -83,19 +83,37 @@ local function is_plain(log_ratios)
     and math.abs(stats.median(log_ratios)) >= math.log(tuning.plain_in_most)
 end
 
+---@param values number[]
+---@param scale fun(value: number): number
+---@return number
+local function deviation_of(values, scale)
+  return stats.deviation(bench.tables.map(values, scale))
+end
+
 ---@param evidence bench.Evidence
 ---@param count integer
 ---@param shift number
 ---@return number margin the least half-width of an interval from so few pairs, on the scale of the judging
 local function margin_of(evidence, count, shift)
-  -- A value that never moves does not follow the machine's speed, unless it is from a coarse clock.
-  local is_timed = evidence.unit == "s" or (evidence.unit or ""):find "/s$"
-  if is_constant(evidence.base_values) and is_constant(evidence.head_values) and (shift == 0 or not is_timed) then
-    return 0
+  local base, head, scale = evidence.base_values, evidence.head_values, evidence.scale
+  local function at_count(list)
+    return list[math.min(count - tuning.fewest_for_t + 1, #list)]
   end
-  local margins = evidence.rule.few_pairs_margin
-  local share = margins[math.min(count - tuning.fewest_for_t + 1, #margins)]
-  return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
+  local function on_scale(share)
+    return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
+  end
+  local most_luck, asked = on_scale(at_count(tuning.most_luck)), on_scale(at_count(evidence.rule.few_pairs_margin))
+  if is_constant(base) and is_constant(head) then
+    -- A value that never moves does not follow the machine's speed, unless it is from a coarse clock.
+    local is_timed = evidence.unit == "s" or (evidence.unit or ""):find "/s$"
+    return is_timed and shift ~= 0 and math.max(most_luck, asked) or 0
+  elseif evidence.duet or evidence.slices or evidence.unit == "B" or evidence.unit == "ratio" then
+    return asked -- the machine's speed is the same for both sides, or does not matter
+  elseif count < math.min(evidence.most_pairs or 0, bench.tuning.stopping.few_pairs) then
+    return math.max(most_luck, asked) -- the next pairs will show whether it was luck
+  end
+  local deviation = math.max(deviation_of(base, scale), deviation_of(head, scale))
+  return math.max(math.min(at_count(tuning.deviations) * deviation, most_luck), asked)
 end
 
 bench.estimator {
@@ -129,7 +147,7 @@ bench.estimator {
     return {
       shift = shift,
       shift_interval = interval,
-      reason = (evidence.duet and "duet, " or "paired, ") .. reason,
+      reason = (evidence.duet and "duet, " or evidence.slices and "slices, " or "paired, ") .. reason,
       fewest_pairs = fewest(alpha, evidence.most_pairs),
     }
   end,

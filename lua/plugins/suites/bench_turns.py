@@ -6,11 +6,14 @@ import contextlib
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 WORKER = os.environ.pop("BENCH_TURNS", None)
 WANTS_MEMORY = bool(os.environ.pop("BENCH_CALL_MEMORY", None))
+STOPPED = os.environ.pop("BENCH_STOPPED", None)
+WALL_CLOCKS = (time.perf_counter, time.monotonic, time.time)
 
 
 class Turn(NamedTuple):
@@ -43,6 +46,27 @@ def marked() -> Iterator[None]:
         yield
     finally:
         _mark(b"stop\n")
+
+
+def _stopped_seconds(path: str) -> float:
+    with open(path, "rb") as file:
+        return float(file.read()) / 1e9
+
+
+def without_stops(timer: Callable[[], float]) -> Callable[[], float]:
+    """In slices, bench stops this process between its turns. With a timer of its own, a project gets no slices."""
+    path = STOPPED
+    if not path or timer not in WALL_CLOCKS or not os.path.exists(path):
+        return timer
+    open(path + ".read", "wb").close()
+
+    def read() -> float:
+        while True:
+            before, now = _stopped_seconds(path), timer()
+            if _stopped_seconds(path) == before:
+                return now - before
+
+    return read
 
 
 def serve(take: Callable[[Turn], int]) -> None:

@@ -39,7 +39,11 @@ local function entries_of(case, program, given)
   local command = command_of(program, help:find "<integer>x" and "{benchtime}" or "{sample_time}", given.args)
   local prefix = given.program and "" or fs.name(program[1]) .. "/"
   return tables.map(case.run(tables.flatten(program, given.args, "--benchmark_list_tests=true")), function(name)
-    local own = not given.command and { command = command } or nil
+    local own = { command = not given.command and command or nil }
+    -- The rates of such a benchmark rest on the wall's clock, which a duet would halve.
+    if name:find "/real_time" or name:find "/manual_time" then
+      own.duet = false
+    end
     return { name = prefix .. name, benchmark = name, answer = name, workload = own }
   end)
 end

@@ -111,7 +111,10 @@ class Fixtures:
         def timing(fixture: Any) -> Callable[..., Any]:
             def run(target: Any, **options: Any) -> Any:
                 fixture._mode = None  # it lets itself be used only once
+                timer = fixture._timer
+                fixture._timer = bench_turns.without_stops(timer)
                 returned = usual(fixture, target, **options)
+                fixture._timer = timer
                 self.sample.times = list(fixture.stats.stats.data)
                 return returned
 
@@ -164,15 +167,16 @@ class CodSpeedFixture:
     ) -> Any:
         random.seed(0)
         was_collecting, times, returned = gc.isenabled(), [], None
+        timer = bench_turns.without_stops(time.perf_counter)
         gc.disable()
         try:
             for _ in range(warmup_rounds + rounds):
                 given, named = (setup and setup()) or (args, kwargs or {})
-                began = time.perf_counter()
+                began = timer()
                 for _ in range(iterations - 1):
                     target(*given, **named)
                 returned = target(*given, **named)
-                times.append((time.perf_counter() - began) / iterations)
+                times.append((timer() - began) / iterations)
                 if teardown:
                     teardown(*given, **named)
         finally:

@@ -158,6 +158,8 @@ class Runner:
             benchmark.do_run()
         self.is_warm = True
         benchmark.warmup_time, benchmark.repeat = 0, (1, 1000, turn.seconds / 2)
+        if hasattr(benchmark, "timer"):  # the next setup reads it anew
+            benchmark.timer = bench_turns.without_stops(benchmark.timer)
         with bench_turns.marked():
             samples = sorted(benchmark.do_run()["samples"])
         return samples[len(samples) // 2]

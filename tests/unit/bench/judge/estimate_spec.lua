@@ -88,8 +88,8 @@ end)
 describe("a number that decides a verdict", function()
   it("is a rule's field: the margin for few pairs", function()
     local base, head = { 1, 1, 1 }, { 1.3, 1.301, 1.302 }
-    assert.equal("inconclusive", compare(support.rules(), base, head).verdict)
-    assert.equal("regressed", compare(support.rules 'bench.rule { few_pairs_margin = "10%" }', base, head).verdict)
+    assert.equal("regressed", compare(support.rules(), base, head).verdict)
+    assert.equal("inconclusive", compare(support.rules 'bench.rule { few_pairs_margin = "60%" }', base, head).verdict)
   end)
 
   it("is a rule's field: the suite's rate of false alarms", function()
