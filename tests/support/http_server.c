@@ -17,6 +17,9 @@
 #ifndef FAIL_EVERY /* one in so many gets status 500 */
 #define FAIL_EVERY 0
 #endif
+#ifndef DROP_EVERY /* one in so many gets no answer, and its connection is closed */
+#define DROP_EVERY 0
+#endif
 #ifndef DIE_AT /* it ends at this request */
 #define DIE_AT 0
 #endif
@@ -72,6 +75,8 @@ static void *serve(void *given) {
             break;
         render(WORK);
         wait_as_told(number);
+        if (is_nth(number, DROP_EVERY))
+            break;
         int length = snprintf(answer, sizeof answer,
                               "HTTP/1.1 %d -\r\nLocation: /elsewhere\r\nContent-Length: 0\r\n\r\n",
                               is_nth(number, FAIL_EVERY) ? 500 : 302);

@@ -27,7 +27,11 @@ local function measure(next_time, slowdown, limits, pairing, standing_of)
   end
   while stopping.go_on(limits, { case = "case", pairs = done, elapsed = elapsed }, standing) do
     for _, side in ipairs(round.shuffle { 1, 2 }) do
-      local seconds = next_time() * (side == 2 and 1 + slowdown or 1)
+      local more = side == 2 and slowdown or 0
+      if type(slowdown) == "function" then
+        more = slowdown(side == 2 and "head" or "base")
+      end
+      local seconds = next_time() * (1 + more)
       table.insert(sides[side].metrics.wall_time.values, seconds)
       table.insert(sides[side].metrics.peak_rss.values, 1 << 24)
       elapsed = elapsed + seconds
@@ -37,7 +41,8 @@ local function measure(next_time, slowdown, limits, pairing, standing_of)
   return sides[1], sides[2], done, elapsed
 end
 
--- `next_time` gives the seconds of the next run of unchanged code. Returns the row and the pairs used.
+-- `next_time` gives the seconds of the next run of unchanged code. `slowdown` is the head's, or a function that
+-- gives each side's for its next run. Returns the row and the pairs used.
 function replay.case(next_time, slowdown, options)
   local limits, suspects = stopping.limits(options.effort or {}, options.fast), nil
   local context = contexts.new(nil, nil, { rules = options.rules })

@@ -146,10 +146,30 @@ function flags.effort(parser)
     -- A recipe can shorten its own work too.
     options.fast, options.set = true, tables.merge({ fast = "true" }, options.set)
   end)
-  parser:flag("--duet", "Run the sides at once on one core, and compare CPU time.")
+  local duet = "Run the sides at once on one core, and compare CPU time; or in slices; or as trial runs allow."
+  parser
+    :option("--duet", duet)
+    :argname("slices|auto")
+    :args("?")
+    :action(function(options, _, words)
+      options.duet = words[1] == "true" or words[1]
+    end)
+    :choices { "slices", "auto", "true" }
   parser:flag("--trace", "Sample CPU, memory and I/O every 100 ms.")
   flags.option(parser, "--environment", "NAME", "The name of this machine; by default its CPU, cores and system.")
   flags.lock(parser)
+end
+
+---A bare `--duet` must not take the next argument for its value.
+---@param arguments string[] each gains one
+function flags.complete_duet(arguments)
+  for at, word in ipairs(arguments) do
+    if word == "--" then
+      break
+    elseif word == "--duet" and arguments[at + 1] ~= "slices" and arguments[at + 1] ~= "auto" then
+      arguments[at] = "--duet=true"
+    end
+  end
 end
 
 ---For the commands that build commits.

@@ -106,6 +106,7 @@ local function dispatch(arguments)
   local command = cli.command(name)
   local options = command.parse and command.parse(arguments)
   if not options then
+    require("bench.cli.flags").complete_duet(arguments)
     local ok, parsed = cli.parser(name):pparse(arguments)
     options = ok and parsed or errors.usage("%s\nbench %s --help lists what it takes", parsed, name)
   end

@@ -167,6 +167,8 @@ local function run_if_code_differs(conditions, sides)
   return session, problem
 end
 
+local told = {} -- by problem, which is mostly the same for all cases
+
 ---The first measurement of a case.
 ---@param conditions bench.Conditions
 ---@param sides bench.Side[]
@@ -187,7 +189,8 @@ function layouts.first_look(conditions, sides)
   else
     session = side_by_side.run(conditions, sides)
   end
-  if problem and session.runners[#sides]:is_ok() then
+  if problem and session.runners[#sides]:is_ok() and not told[problem] then
+    told[problem] = true
     local tell = mode == "always" and log.alert or log.warn
     tell("the layout of %s is not varied: %s", head.case.name, problem)
   end

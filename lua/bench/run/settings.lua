@@ -161,7 +161,7 @@ local function invocation_of(recipe, options)
   for _, path in tables.each(options.load) do
     tables.extend(words, { "--load", path })
   end
-  tables.append(words, options.duet and "--duet")
+  tables.append(words, options.duet == true and "--duet" or options.duet and "--duet=" .. options.duet)
   tables.extend(words, options.layouts and { "--layouts", options.layouts } or nil)
   return table.concat(tables.map(tables.map(words, text.redact), text.shell_quote), " ")
 end

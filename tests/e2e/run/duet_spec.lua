@@ -45,16 +45,54 @@ describe('duet = "auto"', function()
   end)
 
   with_strace(
-    "chooses pairs for threads, parallel processes, ports, shared files and a workload's own clock",
+    "chooses no duet for threads, parallel processes, ports, shared files and a workload's own clock",
     function()
       contains(choice "python3 -c 'import threading; threading.Thread().start()'", "it starts a thread")
-      contains(choice "yes | head -c 1000000 > /dev/null", "processes side by side")
+      contains(choice(("spin() { %s}; spin & spin; wait"):format(LOOP:gsub("3000", "100000"))), "more than one core")
       contains(choice [[python3 -c 'import socket; socket.socket().bind(("127.0.0.1", 0))']], "it uses a socket")
       contains(choice 'echo > "$SHARED"', "both sides write")
       contains(choice 'echo "step 5 ms lower" > "$BENCH_METRICS"', "it reports step")
       contains(choice "echo > own; echo > /dev/null", "runs as a duet")
     end
   )
+end)
+
+describe("a duet", function()
+  with_strace("is chosen behind a wrapper script, and for a command that prints much", function()
+    local script = 'folder=$(echo "$0" | sed "s/x//")\n'
+      .. LOOP:gsub("3000", "100000")
+      .. "exec head -c 50000000 /dev/zero"
+    contains(select(2, project(script, script):bench(0, "bench.lua --runs 1 -v")), "runs as a duet")
+  end)
+
+  with_strace("counts a sleep that its trial runs did not have", function()
+    local late = LOOP .. "echo >> runs; [ $(wc -l < runs) -lt 6 ] || sleep 0.5"
+    local case =
+      support.case(project(LOOP, late, 'bench.rule { metric = "*", watch = false }'):json(0, "bench.lua --runs 5"))
+    assert.is_true(case.auto_duet and support.values(case, "wall_time")[5] >= 0.25)
+  end)
+
+  needing("strace -o /dev/null test -e /usr/include/benchmark/benchmark.h", "is chosen for Google Benchmark", function()
+    local repo = require("support.suites").repo("google_benchmark", 3000)
+    repo:recipe [[bench.project { repo = ".", build = "c++ -O2 speed.cc -lbenchmark_main -lbenchmark -o speed", layouts = false }
+      bench.google_benchmark { program = "./speed", duet = "auto" }]]
+    local report = repo:json(1, "bench.lua -k *first")
+    local found, case = row(report, "benchmark/first", "wall_time"), support.case(report)
+    assert.same({ "regressed", true }, { found.verdict, case.auto_duet })
+    assert.is_true(found.change > 1 and support.values(case, "cpu_time")[1] < 0.001)
+  end)
+end)
+
+describe("output that nothing reads", function()
+  it("goes through no pipe once a run has shown that it is much, and never to /dev/null", function()
+    local script = 'seq $(cat lines); sink=$(readlink /proc/$$/fd/1); echo "$sink" >> "$SHARED"\n'
+    for lines, sink in pairs { [10] = "^pipe:", [100000] = "^/dev/zero$" } do
+      local repo = project(script, script)
+      repo:commit { lines = tostring(lines) }
+      repo:bench(0, "bench.lua --runs 1 --base none")
+      assert.truthy(repo:lines(".git/shared")[2]:find(sink))
+    end
+  end)
 end)
 
 describe("a busy machine", function()

@@ -56,8 +56,25 @@ local C = {
 local MAKE = 'build = "make"'
 
 describe("a change that is only layout", function()
-  it("is refuted, and the series keeps the value of the project's own build", function()
+  it("raises no first alarm, in a series that goes on", function()
     local repo = project(C, MAKE, "./program", { penalty = "" })
+    local plain = support.case(repo:json(1, "bench.lua --layouts off --no-confirm"))
+    local report = repo:json(0, "bench.lua --force")
+    local case = support.case(report)
+    assert.same(
+      { "unchanged", true, plain.fingerprint },
+      { row(report, "c", "cost").verdict, case.layouts, case.fingerprint }
+    )
+    assert.is_nil(case.confirmation)
+  end)
+
+  it("hides no real change", function()
+    local repo = project(tables.merge(C, { penalty = "" }), MAKE, "./program", { penalty = false, work = "1080" })
+    assert.near(0.08, row(repo:json(1, "bench.lua"), "c", "cost").change, 1e-9)
+  end)
+
+  it('is refuted with "confirm", and the series keeps the value of the project\'s own build', function()
+    local repo = project(C, MAKE .. ', layouts = "confirm"', "./program", { penalty = "" })
     local report = repo:json(0, "bench.lua")
     assert.is_false(row(report, "c", "cost").confirmed)
     assert.equal(1080, repo:json(0, "history --metric cost").series[1].points[1].value)
@@ -71,7 +88,7 @@ describe("a change that is only layout", function()
 
   it('raises no first alarm with "always", which begins another series', function()
     local repo = project(C, MAKE, "./program", { penalty = "" })
-    local plain = support.case(repo:json(1, "bench.lua --no-confirm"))
+    local plain = support.case(repo:json(1, "bench.lua --no-confirm --layouts off"))
     local report = repo:json(0, "bench.lua --layouts always")
     assert.same({ "unchanged", true }, { row(report, "c", "cost").verdict, support.case(report).layouts })
     assert.is_nil(support.case(report).confirmation)
@@ -95,6 +112,39 @@ describe("a real change is confirmed in new layouts", function()
   it("if the objects are gone, and the program was stripped and moved", function()
     local build = 'build = "cc -O2 main.c library.c -o p && strip p && mkdir bin && mv p bin/program"'
     assert_varied(project(C, build, "bin/program"))
+  end)
+
+  it("in a shared library that ld itself links", function()
+    local build = "cc -fPIC -c library.c && ld -shared -o libl.so library.o && cc main.c -L. -ll -o program"
+    assert_varied(project(C, ("build = %q"):format(build), "LD_LIBRARY_PATH=. ./program"))
+  end)
+
+  for _, flags in ipairs { "-flto", "-flto -ffat-lto-objects" } do
+    it("in the code that gcc's " .. flags .. " has made", function()
+      -- The cost is another unless the link has inlined `seven`.
+      local files = tables.merge(C, {
+        ["seven.c"] = "int seven(void) { return 7; }\n",
+        ["main.c"] = "void report(void); int seven(void);\n"
+          .. "int main(void) { int n = seven(); if (__builtin_constant_p(n)) report(); return 0; }\n",
+      })
+      local build = ("gcc -O2 %s -c *.c && gcc-ar rc libl.a seven.o && gcc -O2 -flto main.o library.o libl.a -o program"):format(
+        flags
+      )
+      assert_varied(project(files, ("build = %q"):format(build), "./program"))
+    end)
+  end
+
+  needing("clang --version", "with clang's -Werror and a file that is only assembled", function()
+    local files = tables.merge(C, { ["a.s"] = '.section .note.GNU-stack,"",%progbits\n' })
+    assert_varied(project(files, 'build = "clang -Werror -c a.s && clang -Werror *.c a.o -o program"', "./program"))
+  end)
+
+  it("while its size stays that of the project's own build", function()
+    local repo = project(C, MAKE, 'echo size $(stat -c %s program) B lower >> "$BENCH_METRICS"; ./program')
+    local case = support.case(repo:json(1, "bench.lua"))
+    repo:sh "make"
+    local size = #repo:read "program"
+    assert.same({ true, { size, size, size } }, { case.layouts, support.values(case, "size") })
   end)
 
   it("in an installed shared library, with CMake", function()
@@ -176,8 +226,15 @@ describe("nothing is relinked", function()
     lacks(errors, "layout")
   end
 
-  it("for a change that is far too large to be layout", function()
-    assert_not_built_again(project(C, MAKE, "./program", { work = "3000" }))
+  it("to confirm a change that is far too large to be layout", function()
+    assert_not_built_again(project(C, MAKE .. ', layouts = "confirm"', "./program", { work = "3000" }))
+  end)
+
+  it("where only the debugging information differs, or only a program that the workload does not run", function()
+    local build = 'build = "cc -g main.c library.c -o program && cc -DN=$(cat n) -x c other -o tool"'
+    local files = tables.merge(C, { other = "int main(void) { return N; }", n = "1" })
+    local repo = project(files, build, "./program", { n = "2", ["main.c"] = "\n\n" .. C["main.c"] })
+    lacks(select(2, repo:bench(0, "bench.lua")), "layout")
   end)
 
   it("for a workload that runs none of the build's native code", function()
@@ -228,7 +285,16 @@ describe("where bench cannot relink, the report says that the change may be layo
   end)
 
   it("a link that lld cannot make", function()
-    contains(reason_of(project(C, 'build = "gcc -flto main.c library.c -o program"', "./program")), "relink = COMMAND")
+    local build =
+      "gcc -flto -c library.c && gcc-ar rc l.a library.o && gcc -flto main.c -Wl,--whole-archive l.a -Wl,--no-whole-archive -o program"
+    contains(reason_of(project(C, ("build = %q"):format(build), "./program")), "relink = COMMAND")
+  end)
+
+  it("a library whose link it did not see, although the program around it was relinked", function()
+    local build = "cc -fPIC -c library.c && /usr/bin/ld -shared -o libl.so library.o && cc main.c -L. -ll -o program"
+    local reason = reason_of(project(C, ("build = %q"):format(build), "LD_LIBRARY_PATH=. ./program"))
+    contains(reason, "did not see how libl.so was linked")
+    lacks(reason, "in new layouts")
   end)
 
   it("a relink command that fails", function()

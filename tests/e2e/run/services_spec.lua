@@ -69,6 +69,15 @@ describe("a load", function()
     contains(case.failure.message, "every request failed; the first: Operation timed out")
   end)
 
+  it("counts each request that is dropped, and sends none again", function()
+    local case = alone(
+      0,
+      "-DDROP_EVERY=5",
+      "runs = 1, warmup = 0, load = { url = url, rate = 250, duration = 0.4, connections = 1 }"
+    )
+    assert.same({ 0.2 }, values(case, "error_rate"))
+  end)
+
   it("fails its case with the log of a service that dies", function()
     local case = alone(3, "-DDIE_AT=50", "runs = 1, load = { url = url, rate = 500, duration = 0.4 }")
     assert.same({ "failed", "out of disk" }, { case.status, case.failure.output })

@@ -24,6 +24,18 @@ describe("bench.process", function()
     assert.is_false(support.is_running(tonumber(folder:read "pid")))
   end)
 
+  it("waits for the writer of a named pipe, but no longer than the timeout or a stop", function()
+    local folder = support.folder()
+    local pipe = folder.path .. "/pipe"
+    folder:sh "mkfifo pipe"
+    contains(process.run({ "cat" }, { stdin = pipe, timeout = 0.1 }).problem, "a named pipe that nothing writes to")
+    assert.is_false(process.start({ "cat" }, { stdin = pipe }):stop().ok)
+    contains(process.run({ "echo" }, { stdout = pipe }).output_error, "No such device")
+    local job = process.start({ "cat" }, { stdin = pipe })
+    folder:sh "sleep 0.1; echo late > pipe"
+    assert.equal("late\n", job:wait().stdout)
+  end)
+
   it("keeps the start and the end of endless output", function()
     local outcome = process.run("echo first; head -c 300000000 /dev/zero; echo last", { output_limit = 1000 })
     assert.is_true(#outcome.stdout < 20000 and outcome.stdout_cut)

@@ -67,7 +67,8 @@ describe("side by side", function()
     for _, effort in ipairs { {}, { runs = 3 }, { runs = 4 }, { runs = 5 } } do
       local alarms = 0
       for _ = 1, 1000 do
-        local verdict = replay.case(flipping, 0, { rules = DEFAULTS, effort = effort, confirm = effort.runs ~= nil }).verdict
+        local verdict =
+          replay.case(flipping, 0, { rules = DEFAULTS, effort = effort, confirm = effort.runs ~= nil }).verdict
         alarms = alarms + (verdict == "inconclusive" and 0 or 1)
       end
       assert.is_true(alarms <= 10, alarms)
