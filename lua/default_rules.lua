@@ -30,9 +30,6 @@ bench.rule { estimator = "stalls" }
 -- This one answers only where a rule names a `quantile` of the runs.
 bench.rule { estimator = "quantile" }
 
--- A few pairs are judged by how well they agree, with no further margin.
-bench.rule { few_pairs_margin = 0 }
-
 -- How many earlier results it takes to learn a series' spread, and how many are used. A level that
 -- the series has gone to this often is no news; once could be a mended bug that is back.
 bench.rule { min_history = 3, max_history = 30, known_flips = 2 }

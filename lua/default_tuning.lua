@@ -34,6 +34,7 @@ return {
     parallel = 0.1, -- in which several of its threads can run, as in a wrapper script
     idle_in_a_duet = 0.02, -- in which none can
     idle_in_slices = 0.05,
+    waited_in_slices = 0.1, -- by which its turns are drawn out, since it is waiting at their ends
     memory = 0.8, -- the share of what is available that the sides may need together
     -- Seconds.
     shortest_sliced = 0.15,

@@ -65,13 +65,13 @@ local function alarms(figure)
   figure("no change: suspected, by trace", (spread(shares(300, function(row)
     return row.suspected
   end, slowed(0)))))
-  -- Cases of minutes get 3 to 5 pairs. A long run averages much noise; a stretched short one, none.
+  -- Cases of minutes get few pairs. A long run averages much noise; a stretched short one, none.
   for _, kind in ipairs { { "sums of 100 runs", 100, 200 }, { "single runs, stretched", 1, 20000 } } do
     words, _, most = spread(shares(2000, is_alarm, slowed(0, kind[2], kind[3])))
-    figure(("3 to 5 pairs, %s: alarms"):format(kind[1]), words, "at most 0.5%", most <= 0.005)
+    figure(("few pairs, %s: alarms"):format(kind[1]), words, "at most 0.5%", most <= 0.005)
     for _, slowdown in ipairs { 0.25, 1 } do
       figure(
-        ("3 to 5 pairs, %s: %d%% found"):format(kind[1], slowdown * 100),
+        ("few pairs, %s: %d%% found"):format(kind[1], slowdown * 100),
         (spread(shares(300, is "regressed", slowed(slowdown, kind[2], kind[3]))))
       )
     end
@@ -97,6 +97,18 @@ local function power(figure)
     return replay.case(reader(trace), 0.05, { rules = rules, confirm = true, suite = 50 })
   end))
   figure("5% slower in a suite of 50: found overall", percent(found))
+  found = stats.mean(shares(
+    100,
+    is "regressed",
+    slowed(function(side)
+      return side == "head" and math.random(10) == 1 and 4 or 0
+    end)
+  ))
+  figure("one run in ten five times as long: found overall", percent(found), "at least 95%", found >= 0.95)
+  local undecided, used = shares(200, function(row)
+    return row.status == "undecided"
+  end, slowed(0))
+  figure("no change: left undecided, and mean pairs", ("%s; %.0f"):format(spread(undecided), used))
 end
 
 -- 20 runs in a row, from a random place in the trace.

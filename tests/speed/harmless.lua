@@ -1,10 +1,13 @@
--- Commits that only move code, and commits that add 5% more work, on a compiled program.
+-- Commits that only move code, and commits that add 5% more work, on a compiled program. The settings are the defaults.
+-- $BENCH_TRIALS is the most commits of each kind.
 local figure = ...
 local fs = require "bench.fs"
+local process = require "bench.process"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local HARMLESS, PLANTED = 20, 10
+local MOST = math.tointeger(tonumber(os.getenv "BENCH_TRIALS" or "")) or 40
+local HARMLESS, PLANTED, BUDGETS = MOST, math.min(MOST, 20), 2 * require("default_tuning").stopping.budget
 math.randomseed(1)
 
 local function unused(name)
@@ -43,7 +46,7 @@ for index = 1, HARMLESS + PLANTED do
 end
 repo:recipe [[bench.project { repo = ".", ref = "main", build = "cc -O2 -DWORK=$(cat work) more.c layout.c -o program" }
   bench.workload { name = "run", params = { part = { "calls", "dispatch" } }, command = { "./program", "{part}" } }
-  bench.plan { duet = bench.option "duet", budget = 4 }]]
+  bench.plan { duet = bench.option "duet" }]]
 
 local function count(comparisons, holds)
   return #tables.filter(comparisons, function(comparison)
@@ -52,11 +55,17 @@ local function count(comparisons, holds)
 end
 
 for _, mode in ipairs { { "duets", "--set duet=auto" }, { "pairs", "" } } do
-  local flags = ("--range main~%d..main --environment %s %s --format json"):format(HARMLESS + PLANTED, mode[1], mode[2])
-  local all =
-    require("bench.json").decode(repo:start("bench.lua " .. flags, { timeout = 7200 }):wait().stdout).comparisons
-  local harmless, planted = tables.slice(all, 1, HARMLESS), tables.slice(all, HARMLESS + 1)
-  assert(#planted == PLANTED)
+  local function run(from, to)
+    local flags = ("--range main~%d..main~%d --environment %s %s --format json"):format(from, to, mode[1], mode[2])
+    local all =
+      require("bench.json").decode(repo:start("bench.lua " .. flags, { timeout = 14400 }):wait().stdout).comparisons
+    assert(#all == from - to)
+    return all
+  end
+  local began = process.now()
+  local harmless = run(HARMLESS + PLANTED, PLANTED)
+  local share = (process.now() - began) / HARMLESS / BUDGETS
+  local planted = run(PLANTED, 0)
   local first, alarms, suspects =
     count(harmless, function(row)
       return row.interesting or row.confirmed == false or row.suspected
@@ -70,5 +79,11 @@ for _, mode in ipairs { { "duets", "--set duet=auto" }, { "pairs", "" } } do
   end)
   local words = ("%d of %d; %d at first, and %d left suspected"):format(alarms, HARMLESS, first, suspects)
   figure(mode[1] .. ": harmless commits called better or worse", words, "at most 1 of 40", alarms * 40 <= HARMLESS)
-  figure(mode[1] .. ": 5% more work is found", ("%d of %d"):format(found, PLANTED), "9 of 10", found >= 9)
+  figure(mode[1] .. ": their time, over the cases' budgets", ("%.2f"):format(share), "at most 1.5", share <= 1.5)
+  figure(
+    mode[1] .. ": 5% more work is found",
+    ("%d of %d"):format(found, PLANTED),
+    "19 of 20",
+    found * 20 >= 19 * PLANTED
+  )
 end

@@ -19,7 +19,7 @@ local rules = {}
 ---@field estimators bench.Estimator[] all that the rules name, the last one first
 ---@field detector bench.Detector
 ---@field false_alarm_rate number
----@field few_pairs_margin number[]
+---@field few_pairs_margin? number[]
 ---@field quantile? number
 ---@field large_change number
 ---@field layout_limit number

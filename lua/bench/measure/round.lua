@@ -1,6 +1,7 @@
 -- One round: a measured run of every runner, in the way that they share the machine.
 local Runner = require "bench.measure.runner"
 local errors = require "bench.util.errors"
+local fs = require "bench.fs"
 local log = require "bench.util.log"
 local process = require "bench.process"
 local runs = require "bench.measure.runs"
@@ -75,16 +76,19 @@ local function as_duet(runners, settings)
   return finish(runners, outcomes, settings)
 end
 
----The pairs so far stay, since each of them is true in itself.
 ---@param runners bench.Runner[]
+---@param outcomes bench.Outcome[] of their runs in slices
 ---@param sharing bench.Sharing
----@param reason string
-local function give_up_slices(runners, sharing, reason)
-  log.detail("%s goes on in pairs, since %s", runners[1].case.name, reason)
-  sharing.way = nil
-  for _, runner in ipairs(runners) do
-    runner.result.pairing.slices = nil
+---@return string? reason why slices do not suit them after all
+local function against_slices(runners, outcomes, sharing)
+  for index, runner in ipairs(runners) do
+    local outcome = outcomes[index]
+    -- A stop can make a system call fail, or a program's own timeout expire. That is no fault of the commit.
+    if not runs.exited_well(runner, outcome) and outcome.outcome ~= "timeout" and not runner.worker then
+      return "a run failed in slices: " .. (outcome.problem or "exit status 0")
+    end
   end
+  return sharing.waited > tuning.waited_in_slices * sharing.sliced and "it waits" or nil
 end
 
 ---@param runners bench.Runner[] that are ready
@@ -94,21 +98,19 @@ end
 local function in_slices(runners, settings, sharing)
   local began, sliced = process.now(), tables.merge(settings, { is_sliced = true })
   local outcomes, waited = slices.run(runners, sliced, sharing.seconds)
-  if sharing.asked == "slices" then
+  sharing.waited, sharing.sliced = (sharing.waited or 0) + waited, (sharing.sliced or 0) + process.now() - began
+  local reason = sharing.asked == "auto" and against_slices(runners, outcomes, sharing)
+  if not reason then
     return finish(runners, outcomes, sliced)
   end
-  for index, runner in ipairs(runners) do
-    -- A stop can make a system call fail, or a program's own timeout expire. That is no fault of the commit.
-    if not runs.exited_well(runner, outcomes[index]) and outcomes[index].outcome ~= "timeout" and not runner.worker then
-      give_up_slices(runners, sharing, "a run failed in slices: " .. (outcomes[index].problem or "exit status 0"))
-      return in_pairs(runners, settings)
-    end
+  -- This round is made again. The earlier ones stay, since each pair is true in itself.
+  log.detail("%s goes on in pairs, since %s", runners[1].case.name, reason)
+  sharing.way = nil
+  for _, runner in ipairs(runners) do
+    runner.result.pairing.slices = nil
+    fs.remove(runner.worker and runner.worker.folder .. "/metrics" or runner.place.env.BENCH_METRICS)
   end
-  sharing.waited, sharing.sliced = (sharing.waited or 0) + waited, (sharing.sliced or 0) + process.now() - began
-  if sharing.waited > 2 * tuning.idle_in_slices * sharing.sliced then
-    give_up_slices(runners, sharing, "it waits")
-  end
-  return finish(runners, outcomes, sliced)
+  return in_pairs(runners, settings)
 end
 
 ---@param runners bench.Runner[]

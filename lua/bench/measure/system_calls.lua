@@ -6,10 +6,10 @@ local system_calls = {}
 
 -- A name that this processor's kernel lacks is passed over, by the question mark.
 local CALLS = "?clone,?clone3,?nanosleep,?clock_nanosleep,?pause,?select,?pselect6,?io_uring_enter,?io_submit,"
-  .. "?bind,?connect,?flock,?fsync,?fdatasync,?sync,?syncfs,?msync,"
+  .. "?poll,?ppoll,?epoll_wait,?epoll_pwait,?epoll_pwait2,?bind,?connect,?flock,?fsync,?fdatasync,?sync,?syncfs,?msync,"
   .. "?open,?openat,?creat,?mkdir,?mkdirat,?rename,?renameat,?renameat2,?unlink,?unlinkat"
 -- Threads wait for each other in these, millions of times. Tracing that is slow, and only a duet needs it.
-local WAITS = ",?futex,?poll,?ppoll,?epoll_wait,?epoll_pwait,?rt_sigtimedwait"
+local WAITS = ",?futex,?rt_sigtimedwait"
 -- The runtimes of Go and Java take short naps of their own. A stop takes little off those.
 local LONG_SLEEP = 0.025
 
@@ -34,7 +34,10 @@ end
 ---@param rest string
 ---@return string? obstacle work that would go on while the run is stopped
 local function outside_work(name, rest)
-  local is_sleep = name:find "nanosleep" or name == "pause" or name:find "select" and rest:find "^0,"
+  -- An event loop sleeps by letting its wait for events time out.
+  local is_sleep = name:find "nanosleep"
+    or name == "pause"
+    or (name:find "select" or name:find "poll") and rest:find "%) += 0 "
   if is_sleep and (tonumber(rest:match "<([%d.]+)>$" or "") or 0) >= LONG_SLEEP then
     return "it waits, in " .. name
   elseif name:find "sync" or name:find "^io_" or name == "flock" then

@@ -102,18 +102,23 @@ local function margin_of(evidence, count, shift)
   local function on_scale(share)
     return math.log(1 + share) * (evidence.relative and 1 or math.abs(evidence.base / 2 + evidence.head / 2))
   end
-  local most_luck, asked = on_scale(at_count(tuning.most_luck)), on_scale(at_count(evidence.rule.few_pairs_margin))
-  if is_constant(base) and is_constant(head) then
-    -- A value that never moves does not follow the machine's speed, unless it is from a coarse clock.
-    local is_timed = evidence.unit == "s" or (evidence.unit or ""):find "/s$"
-    return is_timed and shift ~= 0 and math.max(most_luck, asked) or 0
+  -- A value that never moves does not follow the machine's speed, unless it is from a coarse clock.
+  local is_steady, is_timed =
+    is_constant(base) and is_constant(head), evidence.unit == "s" or (evidence.unit or ""):find "/s$"
+  local most_luck = on_scale(at_count(tuning.most_luck))
+  if is_steady and (shift == 0 or not is_timed) then
+    return 0
+  elseif evidence.rule.few_pairs_margin then
+    return on_scale(at_count(evidence.rule.few_pairs_margin))
   elseif evidence.duet or evidence.slices or evidence.unit == "B" or evidence.unit == "ratio" then
-    return asked -- the machine's speed is the same for both sides, or does not matter
-  elseif count < math.min(evidence.most_pairs or 0, bench.tuning.stopping.few_pairs) then
-    return math.max(most_luck, asked) -- the next pairs will show whether it was luck
+    return 0 -- the machine's speed is the same for both sides, or does not matter
+  elseif is_steady or count < math.min(evidence.most_pairs or 0, bench.tuning.stopping.few_pairs) then
+    return most_luck -- nothing shows that it is not luck, or the next pairs will
   end
-  local deviation = math.max(deviation_of(base, scale), deviation_of(head, scale))
-  return math.max(math.min(at_count(tuning.deviations) * deviation, most_luck), asked)
+  return math.min(
+    at_count(tuning.deviations) * math.max(deviation_of(base, scale), deviation_of(head, scale)),
+    most_luck
+  )
 end
 
 bench.estimator {
