@@ -20,7 +20,7 @@ struct request {
     const char *output[2]; /* NULL discards the stream */
     const char *device;    /* a block device's stat file */
     const char *trace;
-    const char *regions; /* a file for the times at which marked regions start and stop */
+    const char *regions;      /* a file for the times at which marked regions start and stop */
     const char *stopped_file; /* its number grows by the nanoseconds of each pause */
     const char *sync[MAX_SYNC];
     int sync_count;

@@ -165,7 +165,7 @@ local function with_optimised_objects(words, link, cwd)
   end
   local kept, place, is_whole = {}, 1, false
   for _, word in ipairs(expanded(words, cwd)) do
-    is_whole = word:find "^%-%-?whole%-archive" or is_whole and not word:find "^%-%-?no%-whole%-archive"
+    is_whole = word:find "^%-%-?whole%-archive" ~= nil or is_whole and not word:find "^%-%-?no%-whole%-archive"
     local path = fs.absolute(word, cwd)
     local kind = fs.read(path, 18) or ""
     local is_object = kind:find "^\127ELF............\1"

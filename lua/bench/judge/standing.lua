@@ -1,8 +1,10 @@
 -- Where a case stands while its pairs are being run.
 local decide = require "bench.judge.decide"
 local decisions = require "bench.core.decision"
+local stats = require "bench.stats"
 local tables = require "bench.util.tables"
 local trials = require "bench.judge.trial"
+local tuning = require("default_tuning").stopping
 
 local standings = {}
 
@@ -46,7 +48,7 @@ function standings.add(standing, context, base, head, suspects)
         standing.may_be_worse = true
       end
       if row.verdict ~= (suspect or "regressed") and (row.unit == "s" or row.unit:find "/s$") then
-        standing.clears_time = true
+        standing.clears_time = standing.clears_time or math.abs(stats.log_ratio(row.change or 0)) < tuning.beyond_stalls
         standing.is_wary = standing.is_wary or (decision.estimate or {}).is_wary
       end
       tables.append(standing.undecided, is_open and decision.row)

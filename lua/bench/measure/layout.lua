@@ -50,8 +50,8 @@ end
 ---@return bench.Layout
 function Layout.new(runner, uses_all)
   local build, programs = runner.build, {}
-  local places =
-    { { build.dir, native.of_build(build) }, { runner:state_folder(), native.programs(runner:state_folder()) } }
+  local built = runner.case.workload.setup and native.programs(build.dir) or native.of_build(build) -- it may make more
+  local places = { { build.dir, built }, { runner:state_folder(), native.programs(runner:state_folder()) } }
   for index, place in tables.each(not build.relink and places) do
     for _, path in ipairs(place[2]) do
       local name, link = index .. path:sub(#place[1] + 1), links.of(build.dir, path)

@@ -42,14 +42,17 @@ end
 
 ---@return number bytes that more processes could have, also within the limits of a container
 function machine.available_memory()
-  local available = tonumber((fs.read "/proc/meminfo" or ""):match "MemAvailable:%s*(%d+)" or "") or math.huge
+  local function limit_in(path)
+    return tonumber(fs.read(path) or "") or math.huge
+  end
+  local kibibytes = tonumber((fs.read "/proc/meminfo" or ""):match "MemAvailable:%s*(%d+)" or "") or math.huge
+  local available = math.min(kibibytes * 1024, limit_in "/sys/fs/cgroup/memory/memory.limit_in_bytes")
   local group = ("\n" .. (fs.read "/proc/self/cgroup" or "")):match "\n0::([^\n]*)" or ""
-  local limits = { available * 1024, tonumber(fs.read "/sys/fs/cgroup/memory/memory.limit_in_bytes" or "") }
   while group do
-    tables.append(limits, tonumber(fs.read("/sys/fs/cgroup" .. group .. "/memory.max") or ""))
+    available = math.min(available, limit_in("/sys/fs/cgroup" .. group .. "/memory.max"))
     group = group:match "^(.*)/"
   end
-  return math.min(table.unpack(limits))
+  return available
 end
 
 ---@class bench.ProcessorTimes since the machine started

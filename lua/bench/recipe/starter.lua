@@ -97,7 +97,7 @@ bench.project {
 
 %s
 -- Compare with the last commit that was measured; uncommitted changes, with HEAD.
--- Where a trial run shows that it is safe, the two share one core, which cancels most noise.
+-- Where trial runs show that it is safe, the two share one core or take short turns, which cancels most noise.
 -- A regression over several commits is then bisected, for up to an hour in each run, and profiled.
 bench.plan { base = "previous", duet = "auto", triage = true, explain = true }
 ]]

@@ -16,8 +16,14 @@ local OWN_COMMAND = "; the project's layouts = { relink = COMMAND } can do it"
 ---@param variant bench.Variant
 ---@return "auto"|"confirm"|"always"|"off"
 function layouts.mode(settings, variant)
-  local named = type(variant.layouts) == "string" and variant.layouts
-  return settings.flags.layouts or variant.layouts == false and "off" or named or "auto"
+  if settings.flags.layouts then
+    return settings.flags.layouts
+  elseif variant.layouts == false then
+    return "off"
+  elseif variant.layouts == "always" or variant.layouts == "confirm" then
+    return variant.layouts --[[@as "always"|"confirm"]]
+  end
+  return "auto"
 end
 
 ---@param sides bench.Side[]

@@ -18,10 +18,12 @@ local stats, tables, tuning = bench.stats, bench.tables, bench.tuning.stalls
 ---@return bench.Stalls
 local function stalls_beyond(own, other, factor)
   local count, against, sum = 0, 0, 0
+  -- A run that was unusually fast does not make a stall of its partner.
+  local own_slow, other_slow = stats.median(own) * factor ^ 0.5, stats.median(other) * factor ^ 0.5
   for index, seconds in ipairs(own) do
-    if seconds >= factor * other[index] then
+    if seconds >= math.max(factor * other[index], own_slow) then
       count, sum = count + 1, sum + seconds - other[index]
-    elseif other[index] >= factor * seconds then
+    elseif other[index] >= math.max(factor * seconds, other_slow) then
       against, sum = against + 1, sum + seconds - other[index]
     end
   end
@@ -62,24 +64,21 @@ local function with_stalls(usual, stalls, direction, alpha)
   return tables.merge(usual, { shift = shifted(stalls.excess), shift_interval = ends })
 end
 
----@param rate number
----@return number
-local function inverse(rate)
-  return 1 / rate
-end
-
 bench.estimator {
   name = "stalls",
   estimate = function(evidence)
     local is_rate, base, head = evidence.unit:find "/s$", evidence.base_values, evidence.head_values
     local usual = evidence.paired and evidence.relative and (is_rate or evidence.unit == "s") and evidence.otherwise()
-    -- A median that has moved this far makes ordinary pairs look like stalls, and is news by itself.
-    if not usual or math.abs(usual.shift) >= math.log(tuning.factors[1]) / 2 then
-      return usual or nil
-    elseif is_rate then
-      base, head = tables.map(base, inverse), tables.map(head, inverse)
+    if not usual then
+      return nil
     end
     local least, slower = evidence.rule.large_change * tuning.of_a_large_change, is_rate and -1 or 1
+    base = tables.map(base, function(value)
+      return (value * math.exp(usual.shift)) ^ slower -- in seconds, and less what the median shows already
+    end)
+    head = tables.map(head, function(value)
+      return value ^ slower
+    end)
     local sure = math.log(2 * #tuning.factors / evidence.alpha)
     local gained, lost = stalls_of(head, base, least), stalls_of(base, head, least)
     if gained and gained.log_odds >= sure or lost and lost.log_odds >= sure then

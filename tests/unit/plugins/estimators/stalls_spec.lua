@@ -47,6 +47,15 @@ describe("stalls", function()
     assert.is_true(count(rows, "improved") >= 15 and count(rows, "regressed") == 0)
   end)
 
+  it("outweigh a better median, and do not shrink a change that most runs have", function()
+    local rows = rows_of(20, steady(0.01), function(side)
+      return side == "head" and (math.random() < 0.2 and 9 or -0.3) or 0
+    end)
+    assert.equal(20, count(rows, "regressed"))
+    local row = rows_of(1, steady(0.01), stalling(0.7, 20), { runs = 100 })[1]
+    assert.near(19, row.change, 1)
+  end)
+
   it("on both sides raise no alarm", function()
     local rows = rows_of(100, function()
       return steady(0.01)() * (1 + stalling(0.1, 5)())
