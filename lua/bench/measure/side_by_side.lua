@@ -190,8 +190,7 @@ end
 function side_by_side.why_hopeless(session)
   local limits, done, standing = session.limits, session.done, session.standing
   if standing and not limits.stop and not standing.decided and done < standing.fewest then
-    local message =
-      "%s: its budget allows %s, which could never decide it: that takes %d, unless the change is large. Raise %s"
+    local message = "%s: its budget allows %s, which did not decide it; the sign test takes %d. Raise %s"
     local remedy = limits.runs and "--runs" or done >= limits.most and "max_runs" or "--budget or min_runs"
     return message:format(session.name, text.count(done, "pair"), standing.fewest, remedy), (limits.runs or 0) >= 3
   end

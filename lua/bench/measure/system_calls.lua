@@ -7,11 +7,11 @@ local system_calls = {}
 -- A name that this processor's kernel lacks is passed over, by the question mark.
 local CALLS = "?clone,?clone3,?nanosleep,?clock_nanosleep,?pause,?select,?pselect6,?io_uring_enter,?io_submit,"
   .. "?poll,?ppoll,?epoll_wait,?epoll_pwait,?epoll_pwait2,?bind,?connect,?flock,?fsync,?fdatasync,?sync,?syncfs,?msync,"
-  .. "?open,?openat,?creat,?mkdir,?mkdirat,?rename,?renameat,?renameat2,?unlink,?unlinkat"
+  .. "?open,?openat,?creat,?mkdir,?mkdirat,?rename,?renameat,?renameat2"
 -- Threads wait for each other in these, millions of times. Tracing that is slow, and only a duet needs it.
 local WAITS = ",?futex,?rt_sigtimedwait"
 -- The runtimes of Go and Java take short naps of their own. A stop takes little off those.
-local LONG_SLEEP = 0.025
+local LONGEST_NAP = 0.01
 
 ---@class bench.SystemCalls of one run
 ---@field written table<string, boolean> paths
@@ -25,20 +25,35 @@ local function written_by(name, rest)
   if name == "creat" or name:find "^open" and (rest:find "O_WRONLY" or rest:find "O_RDWR") then
     local path = rest:match "= %d+<(/.*)> <[%d.]+>$"
     return path and not path:find "^/dev/%l+%f[<%z]" and path or nil
-  elseif (name:find "^mkdir" or name:find "^rename" or name:find "^unlink") and rest:find "= 0 <" then
+  elseif (name:find "^mkdir" or name:find "^rename") and rest:find "= 0 <" then
     return rest:match '.*"(/[^"]*)"'
   end
+end
+
+---An event loop sleeps by letting its wait for events time out. How long a call took says little on a busy
+---machine, so this goes by what it asked for, unless that was a time of day.
+---@param name string
+---@param rest string
+---@return number seconds that it slept
+local function sleep_in(name, rest)
+  local is_wait = name:find "select" or name:find "poll"
+  if not (name:find "nanosleep" or is_wait and rest:find "%) += 0 ") then
+    return 0
+  end
+  local seconds, unit, part = rest:match "tv_sec=(%d+), tv_(%a)sec=(%d+)"
+  if rest:find "TIMER_ABSTIME" then
+    return tonumber(rest:match "<([%d.]+)>$" or "") or 0
+  elseif seconds then
+    return tonumber(seconds) + tonumber(part) / (unit == "u" and 1e6 or 1e9)
+  end
+  return (tonumber(rest:match "%], %d+, (%d+)" or "") or 0) / 1000
 end
 
 ---@param name string
 ---@param rest string
 ---@return string? obstacle work that would go on while the run is stopped
 local function outside_work(name, rest)
-  -- An event loop sleeps by letting its wait for events time out.
-  local is_sleep = name:find "nanosleep"
-    or name == "pause"
-    or (name:find "select" or name:find "poll") and rest:find "%) += 0 "
-  if is_sleep and (tonumber(rest:match "<([%d.]+)>$" or "") or 0) >= LONG_SLEEP then
+  if sleep_in(name, rest) > LONGEST_NAP or name == "pause" then
     return "it waits, in " .. name
   elseif name:find "sync" or name:find "^io_" or name == "flock" then
     return "it waits, in " .. name
@@ -63,13 +78,24 @@ local function thread_or_wait(name, rest)
   return may_wait and not returns_at_once and "it waits, in " .. name or nil
 end
 
+---A folder that is made for its owner alone is a temporary one, and a run beside it would have taken another name.
+---@param path string
+---@param folders table<string, boolean>
+---@return boolean
+local function is_below(path, folders)
+  local parent = path:match "^(.+)/"
+  return parent ~= nil and (folders[parent] or is_below(parent, folders))
+end
+
 ---@param trace string what `strace -f -y -T` wrote
 ---@return bench.SystemCalls
 function system_calls.read(trace)
-  local calls = { written = {} }
+  local calls, private = { written = {} }, {}
   for name, rest in ("\n" .. trace):gmatch "\n%d+ +([%w_]+)%(([^\n]*)" do
     local path = written_by(name, rest)
-    if path then
+    if path and name:find "^mkdir" and rest:find ", 0700%)" then
+      private[path] = true
+    elseif path and not is_below(path, private) then
       calls.written[path] = true
     end
     calls.no_slices = calls.no_slices or outside_work(name, rest)

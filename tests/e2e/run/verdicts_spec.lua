@@ -63,13 +63,13 @@ describe("a duet", function()
 end)
 
 describe("an undecided case", function()
-  it("whose budget could never decide it draws a warning, even with -q", function()
+  it("whose budget is too short to decide it draws a warning, even with -q", function()
     local repo =
       support.counting_repo(nil, 'bench.rule { metric = "wall_time", threshold = "0.01%", confidence = "99.9999%" }')
     repo:commit()
     contains(
       select(2, repo:bench(0, "bench.lua -q --budget 0.0001")),
-      "count: its budget allows 5 pairs, which could never decide it"
+      "count: its budget allows 5 pairs, which did not decide it"
     )
   end)
 
@@ -79,7 +79,7 @@ describe("an undecided case", function()
     repo:recipe [[bench.project { repo = "." }
       bench.workload { name = "w", params = { n = { 1, 2, 3, 4, 5 } }, command = { "true" } }]]
     local _, warnings = repo:bench(0, "bench.lua --runs 2")
-    assert.equal(3, select(2, warnings:gsub("could never decide it", "")))
+    assert.equal(3, select(2, warnings:gsub("did not decide it", "")))
     contains(warnings, "2 more cases had too few pairs to be decided")
   end)
 
