@@ -23,7 +23,9 @@ describe("an estimator", function()
   it("finds what the sign test cannot", function()
     local repo, load = with_example("mean", (support.counting_repo(nil, STALLS)))
     repo:commit { work = "200" }
-    assert.equal("inconclusive", row(repo:json(0, "bench.lua -k stalls --runs 36"), "stalls", "delay").verdict)
+    repo:write { [".git/rules.lua"] = 'require("bench").rule { case = "stalls", estimator = "sign" }' }
+    local report = repo:json(0, "bench.lua -k stalls --runs 36 --rules .git/rules.lua")
+    assert.equal("inconclusive", row(report, "stalls", "delay").verdict)
     repo:write { [".git/rules.lua"] = 'require("bench").rule { case = "stalls", estimator = "mean" }' }
     local found = row(
       repo:json(1, "bench.lua -k stalls --runs 36 --force --no-confirm --rules .git/rules.lua " .. load),

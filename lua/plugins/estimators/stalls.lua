@@ -17,10 +17,11 @@ local stats, tables, tuning = bench.stats, bench.tables, bench.tuning.stalls
 ---@param factor number
 ---@return bench.Stalls
 local function stalls_beyond(own, other, factor)
-  local count, against, sum = 0, 0, 0
+  local count, against, sum, whole = 0, 0, 0, 0
   -- A run that was unusually fast does not make a stall of its partner.
   local own_slow, other_slow = stats.median(own) * factor ^ 0.5, stats.median(other) * factor ^ 0.5
   for index, seconds in ipairs(own) do
+    whole = whole + seconds - other[index]
     if seconds >= math.max(factor * other[index], own_slow) then
       count, sum = count + 1, sum + seconds - other[index]
     elseif other[index] >= math.max(factor * seconds, other_slow) then
@@ -30,7 +31,7 @@ local function stalls_beyond(own, other, factor)
   return {
     count = count,
     log_odds = count * math.log(2 * tuning.bet) + against * math.log(2 * (1 - tuning.bet)),
-    excess = sum / #own / stats.median(own),
+    excess = math.min(sum, whole) / #own / stats.median(other), -- its other runs may make up for them
   }
 end
 

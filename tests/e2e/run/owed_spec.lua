@@ -138,7 +138,7 @@ describe("a night that is too noisy to decide", function()
     repo:bench(0, "-q bench.lua")
     return repo, first
   end
-  local NOISY = { env = { NOISE = 0.4 } }
+  local NOISY = { env = { NOISE = 0.2 } }
 
   it("keeps its base, so the next night finds the slowdown", function()
     local repo, first = noisy_repo()
@@ -156,8 +156,9 @@ describe("a night that is too noisy to decide", function()
   it("is tried again without a new commit, and its pairs add up", function()
     local repo = noisy_repo(5)
     repo:commit { work = "112" }
-    assert.is_true(row(repo:json(0, "bench.lua --no-confirm"), "c", "cost").undecided)
-    contains(row(repo:json(1, "bench.lua --no-confirm"), "c", "cost").reason, "earlier tries")
+    local unsteady = { env = { NOISE = 0.02 } }
+    assert.is_true(row(repo:json(0, "bench.lua --no-confirm", unsteady), "c", "cost").undecided)
+    contains(row(repo:json(1, "bench.lua --no-confirm", unsteady), "c", "cost").reason, "earlier tries")
     contains(repo:bench(0, "bench.lua --no-confirm"), "no new commit")
   end)
 

@@ -208,7 +208,7 @@ describe("a rule's quantile", function()
   end
 
   it("finds a stall in one run of ten, which leaves the median as it was", function()
-    assert.not_equal("regressed", row_of(nil, 10, 200).verdict)
+    assert.near(0.2, row_of(nil, 10, 200).change, 0.03) -- by default, what it adds to the mean
     local rule = 'bench.rule { metric = "wall_time", quantile = "95%" }'
     local row = row_of(rule, 10, 200)
     assert.equal("regressed", row.verdict)

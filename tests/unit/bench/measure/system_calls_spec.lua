@@ -20,6 +20,11 @@ describe("a run's system calls", function()
     end
   end)
 
+  it("rule a duet out if they start a thread, but not if they start a process", function()
+    assert.equal("it starts a thread", read("clone3({flags=CLONE_VM|CLONE_THREAD}, 88) = 8 <0.000050>").no_duet)
+    assert.is_nil(read("clone(child_stack=NULL, flags=SIGCHLD) = 8 <0.000050>").no_duet)
+  end)
+
   it("name the files that were written, apart from those in a temporary folder of the run's own", function()
     local calls = read(
       'mkdir("/tmp/job-2", 0700) = 0 <0.000050>',

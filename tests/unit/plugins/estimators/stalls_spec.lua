@@ -56,6 +56,15 @@ describe("stalls", function()
     assert.near(19, row.change, 1)
   end)
 
+  it("count for no more than the mean has gained, where the other runs became faster", function()
+    local count_of_head = 0
+    local row = rows_of(1, steady(0.1), function(side)
+      count_of_head = count_of_head + (side == "head" and 1 or 0)
+      return side == "head" and 1.18 * (count_of_head % 2 == 0 and 1.4 or 0.6) - 1 or 0
+    end, { runs = 40 })[1]
+    assert.near(0.18, row.change, 0.02)
+  end)
+
   it("on both sides raise no alarm", function()
     local rows = rows_of(100, function()
       return steady(0.01)() * (1 + stalling(0.1, 5)())
