@@ -29,6 +29,30 @@ return {
     precision_over_change = 3, -- `precision` ends no row whose change is within this factor of it
   },
 
+  time_limit = {
+    margin = 0.02, -- the share that is kept for storing and telling, beside these seconds for each case:
+    margin_for_a_case = 0.004,
+    screened_from = 20, -- cases, where there is no limit
+    screening_pairs = 5,
+    -- Shares of the time that is left.
+    screening = 0.6, -- which the cases divide among them
+    last_screening = 0.85, -- after which no case is begun, so that the worst can be confirmed
+    one_step = 0.25, -- for a case's next pairs, at most
+    one_confirmation = 0.5,
+    learning = 0.1, -- for footprints, and this many times the cost of each one that spared a case:
+    learning_reward = 2,
+    -- A case gets this many times as much time for each threshold by which it looks worse, up to so many.
+    urgency = 4,
+    most_thresholds = 3,
+    batch = 0.2, -- the share of the open cases that get their next pairs before all are ranked again
+  },
+
+  selection = {
+    most_skips = 50, -- runs in a row, after which a case is measured all the same
+    audited = 0.1, -- the share of the skipped cases that spare time may go to
+    spare = 0.5, -- the share of the time limit that must be left for that
+  },
+
   sharing = {
     one_core = 1.05, -- the most that a duet's workload may keep busy
     -- Shares of a run's time.

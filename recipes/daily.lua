@@ -42,6 +42,7 @@ bench.plan {
   new = true,
   variants = { "default", "small" },
   jobs = 2,
+  select = "affected",
   budget = 10,
   duet = "auto",
   triage = true,

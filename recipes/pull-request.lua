@@ -21,6 +21,7 @@ bench.rule { metric = "wall_time", threshold = "5%" }
 
 bench.plan {
   pull_request = true, -- the target is CI's, or the default branch; merge_base names another
+  select = "affected", -- skip the cases that use nothing which it changes
   budget = 10,
   duet = "auto",
   explain = true, -- the comment says where a regression arose

@@ -49,6 +49,7 @@ bench.rule { metric = "peak_memory", limit = "128MiB" }
 
 bench.plan {
   base = "previous", -- the last commit that was measured, built and run again beside the new one
+  select = "affected", -- skip the cases that use nothing which has changed since then
   budget = 10, -- seconds for each case
   duet = "auto", -- both at once on one core, or in short turns, where trial runs show that this is safe
   triage = true, -- bisect a regression down to its commit, for up to an hour in each run

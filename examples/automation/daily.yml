@@ -26,7 +26,7 @@ jobs:
           fetch-depth: 0 # without credentials, bench could not fetch older commits later
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
-      - run: bench recipes/daily.lua --date="$DATE" --variant="$VARIANT" --environment="$ENVIRONMENT" --output-dir out
+      - run: bench recipes/daily.lua --time-limit 5h --date="$DATE" --variant="$VARIANT" --environment="$ENVIRONMENT" --output-dir out
         env:
           DATE: ${{ inputs.date || 'yesterday' }}
           VARIANT: ${{ inputs.variant || 'all' }}

@@ -34,7 +34,7 @@ jobs:
           persist-credentials: false
       - run: >-
           bench recipes/pull-request.lua --repo="$GITHUB_WORKSPACE/.fork" --ref=HEAD
-          --no-publish --output-dir out || test $? = 1
+          --time-limit 15min --no-publish --output-dir out || test $? = 1
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

@@ -20,7 +20,7 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
       # Status 1 is a regression, which the comment tells of.
-      - run: bench recipes/pull-request.lua --no-publish --output-dir out || test $? = 1
+      - run: bench recipes/pull-request.lua --time-limit 15min --no-publish --output-dir out || test $? = 1
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/setup-bench
       # A regression fails the job, and GitHub mails that.
-      - run: bench recipes/weekly.lua --environment ci --shard ${{ matrix.shard }}/4 --output-dir out
+      - run: bench recipes/weekly.lua --time-limit 1h --environment ci --shard ${{ matrix.shard }}/4 --output-dir out
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: ${{ !cancelled() }}

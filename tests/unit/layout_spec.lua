@@ -9,7 +9,7 @@ local LAYERS = {
   "init cli",
   "triage",
   "run",
-  "dashboard publish explain",
+  "dashboard publish explain footprint",
   "measure history import",
   "build report",
   "recipe judge store read",

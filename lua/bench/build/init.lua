@@ -33,6 +33,7 @@ local LEAST_SPACE = 1 << 16 -- bytes
 ---@field env table<string, any> what the recipe sets for the build and its workloads
 ---@field is_overlaid? boolean some of its files are another commit's
 ---@field notes_links? boolean bench can link its programs again
+---@field is_traced? boolean its runs are for footprints
 ---@field only_copies? boolean its layout is varied by copying its programs
 ---@field relink? bench.Step the recipe's command that does so
 ---@field metadata? table

@@ -62,6 +62,33 @@ local function loaded_part(content)
   return code
 end
 
+local MONTHS = text.words "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
+local LONGEST_BUILD = 3600 -- seconds
+
+---Takes out C's __DATE__ and __TIME__. Any other date or time stays, since it may be data.
+---@param code string
+---@param linked integer the file's time
+---@return string
+local function without_dates(code, linked)
+  local now, is_dated = os.date("*t", linked), false
+  for _, moment in ipairs { linked, linked - LONGEST_BUILD } do
+    local day = os.date("*t", moment)
+    local date = ("%s %2d %d"):format(MONTHS[day.month], day.day, day.year)
+    if code:find(date, 1, true) then
+      code, is_dated = code:gsub(date, "{date}"), true
+    end
+  end
+  if not is_dated and not code:find(("%02d:"):format(now.hour), 1, true) then
+    return code
+  end
+  return (
+    code:gsub("([012]%d):([0-5]%d):([0-5]%d)", function(hour, minute, second)
+      local earlier = ((now.hour - hour) * 3600 + (now.min - minute) * 60 + now.sec - second) % 86400
+      return earlier <= LONGEST_BUILD and "{time}" or nil
+    end)
+  )
+end
+
 local digests = {}
 
 ---@param path string of a program
@@ -70,7 +97,11 @@ local digests = {}
 function native.digest(path, folder)
   local status = fs.stat(path) or {}
   local key = ("%s %s %s"):format(path, status.size, status.modified)
-  digests[key] = digests[key] or text.sha256((loaded_part(fs.read(path) or ""):gsub(text.escape_pattern(folder), "")))
+  if not digests[key] then
+    local code = loaded_part(fs.read(path) or "")
+    code = code:find(folder, 1, true) and code:gsub(text.escape_pattern(folder), "") or code
+    digests[key] = text.sha256(without_dates(code, math.floor(status.modified or 0)))
+  end
   return digests[key]
 end
 

@@ -13,7 +13,8 @@ local tracing = {}
 ---@field written table<string, boolean> by real path
 
 -- With -D the command is not strace's child, so a daemon that it leaves does not hold it up.
-local FLAGS = text.words "-D -f -qq -y -z -A --seccomp-bpf -e signal=none -e trace=/^(open|openat2?|creat|execve)$"
+local FLAGS = text.words "-D -f -qq -y -A --seccomp-bpf -e signal=none"
+local OF_A_BUILD = text.words "-z -e trace=/^(open|openat2?|creat|execve)$"
 local ESCAPES = { n = "\n", t = "\t", r = "\r", f = "\f", v = "\v" }
 local SET_ID = tonumber("6000", 8)
 
@@ -25,7 +26,8 @@ local strace ---@type string|false|nil
 local function find_strace(path)
   if strace == nil then
     local program = process.which "strace"
-    local outcome = program and process.run(tables.flatten(program, FLAGS, { "-o", path, "/bin/sh", "-c", ":" }))
+    local outcome = program
+      and process.run(tables.flatten(program, FLAGS, OF_A_BUILD, { "-o", path, "/bin/sh", "-c", ":" }))
     strace = outcome and outcome.ok and (fs.read(path) or ""):find "execve" and program or false
     fs.remove(path)
   end
@@ -34,7 +36,7 @@ end
 
 ---@param shown string as strace writes a path
 ---@return string path
-local function unescaped(shown)
+function tracing.unescaped(shown)
   return (
     shown:gsub("\\(.)([0-7]?[0-7]?)", function(first, digits)
       if first:find "[0-7]" then
@@ -44,6 +46,8 @@ local function unescaped(shown)
     end)
   )
 end
+
+local unescaped = tracing.unescaped
 
 ---@param path string of strace's output
 ---@return bench.Use
@@ -80,34 +84,45 @@ function tracing.is_hindered(use)
   return false
 end
 
----Follows every command that the work starts.
----@param path string of a file for the trace
----@param work fun()
----@return bench.Use? use nil if they cannot be traced here; the work is done all the same
-function tracing.during(path, work)
-  local thread = coroutine.running()
-  local _ <close> = errors.finally(function()
-    process.wrappers[thread] = nil
-    fs.remove(path)
-  end)
-  fs.remove(path)
+---Has strace follow every command that is started, until what this returns is closed.
+---@param path string of a file to append the trace to
+---@param calls string[] strace's flags that choose them
+---@param adjust? fun(words: string[], options: bench.ProcessOptions) sees each command, and may change its variables
+---@return any following nil if commands cannot be traced here
+function tracing.follow(path, calls, adjust)
   if not find_strace(path) then
-    work()
     return nil
   end
+  local thread = coroutine.running()
   process.wrappers[thread] = function(words, options)
     local program = tostring(words[1])
     local found = program:find "/" and fs.absolute(program, options.cwd)
       or process.which(program, options.env.PATH --[[@as string]])
     if options.is_trusted or not fs.exists(found or "") then
       return words -- the spawner says best what is missing
+    elseif adjust then
+      adjust(words, options)
     end
     -- The leak checker of a sanitized tool refuses to run under a tracer.
     options.env.LSAN_OPTIONS = table.concat(tables.flatten(options.env.LSAN_OPTIONS or nil, "detect_leaks=0"), ":")
-    return tables.flatten(strace, FLAGS, { "-o", path, "--" }, tables.slice(words, 1))
+    return tables.flatten(strace, FLAGS, calls, { "-o", path, "--" }, tables.slice(words, 1))
   end
+  return errors.finally(function()
+    process.wrappers[thread] = nil
+  end)
+end
+
+---@param path string of a file for the trace
+---@param work fun() that builds
+---@return bench.Use? use nil if it cannot be traced here; the work is done all the same
+function tracing.during(path, work)
+  local _ <close> = errors.finally(function()
+    fs.remove(path)
+  end)
+  fs.remove(path)
+  local following <close> = tracing.follow(path, OF_A_BUILD)
   work()
-  return read_trace(path)
+  return following and read_trace(path)
 end
 
 return tracing

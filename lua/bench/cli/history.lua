@@ -8,6 +8,7 @@ local flags = require "bench.cli.flags"
 local output = require "bench.cli.output"
 local recipes = require "bench.recipe"
 local rule_lists = require "bench.recipe.rules"
+local stored_series = require "bench.store.series"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local trend = require "bench.report.trend"
@@ -79,6 +80,8 @@ function history.run(options)
   local format, count, sketches = options.format, 0, {}
   -- Points are written series by series: all those of a large store do not fit in memory.
   local function write(one)
+    local carried = stored_series.carried(store, one.case, one.timeline, one.points)
+    one = carried[1] and tables.merge(one, { carried = carried }) or one
     if format == "json" then
       output.write((count > 0 and ",\n" or "\n") .. document.compact(trend.fields(one)))
     elseif format == "csv" then

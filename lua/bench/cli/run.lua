@@ -22,6 +22,8 @@ local run = {
   example = "bench recipes/weekly.lua -k 'compress*' --base v1.2",
 }
 
+local BEGAN = process.now() -- the flag's time limit is for all the recipes together
+
 ---@type bench.Type
 local function shard_of(word)
   local index, count = tostring(word):match "^(%d%d?%d?%d?)/(%d%d?%d?%d?)$"
@@ -48,6 +50,14 @@ function run.define(parser)
   flags.option(parser, "--merge-base", "REF", "Compare with the common ancestor of the head and REF.")
   flags.option(parser, "--across", "PARAM=VALUE", "Compare cases that differ only in a parameter, or in variant.")
   flags.rules(parser)
+  flags.option(
+    parser,
+    "--select",
+    "affected|all",
+    "Whether to skip the cases that a commit cannot affect.",
+    check.one_of("affected", "all")
+  )
+  flags.option(parser, "--time-limit", "TIME", "End the whole run within this time, such as 15min.", check.seconds)
   flags.effort(parser)
   flags.confirmation(parser)
   parser:mutex(
@@ -89,7 +99,7 @@ end
 ---@param telling bench.Telling
 local function run_recipe(recipe, cases, options, report, telling)
   runs.recipe(
-    run_settings.of(recipe, options),
+    run_settings.of(recipe, options, { began = options.time_limit and BEGAN or process.now() }),
     cases,
     report,
     { telling = telling, triage = triage.run, explain = explaining.run }

@@ -28,7 +28,7 @@ end
 ---@param row bench.Row
 ---@return bench.Basis
 function decisions.basis_of(row)
-  local rule = note(row, "limit") or note(row, "check")
+  local rule = note(row, "limit") or note(row, "check") or note(row, "unaffected")
   return rule and rule.code or "measured"
 end
 

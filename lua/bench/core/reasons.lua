@@ -46,6 +46,10 @@ local WORDS = {
   remainder = "what narrower comparisons leave unexplained",
 }
 
+function WORDS.unaffected(note)
+  return ("nothing that it uses has changed since %s"):format(note.text:sub(1, 9))
+end
+
 function WORDS.threshold(note, row)
   local amount = units.format(note.value, row.unit)
   if note.unit == "%" or note.unit == "pt" then

@@ -7,7 +7,7 @@
 ---@alias bench.Status "ok"|"failed"|"timeout"|"skipped"
 ---@alias bench.Direction "lower"|"higher"
 ---@alias bench.Verdict "regressed"|"improved"|"unchanged"|"inconclusive"|"added"|"removed"|"failed"
----@alias bench.Basis "measured"|"limit"|"check"
+---@alias bench.Basis "measured"|"limit"|"check"|"unaffected"
 ---@alias bench.RowStatus "new"|"known"|"accepted"|"suspected"|"refuted"|"undecided"|"unmeasured"|"settled"
 
 ---From 1 up.
@@ -124,6 +124,8 @@
 ---@field timing? boolean false if it ran once, and its times mean nothing
 ---@field failure? bench.Failure
 ---@field reason? string why it was skipped
+---@field unaffected_since? string it was skipped, since it uses nothing that has changed after this commit
+---@field seconds? number that it took to measure, with its base but without a confirmation
 ---@field absent? table<string, string> why each missing metric is missing
 ---@field storage? bench.Storage
 ---@field trace? bench.Trace
@@ -180,6 +182,7 @@
 ---@field role? "head"|"base"
 ---@field dirty? boolean
 ---@field interrupted? boolean
+---@field left? string[] the cases that the time limit left no time for
 ---@field label? string
 ---@field commit_info? bench.CommitInfo
 ---@field position? integer the commit's number along its first parents
@@ -226,7 +229,7 @@
 
 ---@class bench.Row
 ---@field case string
----@field metric? string nil when the whole case failed
+---@field metric? string nil when the whole case failed, or is unaffected
 ---@field unit string
 ---@field better? bench.Direction
 ---@field base? number
@@ -414,7 +417,25 @@
 ---@field head string[] of the result's commit, until they meet the trunk
 ---@field abandoned string[] measured commits that a force push took away
 
+---@class bench.FootprintPart
+---@field id string a digest of its states
+---@field states table<string, string> by entry
+
+---@class bench.StoredFootprint
+---@field project string
+---@field variant string
+---@field pool string
+---@field case string
+---@field date bench.Date
+---@field setting string a digest of the recipe, and of all else that it holds for
+---@field commit? string whose build has these states
+---@field python? string the interpreter that ran its functions
+---@field doubt? string why the case is always measured
+---@field parts string[] their ids
+
 ---@class bench.Document
+---@field footprints? bench.StoredFootprint[]
+---@field footprint_parts? bench.FootprintPart[]
 ---@field results bench.Result[]
 ---@field comparisons? bench.Comparison[]
 ---@field acceptances? bench.Acceptance[]

@@ -25,6 +25,7 @@ local trends = {}
 ---@field settings bench.RuleSettings
 ---@field acceptances bench.Acceptance[] that stand
 ---@field reaches bench.Reaches
+---@field carried? bench.CarriedPoint[] where a command has asked for them
 
 ---@param scope bench.Scope
 ---@return string

@@ -3,6 +3,7 @@ local Input = require "bench.read.input"
 local acceptances = require "bench.store.acceptances"
 local dates = require "bench.util.dates"
 local errors = require "bench.util.errors"
+local footprints = require "bench.store.footprints"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local lookup = require "bench.store.lookup"
@@ -79,6 +80,9 @@ local function take(store, found, given, outcome)
   for _, finding in ipairs(found.extras.known_findings or {}) do
     remembered.adopt(store, finding)
   end
+  if found.extras.footprints then
+    footprints.adopt(store, found.extras.footprints, found.extras.footprint_parts or {})
+  end
 end
 
 ---@param store bench.Store
@@ -107,7 +111,7 @@ local function import_path(store, path, options, case_name)
     return outcome
   end
   local found = reader.read(path, options, case_name)
-  if not (found.extras.acceptances or found.extras.known_findings) then
+  if not (found.extras.acceptances or found.extras.known_findings or found.extras.footprints) then
     reader.insist(found)
   end
   reader.tell(found)

@@ -76,6 +76,7 @@ local function join_results(pieces)
     whole.date, whole.interrupted =
       piece.date < whole.date and piece.date or whole.date, whole.interrupted or piece.interrupted
     whole.suites = (whole.suites or piece.suites) and tables.merge(whole.suites, piece.suites)
+    whole.left = piece ~= pieces[1] and piece.left and tables.flatten(whole.left, piece.left) or whole.left
     if piece.failure then
       whole.failure, whole.status = piece.failure, piece.status
     end

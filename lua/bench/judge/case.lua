@@ -85,6 +85,19 @@ local function failure_of(case)
   return case.failure and case.failure.message or case.status
 end
 
+---A case that was skipped as unaffected says so of its own base, and of any result that stands for that.
+---@param context bench.JudgeContext
+---@param base? bench.CaseResult
+---@param head? bench.CaseResult
+---@return boolean
+local function is_unaffected(context, base, head)
+  local since = head and head.unaffected_since
+  if not since then
+    return false
+  end
+  return not context.base or context.base.commit == since or base ~= nil and base.unaffected_since == since
+end
+
 ---@param base? bench.CaseResult
 ---@param head? bench.CaseResult
 ---@return bench.Verdict? verdict if the case has no metrics to judge
@@ -109,10 +122,14 @@ end
 ---@param head? bench.CaseResult
 ---@return bench.Decision[]
 function cases.first_look(context, base, head)
-  if head and head.status == "skipped" or not head and base and base.status ~= "ok" then
+  local verdict, note
+  if head and is_unaffected(context, base, head) then
+    verdict, note = "unchanged", { code = "unaffected", text = head.unaffected_since }
+  elseif head and head.status == "skipped" or not head and base and base.status ~= "ok" then
     return {}
+  else
+    verdict, note = verdict_on_whole(base, head)
   end
-  local verdict, note = verdict_on_whole(base, head)
   if verdict then
     local case = head or base --[[@as bench.CaseResult]]
     local row = { case = case.name, params = case.params, unit = "", watched = true, verdict = verdict }

@@ -20,6 +20,7 @@ local decide = {}
 ---@field estimate? bench.Estimate absent if the sides could not be compared
 ---@field allows? table<string, boolean> the verdicts that the evidence leaves possible
 ---@field looks_worse? boolean the estimate itself reaches the threshold of a regression
+---@field thresholds? number by how many of those the estimate is worse
 
 local MAY_BE_LARGE = { code = "may_be_large" }
 
@@ -93,6 +94,7 @@ local function compare(trial, sequential)
     estimate = estimate,
     allows = allowed(row.better, low, high, sizes.tolerance),
     looks_worse = allowed(row.better, shift, shift, sizes.tolerance).regressed,
+    thresholds = (row.better == "higher" and -shift or shift) / math.max(sizes.tolerance, 1e-9),
   }
 end
 

@@ -11,6 +11,8 @@ local standings = {}
 ---@class bench.Standing
 ---@field decided boolean every watched row has a verdict
 ---@field may_be_worse? boolean an open row looks worse, or may have a large change or the one that is suspected
+---@field worst? number by how many thresholds its worst row looks worse
+---@field furthest? number the same in either direction
 ---@field is_wary? boolean an estimator asks for more pairs
 ---@field clears_time? boolean a time or a rate is not found worse
 ---@field fewest integer the pairs from which every estimator can decide
@@ -50,6 +52,10 @@ function standings.add(standing, context, base, head, suspects)
       if row.verdict ~= (suspect or "regressed") and (row.unit == "s" or row.unit:find "/s$") then
         standing.clears_time = standing.clears_time or math.abs(stats.log_ratio(row.change or 0)) < tuning.beyond_stalls
         standing.is_wary = standing.is_wary or (decision.estimate or {}).is_wary
+      end
+      if decision.thresholds then
+        standing.worst = math.max(standing.worst or -math.huge, decision.thresholds)
+        standing.furthest = math.max(standing.furthest or 0, math.abs(decision.thresholds))
       end
       tables.append(standing.undecided, is_open and decision.row)
       table.insert(standing.rows, decision.row)

@@ -4,6 +4,7 @@ local process = require "bench.process"
 
 ---@class bench.Progress
 ---@field private total integer
+---@field private ends number the moment of the time limit
 ---@field private done integer
 ---@field private spent number seconds on the finished cases
 ---@field private began number of the current case
@@ -15,9 +16,13 @@ Progress.__index = Progress
 local WIDTH, INTERVAL = 20, 0.1
 
 ---@param total integer cases
+---@param ends? number the moment by which the whole run must have ended
 ---@return bench.Progress
-function Progress.new(total)
-  return setmetatable({ total = total, done = 0, spent = 0, began = 0, drawn = 0, name = "" }, Progress)
+function Progress.new(total, ends)
+  return setmetatable(
+    { total = total, ends = ends or math.huge, done = 0, spent = 0, began = 0, drawn = 0, name = "" },
+    Progress
+  )
 end
 
 ---@param name string
@@ -47,7 +52,7 @@ function Progress:update(limits, runs, elapsed)
   local left = math.max(at_most - elapsed, 0) + (self.total - self.done - 1) * usual
   local filled = math.floor(WIDTH * (self.done + math.min(elapsed / at_most, 1)) / self.total)
   local bar = ("#"):rep(filled) .. ("-"):rep(WIDTH - filled)
-  local seconds = math.ceil(left)
+  local seconds = math.ceil(self.ends < math.huge and math.max(self.ends - process.now(), 0) or left)
   log.status(
     ("[%s] %d/%d  up to %d:%02d left  %s, run %d"):format(
       bar,

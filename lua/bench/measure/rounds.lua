@@ -23,7 +23,11 @@ local rounds = {}
 ---@field keeps_teams? boolean workers keep their layout for as long as they live
 ---@field on_native_code? fun() called in place of the rounds, if the warm-up ran native code in which the sides differ
 ---@field done? integer the rounds that the runners have had already
+---@field ends? number the moment by which it is to pause
 ---@field trace? boolean
+---@field is_traced? boolean strace follows it, for a footprint
+---@field on_loaded? fun() called when the workers have loaded their benchmarks, before any run
+---@field looks_changed? fun(): boolean whether the sides differ so far
 ---@field is_confirmation? boolean no two rounds may share a process
 ---@field sample_time? number in place of the workload's
 ---@field go_on fun(done: integer, elapsed: number): boolean whether to run another round
@@ -50,11 +54,17 @@ end
 ---@param relink fun()
 ---@return fun() assign gives each runner its worker for the next round, if the workload has workers
 local function workers_for(runners, schedule, relink)
-  local is_plain = runners[1] and schedule.timed and not (schedule.each or schedule.trace)
+  local is_plain = runners[1] and (schedule.timed or schedule.is_traced) and not (schedule.each or schedule.trace)
   local has_workers = is_plain and workers.suit(runners[#runners].case.workload)
   local orders = {}
   local needs_new_code = schedule.layouts and not schedule.keeps_teams
   local confirming = (schedule.is_confirmation or needs_new_code) and { needs_new_code = needs_new_code } or nil
+  local wish = {
+    confirming = confirming,
+    before_start = schedule.keeps_teams and relink or nil,
+    is_traced = schedule.is_traced,
+    looks_changed = schedule.looks_changed,
+  }
   return function()
     local ready = has_workers and working(runners) or {}
     local team = ready[1]
@@ -63,8 +73,7 @@ local function workers_for(runners, schedule, relink)
           orders[runner] = orders[runner] or runner:worker_order()
           return orders[runner]
         end),
-        confirming,
-        schedule.keeps_teams and relink or nil
+        wish
       )
     for index, runner in ipairs(ready) do
       runner.worker = team[index]
@@ -126,7 +135,7 @@ local function warm_up(runners, schedule, choice)
   end
   discard_much_output(runners, choice)
   if not choice.is_chosen then
-    sharing.choose(choice, working(runners))
+    sharing.choose(choice, working(runners), schedule.ends)
   end
   for _, runner in ipairs(runners) do
     local measured = runner.result
@@ -169,6 +178,9 @@ local function run_all(runners, schedule)
   end
   local assign_workers = workers_for(runners, schedule, relink)
   assign_workers()
+  if schedule.on_loaded then
+    schedule.on_loaded()
+  end
   local has_run = warm_up(runners, schedule, choice)
   local renew_services = services_for(runners, schedule, process.now() - setting_up)
   local is_left = schedule.on_native_code and #working(runners) == #runners and Layout.differ(layouts)

@@ -28,6 +28,8 @@ local text = require "bench.util.text"
 ---@field dataset? string
 ---@field discard_output? boolean
 ---@field keeps_no_artifacts? boolean
+---@field on_use? fun(field: string) called when a recipe's function reads what tells the sides apart
+---@field fixed_metrics? table<string, boolean> those that further runs add nothing to
 ---@field result bench.CaseResult
 ---@field own_program? boolean its command names a native program of the build, or one that its setup made
 ---@field sample_time? number what the harness is asked for, once that is chosen

@@ -178,6 +178,9 @@ end
 ---@param sample bench.Sample
 ---@param number integer
 function runs.add_run(runner, sample, number)
+  for name in pairs(runner.fixed_metrics or {}) do
+    sample.values[name] = nil
+  end
   runner:fail(samples.add_run(runner.result, sample, number))
   runner.percentiles:add(sample.distributions or {})
 end

@@ -182,7 +182,8 @@ end
 
 ---@param choice bench.Sharing gains the way
 ---@param runners bench.Runner[] that work, and have had a trial run if anything was asked for
-function sharing.choose(choice, runners)
+---@param ends? number a moment. If the trials would last beyond it, the choice waits for the case's next rounds
+function sharing.choose(choice, runners, ends)
   local head = runners[#runners]
   choice.is_chosen, choice.seconds = true, 0
   for _, runner in ipairs(runners) do
@@ -200,6 +201,8 @@ function sharing.choose(choice, runners)
     if obstacle then
       log.warn("%s is not run in slices: %s", head.case.name, obstacle)
     end
+  elseif choice.asked == "auto" and process.now() + TRIALS * choice.seconds * #runners > (ends or math.huge) then
+    choice.is_chosen = false
   elseif choice.asked == "auto" and runners[2] then
     choice.way = choose_automatically(runners, choice.seconds)
   end

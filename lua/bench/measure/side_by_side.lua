@@ -4,6 +4,7 @@ local Runner = require "bench.measure.runner"
 local contexts = require "bench.judge.context"
 local datasets = require "bench.measure.dataset"
 local log = require "bench.util.log"
+local process = require "bench.process"
 local result = require "bench.core.result"
 local rounds = require "bench.measure.rounds"
 local rows = require "bench.judge.rows"
@@ -44,6 +45,7 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field standing? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge's
 ---@field suspects? table<string, table<string, bench.Verdict>> by case and metric, if only these are to be decided
 ---@field limits? bench.Limits in place of the recipe's
+---@field pause? bench.Pause
 ---@field layouts? boolean link anew for each round; the sides' builds must allow that
 ---@field keeps_teams? boolean workers keep their layout for as long as they live
 ---@field is_probe? boolean it ends after the warm-up, if that ran native code in which the sides differ
@@ -58,7 +60,12 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field context bench.JudgeContext for its standing
 ---@field limits bench.Limits
 ---@field done integer rounds
----@field elapsed number seconds
+---@field elapsed number seconds of those
+---@field seconds number that it took in all
+---@field overhead number seconds that it takes to go on, besides the rounds
+---@field is_paused? boolean it would have gone on
+---@field on_end? fun() called once, while the runners are still set up
+---@field sides bench.Side[]
 ---@field standing? bench.Standing at its end, if sides were compared
 ---@field sharing bench.Sharing
 ---@field found_native_code? boolean it was a probe, and has ended for that
@@ -189,7 +196,7 @@ end
 ---@return boolean? is_expected whoever asks for three runs knows that they are few
 function side_by_side.why_hopeless(session)
   local limits, done, standing = session.limits, session.done, session.standing
-  if standing and not limits.stop and not standing.decided and done < standing.fewest then
+  if standing and not session.is_paused and not limits.stop and not standing.decided and done < standing.fewest then
     local message = "%s: its budget allows %s, which did not decide it; the sign test takes %d. Raise %s"
     local remedy = limits.runs and "--runs" or done >= limits.most and "max_runs" or "--budget or min_runs"
     return message:format(session.name, text.count(done, "pair"), standing.fewest, remedy), (limits.runs or 0) >= 3
@@ -201,8 +208,11 @@ end
 ---@param limits bench.Limits
 ---@param schedule table all of bench.Schedule but go_on
 ---@param to_run bench.Runner[]
-local function take_turns(session, limits, schedule, to_run)
-  local conditions, runners, spent = session.conditions, session.runners, session.elapsed
+---@param pause? bench.Pause
+local function take_turns(session, limits, schedule, to_run, pause)
+  local conditions, runners, spent, began = session.conditions, session.runners, session.elapsed, process.now()
+  session.is_paused = false
+  local counted, last = limits == session.limits and spent or 0, nil -- other limits are for these rounds alone
   local pairing = runners[#runners].result.pairing
   local function standing()
     if not pairing then
@@ -210,21 +220,27 @@ local function take_turns(session, limits, schedule, to_run)
     end
     local now = conditions.standing and conditions.standing(runners, pairing.most)
       or stopping.within(standing_of(session), limits.precision)
+    last = now
     if now and runners[#runners].percentiles:is_awaited() then
       return tables.merge(now, { decided = false })
     end
     return now
   end
   local function go_on(done, elapsed)
-    session.done, session.elapsed = done, spent + elapsed
+    session.done, session.elapsed, session.is_paused = done, spent + elapsed, false
     conditions.progress:update(limits, done - (schedule.done or 0), elapsed)
     local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
     if others == 0 and runners[1].role == "base" then
       return false
     end
     local is_compared = pairing and others > 0 and runners[1]:is_ok()
-    local goes_on, overruled =
-      stopping.go_on(limits, { case = session.name, pairs = done, elapsed = elapsed }, is_compared and standing or nil)
+    local progress = { case = session.name, pairs = done, elapsed = counted + elapsed }
+    local goes_on, overruled = stopping.go_on(limits, progress, is_compared and standing or nil)
+    if goes_on and pause and done > (schedule.done or 0) then
+      local next_ends = process.now() + session.elapsed / done
+      session.is_paused = done >= (pause.pairs or math.huge) or next_ends > pause.ends
+      return not session.is_paused
+    end
     if overruled then
       local cause = done >= limits.most and "max_runs" or "the budget"
       log.alert("%s: %s ended it after %s, before stop did", session.name, cause, text.count(done, "pair"))
@@ -233,8 +249,11 @@ local function take_turns(session, limits, schedule, to_run)
   end
   local function afterwards()
     session.standing = standing()
-    if schedule.afterwards then
-      schedule.afterwards()
+    session.is_paused = session.is_paused and runners[#runners]:is_ok()
+    local on_end = not session.is_paused and session.on_end
+    if on_end then
+      session.on_end = nil
+      on_end()
     end
   end
   local function needs_memory()
@@ -245,13 +264,29 @@ local function take_turns(session, limits, schedule, to_run)
     go_on = go_on,
     afterwards = afterwards,
     needs_memory = needs_memory,
+    looks_changed = function()
+      return last ~= nil and (last.furthest or 0) >= 1
+    end,
+    ends = pause and pause.ends,
     sharing = session.sharing,
     layouts = conditions.layouts,
     keeps_teams = conditions.layouts and conditions.keeps_teams,
     done = session.done,
   }
   session.layout_problem = rounds.run(to_run, tables.merge(schedule, whole))
+  session.seconds = session.seconds + process.now() - began
+  session.overhead = math.min(process.now() - began - (session.elapsed - spent), session.overhead)
+  runners[#runners].result.seconds = math.ceil(session.seconds * 1000) / 1000
   conditions.progress:finish()
+end
+
+---@param session bench.Session that has had some rounds
+---@param effort bench.Effort
+local function break_tie_in_variant(session, effort)
+  local variant = not session.conditions.repeats and (effort.tiebreak or {}).variant
+  if variant and not session.is_paused and is_tie(session.standing) then
+    count_in_variant(session.conditions, session.sides, session.runners, variant)
+  end
 end
 
 ---@param workload bench.Workload
@@ -289,7 +324,10 @@ function side_by_side.run(conditions, sides)
     and (is_timed or earlier)
     and tables.merge(
       conditions.pairing,
-      { id = result.new_id():sub(1, 16), most = not limits.runs and limits.most or nil }
+      {
+        id = result.new_id():sub(1, 16),
+        most = (conditions.pause or not limits.runs) and (limits.runs or limits.most) or nil,
+      }
     )
   local runners = tables.map(sides, function(side)
     local runner = side.finished or side_by_side.runner(conditions, side, last.build)
@@ -298,6 +336,7 @@ function side_by_side.run(conditions, sides)
   end)
   local session =
     { name = last.case.name, conditions = conditions, runners = runners, limits = limits, done = 0, elapsed = 0 }
+  session.sides, session.seconds, session.overhead = sides, 0, math.huge
   session.context = contexts.new(nil, nil, { rules = conditions.settings.rules, variant = last.build.variant })
   local names = table.concat(tables.keys(tables.index(tables.pluck(sides, "case"), "name")), ", ")
   conditions.progress:begin(names .. (earlier and " again" or "") .. (conditions.layouts and ", in new layouts" or ""))
@@ -306,6 +345,16 @@ function side_by_side.run(conditions, sides)
   end)
   local before = earlier or conditions.probe
   session.sharing = before and before.sharing or new_sharing(workload, session.name, pairing and effort.duet)
+  function session.on_end()
+    local breaks_tie = tiebreak.simulate and is_tie(session.standing)
+    if breaks_tie and not workload.simulate and simulate.unavailable() then
+      breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
+    end
+    local simulates = workload.simulate and not before or breaks_tie
+    for _, runner in tables.each(simulates and tables.filter(to_run, Runner.is_ok)) do
+      add_metrics(runner, watched.simulated(runner), { explains = not workload.simulate or nil })
+    end
+  end
   take_turns(session, limits, {
     warmup = warmup_of(effort, session.sharing),
     timed = is_timed,
@@ -314,20 +363,8 @@ function side_by_side.run(conditions, sides)
     end,
     is_confirmation = earlier ~= nil,
     trace = not earlier and effort.trace,
-    afterwards = function()
-      local breaks_tie = tiebreak.simulate and is_tie(session.standing)
-      if breaks_tie and not workload.simulate and simulate.unavailable() then
-        breaks_tie = log.warn("no counts for %s: %s", last.case.name, simulate.unavailable())
-      end
-      local simulates = workload.simulate and not before or breaks_tie
-      for _, runner in tables.each(simulates and tables.filter(to_run, Runner.is_ok)) do
-        add_metrics(runner, watched.simulated(runner), { explains = not workload.simulate or nil })
-      end
-    end,
-  }, to_run)
-  if tiebreak.variant and is_tie(session.standing) then
-    count_in_variant(conditions, sides, runners, tiebreak.variant)
-  end
+  }, to_run, conditions.pause)
+  break_tie_in_variant(session, effort)
   for _, runner in ipairs(runners) do
     if runner:is_ok() and runner.result.runs == 0 and not session.found_native_code then
       runner.result.status, runner.result.reason = "skipped", "the head failed before it had run"
@@ -339,16 +376,23 @@ end
 ---Adds rounds to a session. Its test allows for a look after every pair, so they simply join the earlier ones.
 ---@param session bench.Session
 ---@param limits bench.Limits
-function side_by_side.resume(session, limits)
+---@param pause? bench.Pause
+---@return bench.Effort
+function side_by_side.resume(session, limits, pause)
   local conditions = session.conditions
   local effort = side_by_side.effort(conditions.settings, session.runners[#session.runners].case.workload)
   conditions.progress:begin(session.name .. ", with more pairs")
-  take_turns(
-    session,
-    limits,
-    { warmup = warmup_of(effort, session.sharing), timed = true, done = session.done },
-    session.runners
-  )
+  local is_long = session.elapsed > LONG_RUN * session.done * #session.runners
+  local warmup = is_long and not effort.warmup and 0 or warmup_of(effort, session.sharing)
+  local schedule = { warmup = warmup, timed = true, done = session.done, trace = effort.trace }
+  take_turns(session, limits, schedule, session.runners, pause)
+  return effort
+end
+
+---@param session bench.Session that is paused
+---@param pause bench.Pause
+function side_by_side.go_on(session, pause)
+  break_tie_in_variant(session, side_by_side.resume(session, session.limits, pause))
 end
 
 return side_by_side

@@ -20,6 +20,37 @@ local staging = {}
 
 local DEFAULT_TIMEOUT = 3600
 
+-- With these, a function that runs inside bench can tell the sides apart, and strace does not see it.
+local TELLING = text.words "build commit side"
+
+---@param context bench.Context
+---@param on_use fun(field: string)
+local function watch(context, on_use)
+  local hidden = {}
+  for _, field in ipairs(TELLING) do
+    hidden[field], context[field] = rawget(context, field), nil
+  end
+  local function note(field)
+    if hidden[field] and errors.is_in_user_code() then
+      on_use(field)
+    end
+  end
+  setmetatable(context, {
+    __index = function(_, field)
+      note(field)
+      return hidden[field] or context.params[field]
+    end,
+    __pairs = function()
+      note "build"
+      local whole = tables.merge(hidden)
+      for field, value in next, context do
+        whole[field] = value
+      end
+      return next, whole
+    end,
+  })
+end
+
 ---@param runner bench.Runner
 ---@return string? problem
 function staging.make_place(runner)
@@ -59,6 +90,9 @@ function staging.make_place(runner)
     timeout = workload.timeout --[[@as number]] or DEFAULT_TIMEOUT,
     log = runner.folder .. "/log",
   }
+  if runner.on_use then
+    watch(runner.place.context, runner.on_use)
+  end
   if case.suite then
     runner.place.env.BENCH_OWN_CODE = table.concat(origin.folders(runner), "\n")
   end

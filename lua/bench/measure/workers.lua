@@ -18,6 +18,7 @@ local PAYOFF = 8 -- how many times as long as its start a team works
 local START_ALLOWANCE = 30 -- seconds, beyond which more teams start only as the others work
 -- In a confirmation a team serves one round; or, if it is slow to start, one for each so many seconds of that.
 local SECONDS_FOR_A_ROUND, MOST_ROUNDS = 2, 4
+local LEAST_SET_UP, ROUNDS_IN_DOUBT = 0.03, 3 -- seconds that are worth staying for; rounds, if the sides differ
 local LOAD_TIMEOUT = 600
 local GRACE = 30 -- seconds in which a worker that is stopped takes its fixtures down
 
@@ -37,6 +38,7 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field working number
 ---@field measurement? table the last that it served, of those that confirm
 ---@field rounds? integer that it has served there
+---@field rounds_in_a_row? integer
 
 ---@class bench.WorkerPool
 ---@field key? string
@@ -51,6 +53,7 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field package requests file*
 ---@field package replies file*
 ---@field package loaded? string the benchmark that it was last asked to load
+---@field package turns { sum: number, [integer]: number } the seconds of each since then
 ---@field package failure? table
 ---@field package peak_rss integer
 local Worker = {}
@@ -84,8 +87,9 @@ end
 ---@param build bench.Build
 ---@return string folder for what the benchmarks of a build prepare together
 function workers.shared_folder(store_dir, build)
-  shared_folders[build.dir] = shared_folders[build.dir] or workers.new_folder(store_dir)
-  return shared_folders[build.dir]
+  local key = build.is_traced and build or build.dir -- what is prepared must be seen being prepared
+  shared_folders[key] = shared_folders[key] or workers.new_folder(store_dir)
+  return shared_folders[key]
 end
 
 ---@param orders bench.WorkerOrder[]
@@ -161,6 +165,9 @@ function Worker:begin(request, timeout)
       local outcome = self:answer(timeout, seconds, spent)
       local took = process.now() - began
       spent, self.team.working = spent + took, self.team.working + took
+      if outcome then
+        self.turns[#self.turns + 1], self.turns.sum = spent, self.turns.sum + spent
+      end
       return outcome
     end,
     abandon = function()
@@ -221,8 +228,8 @@ end
 ---@return bench.Team
 local function next_team(pool, orders, confirming, before_start)
   local teams, last = pool.teams, pool.teams[pool.at]
-  local may_stay = confirming and not confirming.needs_new_code and last and last.measurement == confirming
-  if may_stay and last.rounds < math.min(last.starting // SECONDS_FOR_A_ROUND, MOST_ROUNDS) and not is_spent(last) then
+  local is_own = confirming and not confirming.needs_new_code and last and last.measurement == confirming
+  if is_own and last.rounds < math.min(last.starting // SECONDS_FOR_A_ROUND, MOST_ROUNDS) and not is_spent(last) then
     last.rounds = last.rounds + 1
     return last
   end
@@ -240,8 +247,31 @@ local function next_team(pool, orders, confirming, before_start)
     end
     team = start_team(orders)
   end
-  teams[pool.at], team.measurement, team.rounds = team, confirming, 1
+  teams[pool.at], team.measurement, team.rounds, team.rounds_in_a_row = team, confirming, 1, 0
   return team
+end
+
+---A benchmark's first turn in a process pays for its set-up. The team stays until that has paid off.
+---@param team bench.Team that served the last round
+---@param orders bench.WorkerOrder[]
+---@param wish bench.TeamWish
+---@return boolean
+local function may_stay(team, orders, wish)
+  local set_up, since = 0, 0
+  for index, worker in ipairs(team) do
+    if worker.job:wait(0) or not wish.is_traced and worker.loaded ~= (orders[index].benchmark or "") then
+      return false
+    end
+    local turns = worker.turns
+    if turns[1] then
+      set_up, since = set_up + turns[1] - (turns[2] and turns[#turns] or 0), since + (turns.sum - turns[1])
+    end
+  end
+  if wish.is_traced then
+    return true
+  end
+  local is_worth_it = set_up > LEAST_SET_UP and since < set_up and team.working <= PAYOFF * team.starting
+  return is_worth_it and not (team.rounds_in_a_row >= ROUNDS_IN_DOUBT and wish.looks_changed and wish.looks_changed())
 end
 
 ---@param pool? bench.WorkerPool
@@ -255,14 +285,19 @@ end
 ---@class bench.Confirming
 ---@field needs_new_code? boolean its programs are linked anew for each round
 
+---@class bench.TeamWish
+---@field confirming? bench.Confirming the same table in all its rounds
+---@field before_start? fun() called before a team is started
+---@field is_traced? boolean the team is for a footprint, so its luck does not matter
+---@field looks_changed? fun(): boolean whether the sides differ so far, which may be one team's luck
+
 ---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.
 ---@param orders bench.WorkerOrder[] one for each side
----@param confirming? bench.Confirming the same table in all its rounds
----@param before_start? fun() called before a team is started
+---@param wish bench.TeamWish
 ---@return bench.Team
-function workers.for_round(orders, confirming, before_start)
-  local key, began = table.concat(tables.pluck(orders, "key"), "\n"), process.now()
-  local kind = confirming and "confirming" or "first"
+function workers.for_round(orders, wish)
+  local key, began, confirming = table.concat(tables.pluck(orders, "key"), "\n"), process.now(), wish.confirming
+  local kind = confirming and "confirming" or wish.is_traced and "traced" or "first"
   if (pools[kind] or {}).key ~= key then
     stop_pool(pools[kind])
     pools[kind] = { key = key, teams = {}, at = 0 }
@@ -270,11 +305,16 @@ function workers.for_round(orders, confirming, before_start)
   local pool, loading = pools[kind], {}
   -- A confirmation begins with the teams that are there already.
   pool.at = confirming and (pool.teams[pool.at] or {}).measurement ~= confirming and 0 or pool.at
-  local team = next_team(pool, orders, confirming, before_start)
+  local team = pool.teams[pool.at]
+  if confirming or not (team and may_stay(team, orders, wish)) then
+    team = next_team(pool, orders, confirming, wish.before_start)
+  end
+  team.rounds_in_a_row = (team.rounds_in_a_row or 0) + 1
   for index, worker in ipairs(team) do
     local benchmark = orders[index].benchmark or ""
     if worker.loaded ~= benchmark then
       worker:ask { benchmark = benchmark }
+      worker.turns = { sum = 0 }
       table.insert(loading, worker)
     end
     worker.loaded = benchmark
@@ -286,8 +326,26 @@ function workers.for_round(orders, confirming, before_start)
   return team
 end
 
+---@return boolean
+function workers.has_traced()
+  return pools.traced ~= nil
+end
+
+function workers.stop_traced()
+  stop_pool(pools.traced)
+  pools.traced = nil
+end
+
+---@param build bench.Build whose traced runs are over
+function workers.release_traced(build)
+  workers.stop_traced()
+  fs.remove(shared_folders[build] or "")
+  shared_folders[build] = nil
+end
+
 ---Ends all workers, and removes what their benchmarks prepared.
 function workers.release()
+  stop_pool(pools.traced)
   stop_pool(pools.first)
   stop_pool(pools.confirming)
   for _, folder in pairs(shared_folders) do

@@ -35,6 +35,7 @@ local publish = {}
 ---@field artifact fun(path: string): string? the file of an artifact that a case names
 ---@field acceptances fun(): table[]
 ---@field findings_on fun(heads: bench.Result[]): bench.Finding[] those that rest on one of them
+---@field footprints_with fun(files: string[]): bench.StoredFootprint[], bench.FootprintPart[] the store's, once it has those of the files
 ---@field write_site fun(files: string[], folder: string) the dashboard of some result files
 
 ---@param publication bench.Publication

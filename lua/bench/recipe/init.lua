@@ -111,7 +111,7 @@ function recipes.load(path, options)
     errors.call(require("bench.recipe.yaml").declare, recipe.path)
   elseif suite then
     errors.call(declare.suite, suite, { config = fs.name(path) })
-    recipe.plan = { triage = true, explain = true }
+    recipe.plan = { triage = true, explain = true, select = "affected" }
   else
     errors.call(recipes.compile(recipe.path, setmetatable({}, { __index = _G })))
   end

@@ -99,7 +99,7 @@ bench.project {
 -- Compare with the last commit that was measured; uncommitted changes, with HEAD.
 -- Where trial runs show that it is safe, the two share one core or take short turns, which cancels most noise.
 -- A regression over several commits is then bisected, for up to an hour in each run, and profiled.
-bench.plan { base = "previous", duet = "auto", triage = true, explain = true }
+bench.plan { base = "previous", select = "affected", duet = "auto", triage = true, explain = true }
 ]]
 
 local OVERLAY = [[

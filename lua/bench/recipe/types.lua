@@ -108,6 +108,8 @@
 ---@field call_memory? boolean its harness can watch the memory of one call
 ---@field check_origin? boolean false lets it load the project's code from outside the build
 ---@field worker? bench.Step|false a process that stays, and takes the runs as turns
+---@field forks? boolean that process runs each benchmark in a child of its own
+---@field inputs? string|string[] globs of further files that it depends on, or "any"
 ---@field defaults? bench.Effort which the plan beats
 ---@field events? string[]
 ---@field artifacts? string|string[] files to keep; the name may be a glob
@@ -171,6 +173,8 @@
 ---@field across? string
 ---@field variants? string[]
 ---@field environment? string
+---@field select? "affected"|"all"
+---@field time_limit? number|string for the whole run
 ---@field explain? boolean say why each regression happened
 ---@field explain_budget? number|string seconds after which a run begins no further explanation
 ---@field profiler? string

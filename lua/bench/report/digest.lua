@@ -76,7 +76,8 @@ function digest.parts(report, is_verbose)
   local quiet, undecided = 0, 0
   for _, own in ipairs(commits) do
     local is_undecided = tables.filter(own, function(part)
-      return tables.index(part.rest, "status").undecided or tables.index(part.rest, "status").unmeasured
+      local statuses = tables.index(part.rest, "status")
+      return statuses.undecided or statuses.unmeasured or part.head.left
     end)[1]
     local is_calm = not tables.filter(own, has_news)[1]
     quiet, undecided =

@@ -25,6 +25,7 @@ local summary = {}
 ---@field added bench.Row[]
 ---@field removed bench.Row[]
 ---@field ties bench.Row[] inconclusive times that counts speak to
+---@field unaffected bench.Row[]
 ---@field rest bench.Row[] watched, but nothing to tell
 ---@field failures { name: string, failure: bench.Failure }[]
 ---@field notes string[]
@@ -72,6 +73,8 @@ local function file_row(part, row)
     local own, bases = Report.failure_of(part.head, row.case), part.base and Report.failure_of(part.base, row.case)
     table.insert(part.failures, { name = row.case, failure = tables.merge(own or bases, { message = row.reason }) })
     return
+  elseif row.basis == "unaffected" then
+    list = part.unaffected
   elseif row.status == "suspected" then
     list = part.suspected
   elseif row.status == "new" or row.watched and (row.verdict == "added" or row.verdict == "removed") then
@@ -136,7 +139,7 @@ local function new_part(head, comparisons, by_id)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
   for list in
-    ("regressed improved suspected added removed ties rest failures notes explanations by_case formats"):gmatch "%S+"
+    ("regressed improved suspected added removed ties unaffected rest failures notes explanations by_case formats"):gmatch "%S+"
   do
     part[list] = {}
   end
@@ -163,6 +166,7 @@ local function new_part(head, comparisons, by_id)
   end
   tables.append(part.notes, busy_note(head, part.by_case))
   tables.append(part.notes, head.machine_change and "the machine has changed: " .. head.machine_change)
+  tables.append(part.notes, head.left and "the time limit left no time for " .. text.some(head.left))
   tables.append(part.notes, head.interrupted and "measuring was cut short; only the finished cases are here")
   return part
 end
@@ -313,6 +317,38 @@ local function widest_bound(inconclusive)
   return widest.status == "undecided" and words:format(widest.case, widest.metric, "not decided") or ""
 end
 
+---@param row bench.Row that has not moved
+---@return number? bound how much worse it can be, as a share; nil if that is not known
+local function bound_of(row)
+  local worst = row.interval and not rows.is_vague(row) and row.interval[row.better == "higher" and 1 or 2]
+  local bound = worst and (row.better == "higher" and -worst or worst) or nil
+  if row.verdict == "unchanged" then -- also where a small amount makes a large share
+    local threshold = decisions.note(row, "threshold") or {}
+    return math.min(bound or 0, threshold.unit == "%" and threshold.value or 0)
+  end
+  return row.status ~= "undecided" and bound or nil
+end
+
+---@param part bench.Summary
+---@return string? words on the bound that holds for all cases that have not moved, and are decided
+local function common_bound(part)
+  local by_case, count, most = {}, 0, 0
+  for _, row in ipairs(tables.flatten(part.regressed, part.suspected)) do
+    by_case[row.case] = math.huge
+  end
+  for _, row in ipairs(part.rest) do
+    local bound = row.verdict == "improved" and 0 or row.verdict ~= "regressed" and bound_of(row)
+    by_case[row.case] = math.max(by_case[row.case] or 0, bound or math.huge)
+  end
+  for _, bound in pairs(by_case) do
+    if bound < math.huge then
+      count, most = count + 1, math.max(most, bound)
+    end
+  end
+  local words = "%d cases are no worse than %s"
+  return count > 1 and most > 0 and words:format(count, units.percent(math.ceil(most * 1000) / 1000)) or nil
+end
+
 ---@param part bench.Summary
 ---@return string line that counts what is not listed
 function summary.tally(part)
@@ -330,13 +366,15 @@ function summary.tally(part)
     refuted = refuted + (decisions.note(row, "refuted") and 1 or 0)
   end
   local words, first = {}, uncompared[1]
+  tables.append(words, common_bound(part))
+  tables.append(words, part.unaffected[1] and text.count(#part.unaffected, "case") .. " unaffected")
   tables.append(words, first and ("%s %s: %s"):format(first.case, first.metric, first.reason))
   tables.append(words, unchanged > 0 and unchanged .. " unchanged")
   tables.append(words, inconclusive[1] and #inconclusive .. " inconclusive" .. widest_bound(inconclusive))
   tables.append(words, known > 0 and known .. " changed as known or accepted")
   tables.append(words, refuted > 0 and text.count(refuted, "alarm") .. " refuted when measured again")
   local skipped = #tables.filter(part.head.cases, function(case)
-    return case.status == "skipped"
+    return case.status == "skipped" and not case.unaffected_since
   end)
   tables.append(words, skipped > 0 and text.count(skipped, "case") .. " skipped")
   tables.append(words, part.geometric_mean and "geometric mean of times " .. units.percent(part.geometric_mean))
@@ -353,13 +391,14 @@ end
 ---@param parts bench.Summary[]
 ---@return string verdict in one line
 function summary.verdict(parts)
-  local all = { rest = {}, suspected = {}, improved = {}, regressed = {}, failures = {} }
-  local added, removed = 0, 0
+  local all = { rest = {}, suspected = {}, improved = {}, regressed = {}, failures = {}, unaffected = {} }
+  local added, removed, left = 0, 0, 0
   for _, part in ipairs(parts) do
     for name, list in pairs(all) do
       tables.extend(list, part[name])
     end
     added, removed = added + summary.case_count(part.added), removed + summary.case_count(part.removed)
+    left = left + #(part.head.left or {})
   end
   local counts = {}
   for _, row in ipairs(all.rest) do
@@ -370,8 +409,8 @@ function summary.verdict(parts)
   if not all.regressed[1] then
     tables.append(words, undecided > 0 and text.count(undecided, "row") .. " not decided")
     tables.append(words, uncompared > 0 and text.count(uncompared, "row") .. " not compared")
-    local is_in_doubt = words[1] or tables.filter(all.suspected, decisions.is_open)[1]
-    if not is_in_doubt and #all.rest + #all.improved + #all.suspected > 0 then
+    local is_in_doubt = words[1] or left > 0 or tables.filter(all.suspected, decisions.is_open)[1]
+    if not is_in_doubt and #all.rest + #all.improved + #all.suspected + #all.unaffected > 0 then
       words[1] = tables.index(all.rest, "verdict").regressed and "no new regression" or "no regression"
     end
   end
@@ -385,6 +424,7 @@ function summary.verdict(parts)
   } do
     tables.append(words, counted[1] > 0 and text.count(counted[1], counted[2]))
   end
+  tables.append(words, left > 0 and text.count(left, "case") .. " not measured")
   return words[1] and table.concat(words, ", ") or "nothing was compared"
 end
 

@@ -62,7 +62,7 @@ local function cells_of(one)
     one.metric,
     terminal.sparkline(drawn, 40),
     span,
-    text.count(#one.points, "point"),
+    text.count(#one.points, "point") .. (one.carried and (", and %d carried over"):format(#one.carried) or ""),
   }
 end
 

@@ -57,11 +57,13 @@ function across.measure(measurement, groups)
   local head = measurement.head
   local match = { base = head, cases = {}, base_names = {} }
   table.insert(measurement.matches, match)
-  for _, cases in ipairs(groups) do
+  ---@param cases bench.Case[]
+  ---@param pause? bench.Pause
+  local function measure(cases, pause)
     local sides = tables.map(cases, function(case)
       return measurement:side(case, "head", measurement.task.revision, measurement.build)
     end)
-    local look = measurement:run(sides)
+    local look = measurement:run(sides, pause)
     local reference = look.session.runners[1]
     for index, runner in ipairs(look.session.runners) do
       if #sides == 1 or not reference:is_ok() then
@@ -83,6 +85,14 @@ function across.measure(measurement, groups)
     end
     measurement.follow_up:add(look)
   end
+  measurement:expect(#groups)
+  for _, cases in ipairs(groups) do
+    local may_begin, pause = measurement:admit(cases)
+    if may_begin then
+      measure(cases, pause)
+    end
+  end
+  measurement.follow_up:finish()
 end
 
 return across

@@ -1,13 +1,17 @@
 -- Measures each case of a commit against its base: beside it, or against what the store has of it.
 local Runner = require "bench.measure.runner"
+local Selection = require "bench.run.selection"
 local bases = require "bench.run.bases"
 local contexts = require "bench.judge.context"
 local coverage = require "bench.store.coverage"
 local environment = require "bench.core.environment"
+local errors = require "bench.util.errors"
 local judged_cases = require "bench.judge.case"
+local log = require "bench.util.log"
 local picks = require "bench.recipe.picks"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").selection
 
 local LARGE_HEAP = 200 << 10 -- KiB; garbage must not double what so many cases keep
 
@@ -168,8 +172,9 @@ end
 ---@param self bench.AgainstBase
 ---@param case bench.Case
 ---@param group bench.Group
+---@param pause? bench.Pause
 ---@return bench.Group? instead the base to try next, if this one is broken
-local function measure_case(self, case, group)
+local function measure_case(self, case, group, pause)
   local measurement, base = self.measurement, nil
   local stored, doubtful = stored_base(self, case, group)
   local head_side = measurement:side(case, "head", measurement.task.revision, measurement.build)
@@ -185,7 +190,7 @@ local function measure_case(self, case, group)
       table.insert(sides, 1, measurement:side(case, "base", group.revision, build))
     end
   end
-  local look = measurement:run(sides, base and not group.variant and base.result.commit or nil)
+  local look = measurement:run(sides, pause, base and not group.variant and base.result.commit or nil)
   local head_runner, base_runner = look.session.runners[#sides], look.session.runners[#sides - 1]
   if base_runner and head_runner:is_ok() and not base_runner:is_ok() and base_runner.result.runs == 0 then
     local instead = group.instead and group.instead(case, true)
@@ -212,20 +217,161 @@ local function measure_case(self, case, group)
   measurement.follow_up:add(look)
 end
 
+---@class bench.CaseOnBase
+---@field case bench.Case
+---@field group bench.Group
+---@field age? integer the commits for which it has been skipped already
+
+---@param self bench.AgainstBase
+---@param work bench.CaseOnBase
+---@param pause? bench.Pause
+local function measure_on_any_base(self, work, pause)
+  local group = work.group ---@type bench.Group?
+  while group do
+    group = measure_case(self, work.case, group, pause)
+  end
+  if collectgarbage "count" > LARGE_HEAP then
+    collectgarbage("incremental", 125)
+  end
+end
+
+---@param measurement bench.Measurement
+---@param cases bench.Case[]
+---@return bench.CaseOnBase[]
+local function with_bases(measurement, cases)
+  local groups, all = bases.assign(measurement.workspace, measurement.task, cases), {}
+  if measurement.time_limit:is_set() and groups[2] then -- what the last run left comes first
+    local function position_of(group)
+      return group.revision and measurement.workspace.source.repository:position(group.revision.sha) or 0
+    end
+    tables.sort(groups, function(a, b)
+      return position_of(a) < position_of(b)
+    end)
+  end
+  for _, group in ipairs(groups) do
+    for _, case in ipairs(group.cases) do
+      table.insert(all, { case = case, group = group })
+    end
+  end
+  return all
+end
+
+---@param self bench.AgainstBase
+---@param selection bench.Selection
+---@param all bench.CaseOnBase[]
+---@return bench.CaseOnBase[] affected
+---@return bench.CaseOnBase[] unaffected
+local function select_among(self, selection, all)
+  local affected, unaffected = {}, {}
+  local _ <close> = errors.finally(function()
+    selection:stop_learning()
+  end)
+  for _, work in ipairs(all) do
+    local case, base, reason = work.case, work.group.revision, "it has no base"
+    if base then
+      reason = selection:why_measure(case, base, function()
+        return built_base(self, work.group).build
+      end)
+    end
+    if reason then
+      log.detail("%s is measured, since %s", case.name, reason)
+    else
+      work.age = selection:age_of(case, base --[[@as bench.Revision]])
+    end
+    table.insert(reason and affected or unaffected, work)
+  end
+  return affected, unaffected
+end
+
+---A footprint can miss something, so spare time goes to the cases that have been skipped for longest.
+---@param self bench.AgainstBase
+---@param unaffected bench.CaseOnBase[]
+---@return bench.CaseOnBase[] due
+local function due_for_audit(self, unaffected)
+  local may_audit = self.measurement.time_limit:is_set() and self.measurement.head.in_history
+  local due = tables.filter(
+    may_audit and (self.measurement.task.commits_left or 1) == 1 and unaffected or {},
+    function(work)
+      return (work.age or 0) > 0
+    end
+  )
+  tables.sort(due, function(a, b)
+    return a.age > b.age
+  end)
+  return tables.slice(due, 1, math.ceil(#unaffected * tuning.audited))
+end
+
+---@param self bench.AgainstBase
+---@param selection bench.Selection
+---@param unaffected bench.CaseOnBase[]
+---@param is_case table<string, any> by name
+local function keep_unaffected(self, selection, unaffected, is_case)
+  local measurement, reported = self.measurement, {}
+  for _, same in
+    ipairs(tables.group(unaffected, function(work)
+      return work.group
+    end))
+  do
+    local group = same[1].group
+    local since, built = assert(group.revision).sha, self.built[group]
+    local match = measurement:match_for(built and built.result)
+    -- The benchmarks that a case's harness reports are skipped with it.
+    for name in tables.sorted(selection:measured_at(since)) do
+      local owner = name ---@type string?
+      while owner and not is_case[owner] do
+        owner = owner:match "^(.*)/"
+      end
+      if owner and owner ~= name then
+        reported[since .. owner] = tables.extend(reported[since .. owner] or {}, { name })
+      end
+    end
+    for _, work in ipairs(same) do
+      local fields = { status = "skipped", reason = "it is unaffected", unaffected_since = since }
+      fields.fingerprint = measurement.workspace:fingerprint(work.case, measurement.task.variant)
+      for _, name in ipairs(tables.flatten(work.case.name, reported[since .. work.case.name])) do
+        table.insert(measurement.head.cases, tables.merge(Runner.blank_result(work.case), fields, { name = name }))
+        match.cases[name] = true
+      end
+    end
+  end
+end
+
 ---@param measurement bench.Measurement
 ---@param cases bench.Case[] at least one
 local function against_base(measurement, cases)
-  local self = { measurement = measurement, built = {}, measured_at = {} }
-  for _, group in ipairs(bases.assign(measurement.workspace, measurement.task, cases)) do
-    for _, case in ipairs(group.cases) do
-      local next_try = measure_case(self, case, group)
-      while next_try do
-        next_try = measure_case(self, case, next_try)
-      end
-      if collectgarbage "count" > LARGE_HEAP then
-        collectgarbage("incremental", 125)
-      end
+  local self, head = { measurement = measurement, built = {}, measured_at = {} }, measurement.head
+  local selection, affected, unaffected = Selection.new(measurement), with_bases(measurement, cases), {}
+  if selection then
+    affected, unaffected = select_among(self, selection, affected)
+  end
+  local audited = due_for_audit(self, unaffected)
+  if not head.shard then -- a case that is not run cannot raise a false alarm
+    measurement.case_count = math.max(measurement.case_count - #unaffected + #audited, 1)
+  end
+  measurement:expect(#affected)
+  for _, work in ipairs(affected) do
+    local may_begin, pause = measurement:admit { work.case }
+    if may_begin then
+      measure_on_any_base(self, work, pause)
     end
+  end
+  measurement.follow_up:finish()
+  for _, work in ipairs(head.left and {} or audited) do
+    if measurement.time_limit:left() < measurement.workspace.settings.time_limit * tuning.spare then
+      break
+    end
+    log.detail("%s is measured, since there is time and it has been skipped for longest", work.case.name)
+    measure_on_any_base(self, work, { ends = measurement.time_limit:after(tuning.audited) })
+    measurement.follow_up:finish()
+  end
+  if selection then
+    local skipped = tables.filter(unaffected, function(work)
+      return not result.case(head, work.case.name)
+    end)
+    keep_unaffected(self, selection, skipped, tables.index(cases, "name"))
+    selection:finish(tables.filter(cases, function(case)
+      return (result.case(head, case.name) or {}).status == "ok"
+    end))
   end
 end
 

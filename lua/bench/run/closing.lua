@@ -149,7 +149,7 @@ function closing.run(workspace, cases, tip, report, measure)
       local survey = workspace:survey(variant, tip)
       local groups = work_of(survey, cases, report, taken)
       for _, stretches in ipairs(groups) do
-        if process.now() - began > tuning.budget then
+        if process.now() - began > tuning.budget or workspace.time_limit:left() == 0 then
           report:say "older gaps are left for the next run"
           return nil
         end

@@ -4,6 +4,7 @@ local cases = require "bench.judge.case"
 local confirmations = require "bench.judge.confirmation"
 local errors = require "bench.util.errors"
 local layouts = require "bench.run.layouts"
+local process = require "bench.process"
 local side_by_side = require "bench.measure.side_by_side"
 local stopping = require "bench.judge.stopping"
 local tables = require "bench.util.tables"
@@ -93,7 +94,8 @@ local function results_of(session)
 end
 
 ---Leaves a confirmation in each case that needs one, and none in the others.
-function Confirmer:confirm()
+---@param pause? bench.Pause at which it must end
+function Confirmer:confirm(pause)
   local suspects, may_be_layout = self:suspects()
   for _, case in ipairs(self.runner:results()) do
     case.confirmation = suspects[case.name] and case.confirmation
@@ -101,7 +103,16 @@ function Confirmer:confirm()
   if not next(suspects) then
     return
   end
-  local conditions, sides = self:conditions_for(suspects), self.sides()
+  local first = self.session
+  if pause and process.now() + first.overhead + first.elapsed / math.max(first.done, 1) > pause.ends then
+    for _, case in ipairs(self.runner:results()) do
+      if suspects[case.name] then
+        self:note(case, { problem = "the time limit left no time for that" })
+      end
+    end
+    return
+  end
+  local conditions, sides = tables.merge(self:conditions_for(suspects), { pause = pause }), self.sides()
   local mode = layouts.mode(conditions.settings, sides[#sides].variant)
   local code = may_be_layout and mode ~= "off" and layouts.native_code(sides, self.session)
   local session, fixed_layout

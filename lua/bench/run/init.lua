@@ -6,6 +6,7 @@ local Workspace = require "bench.run.workspace"
 local branches = require "bench.run.branches"
 local catch_up = require "bench.run.catch_up"
 local closing = require "bench.run.closing"
+local dry_run = require "bench.run.dry_run"
 local errors = require "bench.util.errors"
 local measure_tasks = require "bench.run.measure_tasks"
 local output_dirs = require "bench.report.output_dir"
@@ -21,17 +22,6 @@ local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 local run = {}
-
----@param tasks bench.Task[]
----@param report bench.Report
-local function list_work(tasks, report)
-  for _, task in ipairs(tasks) do
-    local names = tables.pluck(task.cases, "name")
-    report:say("%s: %s", planning.title(task), names[1] and text.some(names, 10) or "already measured")
-    local entry = { commit = task.revision and task.revision.sha, variant = task.variant.name, cases = names }
-    report.work = tables.extend(report.work or {}, { entry })
-  end
-end
 
 ---@param project string
 ---@param tasks bench.Task[] of a single head
@@ -93,7 +83,7 @@ local function measure(workspace, tasks, report)
     end
   end
   if settings.dry_run then
-    list_work(tasks, report)
+    dry_run(workspace, tasks, report)
     return { heads = {}, used = {} }
   end
   return (settings.slurm and slurm.run or measure_tasks)(workspace, tables.filter(tasks, planning.is_left), on_stored)
@@ -128,6 +118,14 @@ local function measure_new(workspace, cases, report, has_debts)
   local outcome = measure(workspace, tasks, report)
   if adds_commits then
     branches.note_aside(workspace)
+  end
+  if outcome.left then
+    local undone = outcome.left --[[@as bench.Task[] ]]
+    tasks = tables.filter(tasks, function(task)
+      return not tables.contains(undone, task)
+    end)
+    local titles = tables.map(undone, planning.title)
+    report:say("%s: the time limit leaves %s for the next run", settings.project, text.some(titles))
   end
   if sought then
     sum_up(settings, run.count_commits(tasks, outcome.heads), sought, report)

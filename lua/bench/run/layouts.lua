@@ -151,7 +151,9 @@ local function take_sizes(session, probe)
       return is_steady(runner, name)
     end)
     for index, runner in tables.each(#steady == #probe.runners and steady) do
-      session.runners[index].result.metrics[name] = runner.result.metrics[name]
+      local relinked = session.runners[index]
+      relinked.result.metrics[name] = runner.result.metrics[name]
+      relinked.fixed_metrics = tables.merge(relinked.fixed_metrics, { [name] = true })
     end
   end
 end

@@ -1,6 +1,5 @@
 -- Measures one commit: builds it, finds its cases, has them run, and has them stored and judged.
 local Measurement = require "bench.run.measurement"
-local Progress = require "bench.measure.progress"
 local Report = require "bench.report"
 local Runner = require "bench.measure.runner"
 local across = require "bench.run.across"
@@ -87,7 +86,7 @@ local function measure(measurement)
     return
   end
   local cases = cases_to_run(measurement)
-  measurement.progress = Progress.new(#cases)
+  measurement:start_clock(#cases)
   if task.against_first then
     across.measure(measurement, { cases })
   elseif workspace.settings.across then
@@ -95,7 +94,6 @@ local function measure(measurement)
   elseif cases[1] then
     against_base(measurement, cases)
   end
-  measurement.follow_up:finish()
 end
 
 ---@class bench.CommitOutcome
@@ -113,7 +111,7 @@ local function measure_commit(workspace, task, finished)
   local measurement, outcome = Measurement.new(workspace, task, finished), { report = Report.new(), used = {} }
   local ok, raised = errors.catch(measure, measurement)
   local head = measurement.head
-  if head and (head.failure or #head.cases > 0) then
+  if head and (head.failure or head.left or #head.cases > 0) then
     head.interrupted = not ok or nil
     local is_judged, used = errors.catch(save_and_judge.both, workspace, measurement, outcome.report)
     if is_judged then

@@ -11,6 +11,7 @@ local tables = require "bench.util.tables"
 ---@class bench.TasksOutcome
 ---@field heads table<bench.Task, bench.Result> of the tasks that came to their end
 ---@field used table<bench.Rule, boolean> the rules that applied to a row
+---@field left? bench.Task[] those that the time limit left no time for
 ---@field mistake? bench.Error the first of the recipe's, to be raised once all else is done
 
 ---@param workspace bench.Workspace
@@ -28,6 +29,10 @@ local function measure_tasks(workspace, tasks, on_stored)
     whole.mistake = whole.mistake or raised
   end
   for first = 1, #tasks, jobs do
+    if first > 1 and workspace.time_limit:left() == 0 then
+      whole.left = tables.slice(tasks, first)
+      break
+    end
     local batch, finished = tables.slice(tasks, first, first + jobs - 1), {}
     workspace:release_builds()
     if jobs > 1 then
@@ -39,6 +44,7 @@ local function measure_tasks(workspace, tasks, on_stored)
       if #tasks > 1 and task.revision then
         log.info("[%d/%d] %s", first + offset - 1, #tasks, planning.title(task))
       end
+      task.commits_left = #tasks - first - offset + 2
       local outcome = measure_commit(workspace, task, finished[task])
       whole.heads[task], whole.used = outcome.head, tables.merge(whole.used, outcome.used)
       on_stored(outcome.report)

@@ -1,6 +1,7 @@
 -- What is measured for one commit: its result, those of its bases, and which cases are to be compared.
 local Confirmer = require "bench.run.confirmation"
 local FollowUp = require "bench.run.follow_up"
+local Progress = require "bench.measure.progress"
 local builds = require "bench.build"
 local case_list = require "bench.recipe.cases"
 local contexts = require "bench.judge.context"
@@ -11,6 +12,7 @@ local result = require "bench.core.result"
 local side_by_side = require "bench.measure.side_by_side"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").time_limit
 
 ---The cases that one base, or none, is to be compared on.
 ---@class bench.Match
@@ -29,6 +31,9 @@ local tables = require "bench.util.tables"
 ---@field case_count integer of the whole result, also in a shard
 ---@field progress bench.Progress
 ---@field follow_up bench.FollowUp
+---@field time_limit bench.TimeLimit
+---@field private unscreened integer cases
+---@field private screens boolean
 ---@field listings { case: bench.Case, names: table }[] what the head's suites hold
 ---@field private finished table<string, bench.Runner>
 ---@field private kept table<bench.Result, table<string, string>> the case that gave each name
@@ -41,7 +46,7 @@ Measurement.__index = Measurement
 ---@param finished? table<string, bench.Runner> untimed runs that were made in advance, by case
 ---@return bench.Measurement
 function Measurement.new(workspace, task, finished)
-  local fields = { workspace = workspace, task = task, finished = finished or {}, follow_up = FollowUp.new() }
+  local fields = { workspace = workspace, task = task, finished = finished or {} }
   return setmetatable(
     tables.merge(fields, { bases = {}, matches = {}, listings = {}, contexts = {}, kept = {} }),
     Measurement
@@ -115,11 +120,40 @@ function Measurement:side(case, role, revision, build)
   }
 end
 
+---@param count integer of the cases that the head has
+function Measurement:start_clock(count)
+  self.time_limit = self.workspace.time_limit:for_commit(self.task.commits_left or 1, count)
+  self.follow_up = FollowUp.new(self.time_limit)
+end
+
+---@param count integer of the cases that are about to get their first rounds
+function Measurement:expect(count)
+  self.progress, self.unscreened = Progress.new(count, self.workspace.time_limit.ends), count
+  self.screens = self.time_limit:is_set() or count >= tuning.screened_from
+end
+
+---@param cases bench.Case[] that are measured together
+---@return boolean may_begin if not, they are noted as left
+---@return bench.Pause? pause at which their first rounds are to end
+function Measurement:admit(cases)
+  local pause = self.screens and self.time_limit:screen(math.max(self.unscreened, 1)) or nil
+  self.unscreened = self.unscreened - 1
+  if self.screens and (not pause or self.workspace.time_limit:left() == 0) then
+    self.head.left = tables.extend(self.head.left or {}, tables.pluck(cases, "name"))
+    return false
+  end
+  local effort = side_by_side.effort(self.workspace.settings, cases[1].workload)
+  -- Without a limit, screening is only worth a second set-up where it can end early.
+  return true, (self.time_limit:is_set() or not (effort.runs or effort.stop)) and pause or nil
+end
+
 ---@param sides bench.Side[]
+---@param pause? bench.Pause
 ---@param base_commit? string
 ---@return bench.FirstLook look without confirmers
-function Measurement:run(sides, base_commit)
+function Measurement:run(sides, pause, base_commit)
   local conditions = {
+    pause = pause,
     settings = self.workspace.settings,
     store_dir = self.workspace.dir,
     progress = self.progress,

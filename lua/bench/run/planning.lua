@@ -25,6 +25,8 @@ local planning = {}
 ---@field shard? bench.Shard
 ---@field closes? bench.Closing the gap that it is for
 ---@field held? table<string, string> the bases that cases keep, since their last verdict was not clear
+---@field measures_all? boolean also the cases that look unaffected
+---@field commits_left? integer the tasks that share the time from here on
 ---@field triage? string the commit at which the regression was found that it narrows down
 
 ---@param workspace bench.Workspace
@@ -74,6 +76,9 @@ local function pending(workspace, task, skips_failed)
   local settings, revision, scope = workspace.settings, task.revision, workspace:scope(task.variant)
   local can_be_done = revision and not revision.changes and settings.in_history and not settings.measures_again
   local measured = can_be_done and coverage.measured(workspace.store, scope, revision.sha) or {}
+  if can_be_done and settings.selects then
+    measured = tables.merge(coverage.unaffected(workspace.store, scope, revision.sha), measured)
+  end
   local suites = next(measured) and coverage.suites(workspace.store, scope, revision.sha) or {}
   ---@param case bench.Case
   ---@return boolean

@@ -6,6 +6,7 @@ local artifacts = require "bench.store.artifacts"
 local branches = require "bench.run.branches"
 local delivery = require "bench.publish.delivery"
 local following = require "bench.publish.following"
+local footprints = require "bench.store.footprints"
 local fs = require "bench.fs"
 local importer = require "bench.import"
 local json = require "bench.json"
@@ -43,6 +44,10 @@ function publishing.context(store, recipe_dir)
           return ids[id]
         end)[1]
       end)
+    end,
+    footprints_with = function(files)
+      importer.paths(store, files, {})
+      return footprints.all(store)
     end,
     write_site = function(files, folder)
       local own <close> = Store.open(store.dir, true)

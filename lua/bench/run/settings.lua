@@ -57,6 +57,9 @@ local TRIAGE_BUDGET, EXPLAIN_BUDGET = 3600, 900
 ---@field closes_gaps boolean it also goes back to older gaps
 ---@field triage_budget? number seconds, if regressions are to be narrowed down to their commits
 ---@field explain_budget? number seconds, if regressions are to be explained
+---@field selects boolean the cases that a commit cannot affect are skipped
+---@field time_limit? number seconds
+---@field began? number the moment from which that counts
 ---@field force? boolean
 ---@field measures_again? boolean also what is measured already
 ---@field dry_run? boolean
@@ -217,6 +220,9 @@ function run_settings.of(recipe, options, fixed)
   local ref = options.ref or recipe.project.ref
   local is_tracked = in_history and (ref == recipe.project.ref or is_scheduled)
   local keeps_account = in_history and not reference and comparison_of(plan, {}).base == "previous"
+  local selects = (options.select or not options.force and plan.select) == "affected" and repo ~= nil
+  -- A case that was skipped has an older base, and triage finds the commit among those in between.
+  local triages = plan.triage or plan.triage == nil and selects
   return tables.read_only(tables.merge({
     recipe = recipe,
     rules = rule_lists.of(recipe, options),
@@ -243,7 +249,7 @@ function run_settings.of(recipe, options, fixed)
     keeps_account = keeps_account,
     closes_gaps = keeps_account and compared.base == "previous" and not options.base and (is_scheduled or not commits),
     is_explicit = (options.force or options.base or compared.base ~= "previous") and true or false,
-    triage_budget = (options.triage or plan.triage and not options.base)
+    triage_budget = (options.triage or triages and not options.base)
         and not options.no_triage
         and (options.triage_budget or plan.triage_budget or TRIAGE_BUDGET)
       or nil,
@@ -251,6 +257,8 @@ function run_settings.of(recipe, options, fixed)
         and not options.no_explain
         and (plan.explain_budget or EXPLAIN_BUDGET)
       or nil,
+    selects = selects,
+    time_limit = options.time_limit or plan.time_limit,
     force = options.force,
     measures_again = measures_again(options),
     dry_run = options.dry_run,

@@ -3,6 +3,7 @@
 local Source = require "bench.build.source"
 local Store = require "bench.store"
 local Survey = require "bench.run.survey"
+local TimeLimit = require "bench.run.time_limit"
 local build_cache = require "bench.build.cache"
 local builds = require "bench.build"
 local check = require "bench.core.check"
@@ -26,6 +27,7 @@ local workers = require "bench.measure.workers"
 ---@class bench.Workspace
 ---@field settings bench.Settings
 ---@field run_id string
+---@field time_limit bench.TimeLimit
 ---@field dir string for builds, datasets and logs
 ---@field store bench.Store absent only from a `bench time` that keeps nothing
 ---@field source bench.Source absent for a recipe without a repository
@@ -50,6 +52,7 @@ function Workspace.new(settings, dir, store, source)
   local fields = { settings = settings, run_id = result.new_id(), dir = dir, store = store, source = source }
   return setmetatable(
     tables.merge(fields, {
+      time_limit = TimeLimit.of(settings),
       surveys = {},
       builds_in_use = {},
       listings = {},

@@ -19,8 +19,47 @@ local coverage = {}
 ---@return table<string, bench.MeasuredCase>
 function coverage.measured(store, scope, sha)
   local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
-    WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR json_extract(c.details, '$.suite') IS NOT NULL AND c.status = 'skipped') AND %s ORDER BY date, key]]
+    WHERE commit_sha = ?4 AND in_history AND (c.status = 'ok' OR c.status = 'skipped'
+      AND json_extract(c.details, '$.suite') IS NOT NULL AND json_extract(c.details, '$.unaffected_since') IS NULL) AND %s ORDER BY date, key]]
   return tables.index(results.in_scope(store, scope, statement, sha), "name")
+end
+
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@param sha string
+---@return table<string, bench.MeasuredCase> cases that were found unaffected there, each since its base_commit
+function coverage.unaffected(store, scope, sha)
+  local statement = [[SELECT name, id, fingerprint, base_commit FROM results JOIN cases c ON c.result = key
+    WHERE commit_sha = ?4 AND in_history AND c.status = 'skipped'
+      AND json_extract(c.details, '$.unaffected_since') IS NOT NULL AND %s ORDER BY date, key]]
+  return tables.index(results.in_scope(store, scope, statement, sha), "name")
+end
+
+---@class bench.Cost
+---@field seconds number
+---@field suite? string
+
+local RESULTS_FOR_COSTS = 60 -- more than a case is ever skipped for
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@return table<string, bench.Cost> costs of measuring each case, when that was last done in the history
+function coverage.costs(store, scope)
+  local statement = [[SELECT name, max(result), json_extract(details, '$.seconds') seconds,
+      json_extract(details, '$.suite') suite FROM cases
+    WHERE result IN (SELECT key FROM results WHERE in_history AND %s ORDER BY key DESC LIMIT ?4)
+      AND status = 'ok' AND seconds IS NOT NULL GROUP BY name]]
+  return tables.index(results.in_scope(store, scope, statement, RESULTS_FOR_COSTS), "name")
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
+---@param id string of a result
+---@return integer count of the commits that have entered the history since
+function coverage.commits_since(store, scope, id)
+  local statement = [[SELECT count(DISTINCT commit_sha) count FROM results
+    WHERE key > (SELECT key FROM results WHERE id = ?4) AND in_history AND %s]]
+  return results.in_scope(store, scope, statement, id)[1].count
 end
 
 ---@param store bench.Store

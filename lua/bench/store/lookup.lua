@@ -62,6 +62,23 @@ function lookup.best(store, listings)
   return results.load(store, best(listings).id) --[[@as bench.Result]]
 end
 
+---@param store bench.Store
+---@param subject bench.Result whose unaffected cases gain the values that they had when they were last measured
+local function carry_values(store, subject)
+  local measured, loaded = {}, {}
+  for index, case in ipairs(subject.cases) do
+    local since = case.unaffected_since
+    if since then
+      measured[since] = measured[since] or coverage.measured(store, subject, since)
+      local id = (measured[since][case.name] or {}).id
+      if id then
+        loaded[id] = loaded[id] or tables.index(results.load(store, id).cases, "name")
+        subject.cases[index] = tables.merge(loaded[id][case.name], { unaffected_since = since })
+      end
+    end
+  end
+end
+
 ---The best result, with the cases that the commit has only in earlier results.
 ---@param store bench.Store
 ---@param listings bench.Listing[]
@@ -77,6 +94,7 @@ function lookup.whole(store, listings)
       table.insert(subject.cases, loaded[case.id][name])
     end
   end
+  carry_values(store, subject)
   return subject
 end
 

@@ -36,7 +36,7 @@ local function insert_cases(store, subject, key, first)
   local cases, points, c, p = {}, {}, 0, 0
   for index = first, math.min(first + BATCH - 1, #subject.cases) do
     local case = subject.cases[index]
-    local base_commit = case.pairing and case.pairing.base_commit
+    local base_commit = case.pairing and case.pairing.base_commit or case.unaffected_since
     cases[c + 1], cases[c + 2], cases[c + 3], cases[c + 4] = key, case.name, case.status, case.fingerprint
     cases[c + 5], cases[c + 6], c = base_commit, json.encode(case), c + 6
     for name, metric in next, subject.in_history and case.metrics or NONE do

@@ -52,6 +52,18 @@ local TABLES_3 = [[
     details TEXT NOT NULL
   );
 
+  CREATE TABLE footprints (
+    project TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    pool TEXT NOT NULL,
+    case_name TEXT NOT NULL,
+    date TEXT NOT NULL,
+    details TEXT NOT NULL,
+    PRIMARY KEY (project, variant, pool, case_name)
+  );
+  CREATE TABLE footprint_parts (id TEXT PRIMARY KEY, details TEXT NOT NULL);
+  CREATE INDEX unaffected_cases ON cases (name) WHERE status = 'skipped' AND base_commit IS NOT NULL;
+
   ALTER TABLE acceptances RENAME TO old_acceptances;
   CREATE TABLE acceptances (
     id TEXT PRIMARY KEY,

@@ -174,6 +174,39 @@ function series.points(store, key, timeline, first)
   return points_of(store:query(POINTS .. "AND result >= ?", key, least), timeline, first)
 end
 
+---@class bench.CarriedPoint a commit at which a case was unaffected, so that an earlier value stands
+---@field commit string
+---@field date string
+---@field since string the commit whose value that is
+---@field value number
+
+---@param store bench.Store
+---@param case_name string
+---@param timeline bench.Timeline
+---@param points bench.Point[] of one of its series
+---@return bench.CarriedPoint[] carried oldest first
+function series.carried(store, case_name, timeline, points)
+  local statement =
+    "SELECT result, base_commit FROM cases WHERE name = ? AND status = 'skipped' AND base_commit IS NOT NULL"
+  local rows, by_place = store:query(statement, case_name), {}
+  local by_commit = rows[1]
+    and tables.index(
+      tables.filter(points, function(point)
+        return point.commit
+      end),
+      "commit"
+    )
+  for _, row in ipairs(rows) do
+    local stop, point = (timeline.by_key[row.result] or {}).__index, by_commit[row.base_commit]
+    if stop and point and not by_commit[stop.commit] then
+      by_place[stop.place] = { commit = stop.commit, date = stop.date, since = point.commit, value = point.value }
+    end
+  end
+  return tables.map(tables.keys(by_place), function(place)
+    return by_place[place]
+  end)
+end
+
 local MOST_KEPT = 64
 
 ---@param store bench.Store

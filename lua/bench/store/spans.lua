@@ -91,6 +91,7 @@ function spans.add(store, head, base, rows)
     local statement = "SELECT json_extract(details, '$.runs') FROM cases WHERE (result, name) = (?, ?)"
     return (store:value(statement, head.key, name) or math.huge) < tuning.fewest_for_t
   end
+  local unaffected = {} -- by the commit since which they are
   local by_case = tables.group(rows, function(row)
     return row.case
   end)
@@ -98,6 +99,10 @@ function spans.add(store, head, base, rows)
     local first = own[1]
     if first.verdict == "failed" then
       table.insert(holes, { first, "failed" })
+    elseif first.basis == "unaffected" then
+      local since = assert(decisions.note(first, "unaffected")).text --[[@as string]]
+      unaffected[since] = unaffected[since] or {}
+      unaffected[since][first.case] = true
     elseif first.metric then
       cases[first.case] = closed[first.case] or true
       if tables.filter(own, has_both_sides)[1] then
@@ -109,6 +114,9 @@ function spans.add(store, head, base, rows)
         table.insert(holes, { { case = first.case, reason = first.reason }, "no_base" })
       end
     end
+  end
+  for since, names in tables.sorted(unaffected) do
+    insert_span(store, head, { point = since }, names)
   end
   local span = insert_span(store, head, base, cases)
   for _, hole in tables.each(base and holes) do

@@ -3,10 +3,13 @@
 -- Each commit in the middle runs beside both ends. The change lies in the half whose ends differ
 -- more. The answer is then checked against its parent, and a wrong turn starts the search anew.
 local Progress = require "bench.measure.progress"
+local Selection = require "bench.run.selection"
+local States = require "bench.footprint.states"
 local candidates = require "bench.triage.candidates"
 local cases = require "bench.recipe.cases"
 local decisions = require "bench.core.decision"
 local errors = require "bench.util.errors"
+local footprints = require "bench.footprint"
 local judged_rows = require "bench.judge.rows"
 local layouts = require "bench.run.layouts"
 local log = require "bench.util.log"
@@ -90,6 +93,7 @@ local function measure(search, before, after, limits)
     variant = search.variant,
     cases = { search.case },
     triage = search.triage,
+    measures_all = true,
   }
   local outcome = measure_commit(search.workspace, task)
   search.report:absorb(outcome.report)
@@ -210,6 +214,32 @@ local function has_tail_of_bad(search, runners, quantile)
   return middle and math.abs(middle - bad) < math.abs(middle - good)
 end
 
+---An answer that did not hold may have been a footprint's fault, so only the first attempt trusts them.
+---@param search bench.BisectSearch
+---@param builds bench.Build[] of the good end, the bad end and the middle
+---@return boolean? is_bad nil unless the middle is the same to the case as just one of the ends
+local function by_footprint(search, builds)
+  local workspace, inputs = search.workspace, tables.listed(search.case.workload.inputs or {})
+  if not workspace.settings.selects or search.progress.tried[1] or tables.contains(inputs, "any") then
+    return nil
+  end
+  local outlines = Selection.outlines_of(workspace)
+  local learner <close> = Selection.learner_on(workspace, builds[3], States.new(builds[3], outlines))
+  local footprint = learner:learn(search.case)
+  local function is_same(build)
+    return not footprint.doubt and not next(footprints.changes(footprint, States.new(build, outlines)))
+  end
+  local is_good, is_bad = is_same(builds[1]), is_same(builds[2])
+  if is_good ~= is_bad then
+    log.detail(
+      "%s is not measured, since it is the same to %s as an end",
+      result.short_commit(assert(builds[3].commit)),
+      search.name
+    )
+    return is_bad
+  end
+end
+
 ---@param search bench.BisectSearch
 ---@param places integer[] the good end, the bad end, the middle
 ---@param ends bench.Row
@@ -234,7 +264,12 @@ local function is_like_bad(search, places, ends)
       return nil
     end
   end
+  local is_bad = by_footprint(search, tables.pluck(sides, "build"))
+  if is_bad ~= nil then
+    return is_bad
+  end
   local conditions = {
+    pause = workspace.time_limit:is_set() and { ends = workspace.time_limit.ends } or nil,
     settings = workspace.settings,
     store_dir = workspace.dir,
     progress = Progress.new(1),

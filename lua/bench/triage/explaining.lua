@@ -11,6 +11,8 @@ local text = require "bench.util.text"
 
 local explaining = {}
 
+local USUAL_SECONDS = 60 -- that an explanation may take, as far as a time limit is concerned
+
 ---@param comparison bench.Comparison
 ---@param row bench.Row
 ---@return boolean
@@ -107,16 +109,19 @@ end
 ---@param findings bench.Finding[]
 ---@param report bench.Report
 function explaining.run(workspace, cases, findings, report)
-  local deadline = process.now() + workspace.settings.explain_budget
+  local deadline, longest = process.now() + workspace.settings.explain_budget, USUAL_SECONDS
   local wanted = tables.filter(wanted_of(workspace, report, findings), function(one)
     return case_list.holding(cases, one.row.case)
   end)
   for index, one in ipairs(wanted) do
-    if index > 1 and process.now() > deadline then
-      report:say("explain_budget has ended, with %s left to explain", text.count(#wanted - index + 1, "regression"))
+    local began, is_late = process.now(), workspace.time_limit:left() < longest
+    if is_late or index > 1 and began > deadline then
+      local count = text.count(#wanted - index + 1, "regression")
+      report:say("%s has ended, with %s left to explain", is_late and "the time limit" or "explain_budget", count)
       break
     end
     explaining.add(workspace, one.comparison, one.row)
+    longest = math.max(longest, process.now() - began)
   end
 end
 

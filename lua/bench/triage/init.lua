@@ -45,13 +45,14 @@ local MOST_SEARCHES = 3 -- of one range, each on another row
 
 ---A step is not begun if one as long as the last would pass the budget. The first always is.
 ---@param budget number seconds
+---@param limit bench.TimeLimit of the whole run, which holds for the first step too
 ---@return fun(): boolean goes_on to be asked before each step
-local function clock_of(budget)
+local function clock_of(budget, limit)
   local began, asked, step = process.now(), nil, 0
   return function()
     local now, is_first = process.now(), not asked
     step, asked = math.max(step, asked and now - asked or 0), now
-    return is_first or now - began + step <= budget
+    return (is_first or now - began + step <= budget) and step < limit:left()
   end
 end
 
@@ -171,7 +172,7 @@ local function make_check(self, check, origin)
     self.workspace:release_builds()
     local base, head = source:revision(check.range[1]), source:revision(check.range[2])
     local task = { revision = head, base = base, variant = variant, cases = cases, narrow = wanted, triage = origin }
-    local outcome = measure_commit(self.workspace, task)
+    local outcome = measure_commit(self.workspace, tables.merge(task, { measures_all = true }))
     if outcome.raised then
       error(outcome.raised)
     end
@@ -225,7 +226,7 @@ function triage.run(workspace, cases, news, report)
   local settings = workspace.settings
   local self =
     { workspace = workspace, cases = cases, variants = tables.index(settings.variants, "name"), report = report }
-  self.goes_on = clock_of(settings.triage_budget --[[@as number]])
+  self.goes_on = clock_of(settings.triage_budget --[[@as number]], workspace.time_limit)
   local search = next_search(self, news:findings())
   while search do
     local row = search.row

@@ -20,7 +20,7 @@ local function take(input, out, document)
     end
   end
   tables.extend(out.results, document.results)
-  for _, name in ipairs { "comparisons", "acceptances", "known_findings", "ancestry" } do
+  for _, name in ipairs { "comparisons", "acceptances", "known_findings", "ancestry", "footprints", "footprint_parts" } do
     out.extras[name] = document[name]
   end
 end

@@ -71,7 +71,7 @@ local function files_of(folder, entries)
   local files = tables.map(entries, function(entry)
     return entry.path:find "^results/[^./][^/]*/[^/]+$" and folder .. "/" .. entry.path .. ".json" or nil
   end)
-  for _, name in ipairs { "/acceptances.json", "/known_findings.json" } do
+  for _, name in ipairs { "/acceptances.json", "/known_findings.json", "/footprints.json" } do
     tables.append(files, fs.exists(folder .. name) and folder .. name)
   end
   return files
@@ -123,6 +123,16 @@ local function add_findings(folder, own)
 end
 
 ---@param folder string
+---@param context bench.PublishContext
+local function add_footprints(folder, context)
+  local path = folder .. "/footprints.json"
+  local footprints, parts = context.footprints_with { fs.exists(path) and path or nil }
+  if footprints[1] then
+    must(fs.write(path, document.encode { results = {}, footprints = footprints, footprint_parts = parts }))
+  end
+end
+
+---@param folder string
 ---@param own bench.Acceptance[]
 ---@return boolean has_changed
 local function add_acceptances(folder, own)
@@ -166,6 +176,7 @@ local function write_results(folder, report, options, context)
   write_index(folder, entries)
   add_acceptances(folder, context.acceptances())
   add_findings(folder, context.findings_on(report:heads()))
+  add_footprints(folder, context)
   if options.html then
     context.write_site(files_of(folder, entries), folder)
   end

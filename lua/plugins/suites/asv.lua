@@ -144,6 +144,7 @@ bench.suite {
         { "{shared}", "{benchmark}", "{iterations}", "{sample_time}", "{scratch}/result.json" }
       ),
       worker = config.launch_method ~= "spawn" and tables.flatten(script, "{shared}"),
+      forks = true,
       discover = function(case)
         if not python and not fs.exists(case.build .. "/.asv-env") then
           bench.fail 'the project has a build of its own, so bench.asv needs to be told its "python"'

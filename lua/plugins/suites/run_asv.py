@@ -18,6 +18,7 @@ import os
 import pickle
 import statistics
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from multiprocessing import Pipe
@@ -27,6 +28,7 @@ from typing import Any
 import bench_memory
 import bench_origin
 import bench_turns
+from asv_setup import KeptSetup
 
 
 def keep_clean(root: str) -> None:
@@ -119,6 +121,9 @@ class Runner:
         )
         self.about = {"unit": self.benchmark.unit}
         self.is_ready = self.is_warm = False
+        self.kept = KeptSetup(self.benchmark)
+        self.fixed_number = 0
+        self.timer: Any = None
 
     def write_cache(self) -> None:
         cache = self.benchmark.do_setup_cache()
@@ -145,24 +150,34 @@ class Runner:
                 self.benchmark.insert_param(cache)
         self.is_ready = True
 
-    def time(self, turn: bench_turns.Turn) -> Any:
+    def sample(self, turn: bench_turns.Turn, most: int) -> float:
+        """The seconds of one call. Each of the samples behind it has a set-up, and the first has had that."""
         benchmark = self.benchmark
-        if benchmark.number > 0:  # its author's choice
-            self.about["iterations"] = benchmark.number
-        benchmark.number = benchmark.number or turn.iterations
-        benchmark.min_run_count, benchmark.repeat = 1, 1
-        benchmark._redo_setup_next = False  # setup has just run
-        if not self.is_warm and hasattr(benchmark, "timer"):  # timeraw_ has none
-            if benchmark.warmup_time < 0 and sys.implementation.name == "cpython":
+        benchmark.number = self.fixed_number or turn.iterations
+        benchmark.min_run_count, benchmark.repeat = 1, (1, most, turn.seconds / 2)
+        benchmark._redo_setup_next = False
+        samples = sorted(benchmark.do_run()["samples"])
+        return float(samples[len(samples) // 2])
+
+    def time(self, turn: bench_turns.Turn) -> float:
+        benchmark, kept = self.benchmark, self.kept
+        if self.fixed_number:  # its author's choice
+            self.about["iterations"] = self.fixed_number
+        if hasattr(benchmark, "timer"):  # timeraw_ has none
+            if not self.is_warm:
+                if benchmark.warmup_time < 0 and sys.implementation.name == "cpython":
+                    benchmark.warmup_time = 0
+                first = self.sample(turn, 1)
                 benchmark.warmup_time = 0
-            benchmark.do_run()
-        self.is_warm = True
-        benchmark.warmup_time, benchmark.repeat = 0, (1, 1000, turn.seconds / 2)
-        if hasattr(benchmark, "timer"):  # the next setup reads it anew
-            benchmark.timer = bench_turns.without_stops(benchmark.timer)
+                if not kept.try_out(first, lambda: self.sample(turn, 1)):
+                    benchmark._redo_setup_next = True
+                    benchmark.redo_setup()
+            benchmark.timer = bench_turns.without_stops(self.timer)
+        self.is_warm, benchmark.warmup_time = True, 0
         with bench_turns.marked():
-            samples = sorted(benchmark.do_run()["samples"])
-        return samples[len(samples) // 2]
+            seconds = self.sample(turn, 1 if kept.is_kept else 1000)
+        kept.note(seconds)
+        return seconds
 
     def call_once(self) -> None:
         """For the call's memory. The timer reads `func` anew each time."""
@@ -185,7 +200,14 @@ class Runner:
     def with_setup(self, work: Callable[[], Any]) -> Any:
         from asv_runner.benchmarks.mark import SkipNotImplemented
 
-        is_skipped = self.benchmark.do_setup()
+        is_skipped = False
+        if not self.kept.is_kept:
+            began = time.perf_counter()
+            is_skipped = self.benchmark.do_setup()
+            self.kept.has_set_up(time.perf_counter() - began)
+            # A set-up may choose these, and a sample overwrites them.
+            self.fixed_number = getattr(self.benchmark, "number", 0)
+            self.timer = getattr(self.benchmark, "timer", None)
         try:
             with contextlib.suppress(SkipNotImplemented):
                 if not is_skipped:
