@@ -23,6 +23,7 @@ return {
     pairs_to_clear = 40,
     pairs_to_refute = 60,
     beyond_stalls = math.log(2), -- an improvement that needs no such wait
+    cheap_pair = 0.1, -- seconds. Such pairs cost less than a case's start, so screening never saves on them
     runs_alone = 10, -- with nothing to compare with, a rough level is enough
     confirmation_times = 2, -- the pairs and the time of the first measurement
     runs_to_settle = 20, -- the fewest that a first measurement counts as, for that

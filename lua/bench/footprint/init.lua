@@ -101,15 +101,14 @@ end
 ---@param entries string[]
 ---@return string words
 function footprints.describe(entries)
-  return text.some(
-    tables.map(entries, function(entry)
-      local name, file = entry:match "^def (%S+) (.*)$"
-      local shown = (file or entry:match(ENTRY)):gsub("^%./", "")
-      local is_listing = entry:find "^folder " or entry:find "^modules "
-      return name and ("%s in %s"):format(name, shown) or is_listing and "the names in " .. shown or shown
-    end),
-    5
-  )
+  local words = {}
+  for _, entry in ipairs(entries) do
+    local name, file = entry:match "^def (%S+) (.*)$"
+    local shown = (file or entry:match(ENTRY)):gsub("^%./", "")
+    local is_listing = entry:find "^folder " or entry:find "^modules "
+    words[name and ("%s in %s"):format(name, shown) or is_listing and "the names in " .. shown or shown] = true
+  end
+  return text.some(tables.keys(words), 5)
 end
 
 return footprints

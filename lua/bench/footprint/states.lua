@@ -24,6 +24,7 @@ local States = {}
 States.__index = States
 
 local LARGE = 256 << 20 -- bytes, beyond which a file is not read into memory
+local LARGE_OUTSIDE, ENDS = 1 << 20, 64 << 10 -- bytes, beyond which only so many at each end are
 local SIZE_STEP = 0.002 -- of a program's file, whose symbols are no part of its digest
 -- Runs leave these behind, and do the same without them.
 States.LEFTOVERS = { __pycache__ = true, [".pytest_cache"] = true, [".hypothesis"] = true, [".benchmarks"] = true }
@@ -72,12 +73,15 @@ end
 ---@param size integer
 ---@return string
 function States:digest_file(path, size)
-  if size > LARGE then
-    return text.starts_with(path, self.build.dir .. "/") and fs.sha256(path) or size .. " bytes"
+  local is_inside = text.starts_with(path, self.build.dir .. "/")
+  if not is_inside and size > LARGE_OUTSIDE then -- both sides have it, and a new release of a library differs in these
+    return digest(size .. (fs.read(path, ENDS) or "") .. fs.tail(path, ENDS))
+  elseif size > LARGE then
+    return fs.sha256(path) or "unreadable"
   end
   local content = fs.read(path) or ""
   self.commit_readers[path] = States.mentions_commit(content) or path:find "%.lua$" and content:find "%.commit%f[^%w_]"
-  if native.is_program(path) then
+  if is_inside and native.is_program(path) then
     return digest(native.digest(path, self.build.dir) .. math.log(size) // SIZE_STEP)
   end
   local has_folder = content:find(self.build.dir, 1, true)

@@ -141,4 +141,16 @@ function stopping.go_on(limits, progress, standing)
   return not now.decided or now.is_wary or now.clears_time and done < (limits.pairs_to_clear or 0) or false
 end
 
+---@param pause bench.Pause
+---@param done integer pairs
+---@param each number seconds that one takes
+---@param now number
+---@return boolean
+function stopping.must_pause(pause, done, each, now)
+  if pause.pairs and (done >= pause.pairs or each < tuning.cheap_pair) then
+    return done >= pause.pairs
+  end
+  return now + each > pause.ends
+end
+
 return stopping

@@ -23,6 +23,7 @@ local rounds = {}
 ---@field keeps_teams? boolean workers keep their layout for as long as they live
 ---@field on_native_code? fun() called in place of the rounds, if the warm-up ran native code in which the sides differ
 ---@field done? integer the rounds that the runners have had already
+---@field is_screening? boolean
 ---@field ends? number the moment by which it is to pause
 ---@field trace? boolean
 ---@field is_traced? boolean strace follows it, for a footprint
@@ -63,6 +64,7 @@ local function workers_for(runners, schedule, relink)
     confirming = confirming,
     before_start = schedule.keeps_teams and relink or nil,
     is_traced = schedule.is_traced,
+    is_screening = schedule.is_screening,
     looks_changed = schedule.looks_changed,
   }
   return function()
@@ -156,6 +158,8 @@ end
 local function watches_memory(runners, schedule, number)
   if not runners[#runners].case.workload.call_memory then
     return false
+  elseif schedule.is_screening then
+    return number == 1
   end
   return number <= FIRST_ROUNDS_OF_MEMORY or schedule.needs_memory ~= nil and schedule.needs_memory()
 end

@@ -237,8 +237,7 @@ local function take_turns(session, limits, schedule, to_run, pause)
     local progress = { case = session.name, pairs = done, elapsed = counted + elapsed }
     local goes_on, overruled = stopping.go_on(limits, progress, is_compared and standing or nil)
     if goes_on and pause and done > (schedule.done or 0) then
-      local next_ends = process.now() + session.elapsed / done
-      session.is_paused = done >= (pause.pairs or math.huge) or next_ends > pause.ends
+      session.is_paused = stopping.must_pause(pause, done, session.elapsed / done, process.now())
       return not session.is_paused
     end
     if overruled then
@@ -268,6 +267,7 @@ local function take_turns(session, limits, schedule, to_run, pause)
       return last ~= nil and (last.furthest or 0) >= 1
     end,
     ends = pause and pause.ends,
+    is_screening = pause and pause.pairs ~= nil,
     sharing = session.sharing,
     layouts = conditions.layouts,
     keeps_teams = conditions.layouts and conditions.keeps_teams,
@@ -322,13 +322,10 @@ function side_by_side.run(conditions, sides)
   local is_timed, tiebreak = workload.timing ~= false, not earlier and effort.tiebreak or {}
   local pairing = #sides > 1
     and (is_timed or earlier)
-    and tables.merge(
-      conditions.pairing,
-      {
-        id = result.new_id():sub(1, 16),
-        most = (conditions.pause or not limits.runs) and (limits.runs or limits.most) or nil,
-      }
-    )
+    and tables.merge(conditions.pairing, {
+      id = result.new_id():sub(1, 16),
+      most = (conditions.pause or not limits.runs) and (limits.runs or limits.most) or nil,
+    })
   local runners = tables.map(sides, function(side)
     local runner = side.finished or side_by_side.runner(conditions, side, last.build)
     runner.result.pairing, runner.result.layouts = pairing or nil, conditions.layouts

@@ -18,7 +18,7 @@ local PAYOFF = 8 -- how many times as long as its start a team works
 local START_ALLOWANCE = 30 -- seconds, beyond which more teams start only as the others work
 -- In a confirmation a team serves one round; or, if it is slow to start, one for each so many seconds of that.
 local SECONDS_FOR_A_ROUND, MOST_ROUNDS = 2, 4
-local LEAST_SET_UP, ROUNDS_IN_DOUBT = 0.03, 3 -- seconds that are worth staying for; rounds, if the sides differ
+local LEAST_SET_UP, ROUNDS_IN_DOUBT = 0.005, 3 -- seconds that are worth staying for; rounds, if the sides differ
 local LOAD_TIMEOUT = 600
 local GRACE = 30 -- seconds in which a worker that is stopped takes its fixtures down
 
@@ -267,7 +267,7 @@ local function may_stay(team, orders, wish)
       set_up, since = set_up + turns[1] - (turns[2] and turns[#turns] or 0), since + (turns.sum - turns[1])
     end
   end
-  if wish.is_traced then
+  if wish.is_traced or wish.is_screening then
     return true
   end
   local is_worth_it = set_up > LEAST_SET_UP and since < set_up and team.working <= PAYOFF * team.starting
@@ -289,6 +289,7 @@ end
 ---@field confirming? bench.Confirming the same table in all its rounds
 ---@field before_start? fun() called before a team is started
 ---@field is_traced? boolean the team is for a footprint, so its luck does not matter
+---@field is_screening? boolean its few rounds decide nothing, so one team will do
 ---@field looks_changed? fun(): boolean whether the sides differ so far, which may be one team's luck
 
 ---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.
