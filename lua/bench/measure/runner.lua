@@ -147,6 +147,7 @@ function Runner:worker_order()
     options = options,
     key = json.encode { command, options.cwd, options.env },
     benchmark = place.values.benchmark,
+    forks = self.case.workload.forks,
     store_dir = self.store_dir,
   }
 end

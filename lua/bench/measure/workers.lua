@@ -30,6 +30,7 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field options bench.ProcessOptions
 ---@field key string of both
 ---@field benchmark? string
+---@field forks? boolean
 ---@field store_dir string
 
 ---@class bench.Team
@@ -251,7 +252,7 @@ local function next_team(pool, orders, confirming, before_start)
   return team
 end
 
----A benchmark's first turn in a process pays for its set-up. The team stays until that has paid off.
+---Where workers fork, a benchmark's first turn pays for a process and its set-up. The team stays until that has paid off.
 ---@param team bench.Team that served the last round
 ---@param orders bench.WorkerOrder[]
 ---@param wish bench.TeamWish
@@ -270,7 +271,10 @@ local function may_stay(team, orders, wish)
   if wish.is_traced or wish.is_screening then
     return true
   end
-  local is_worth_it = set_up > LEAST_SET_UP and since < set_up and team.working <= PAYOFF * team.starting
+  local is_worth_it = orders[1].forks
+    and set_up > LEAST_SET_UP
+    and since < set_up
+    and team.working <= PAYOFF * team.starting
   return is_worth_it and not (team.rounds_in_a_row >= ROUNDS_IN_DOUBT and wish.looks_changed and wish.looks_changed())
 end
 

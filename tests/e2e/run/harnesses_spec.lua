@@ -44,6 +44,51 @@ def time_endless(): time.sleep(600)
 time_endless.timeout = 3
 ]]
 
+  it_with(HAS_ASV, "share a slow set-up among samples only where asv would, and are skipped by function", function()
+    local repo = support.repo {
+      ["asv.conf.json"] = '{"version": 1, "project": "p", "repo": ".", "environment_type": "existing"}',
+      ["lib.py"] = "def quick(): return 1\ndef cached(): return 2\n",
+      -- The clock is made up, so that no noise can look like a first call that is slower.
+      ["benchmarks/__init__.py"] = [[
+import os, time, lib
+now = [0]
+class Base:
+    timer = staticmethod(lambda: now[0])
+    def setup(self):
+        print(type(self).__name__, file=open(os.environ["NOTES"], "a"))
+        self.cost = 0.004
+        time.sleep(0.01)
+    def time_it(self): now[0] += 0.0005
+class Fixed(Base):
+    number = 1
+class TornDown(Base):
+    def teardown(self): pass
+class WornOut(Base):
+    def time_it(self): now[0] += self.cost; self.cost = 0.0005
+class Prepared:
+    def setup_cache(self): return lib.cached()
+    def track_first(self, value): return value
+    def track_second(self, value): return value
+def time_quick(): lib.quick()
+]],
+    }
+    local notes = support.folder()
+    local env = tables.merge(options().env, { NOTES = notes.path .. "/notes" })
+    repo:json(0, "asv.conf.json --runs 30 --base none --select all -k *time_it", { env = env })
+    local counts = {}
+    for _, name in ipairs(notes:lines "notes") do
+      counts[name] = (counts[name] or 0) + 1
+    end
+    assert.is_true(counts.Base < 20, counts.Base)
+    assert.is_true(math.min(counts.Fixed, counts.TornDown, counts.WornOut) > 30)
+
+    repo:commit { ["lib.py"] = "def quick(): return 1\ndef cached(): return 1\n" }
+    local report = repo:json(0, "asv.conf.json --runs 1 --no-confirm --merge-base HEAD~1", { env = env })
+    local cases = tables.index(support.head(report).cases, "name")
+    assert.same({ "ok", "ok" }, { cases["Prepared.track_first"].status, cases["Prepared.track_second"].status })
+    assert.truthy(cases["Base.time_it"].unaffected_since)
+  end)
+
   it_with(HAS_ASV, "run as in asv, under the names that its own results have", function()
     local repo = support.repo {
       ["speed/asv.conf.json"] = '{"version": 1, "project": "p", "repo": "..", "environment_type": "existing", "branches": ["main"], /* , */}',
@@ -52,7 +97,7 @@ time_endless.timeout = 3
     }
     local notes = support.folder()
     local env = tables.merge(options().env, { NOTES = notes.path .. "/notes", HOME = notes.path })
-    local report = repo:json(3, "speed/asv.conf.json --runs 2", { env = env })
+    local report = repo:json(3, "speed/asv.conf.json --runs 2 --select all", { env = env })
     local found, cases = {}, tables.index(support.head(report).cases, "name")
     for name, case in pairs(cases) do
       found[name] = case.status
