@@ -52,6 +52,7 @@ end
 ---@field seen bench.Seen since the last reading
 ---@field folders table<string, boolean> every current one so far
 ---@field announced table<string, string> by thread: what Python says its next open is for
+---@field loading table<string, boolean> by thread: whether it is loading an extension module
 ---@field bound table<string, boolean> addresses
 ---@field called table<string, boolean> likewise
 ---@field unwatched_threads integer
@@ -68,6 +69,8 @@ local function take_message(reader, thread, message)
     seen.ran[path][tonumber(line)] = true
   elseif kind == "import" or kind == "search" then
     reader.announced[thread] = kind
+  elseif kind == "loading" or kind == "loaded" then
+    reader.loading[thread] = kind == "loading"
   elseif kind == "python" then
     seen.python = seen.python or rest
   elseif kind == "docstrings" then
@@ -166,7 +169,15 @@ end
 ---@param cwd string in which the commands are started
 ---@return bench.TraceReader
 function trace.reader(cwd)
-  return { seen = {}, folders = { [cwd] = true }, announced = {}, bound = {}, called = {}, unwatched_threads = 0 }
+  return {
+    seen = {},
+    folders = { [cwd] = true },
+    announced = {},
+    loading = {},
+    bound = {},
+    called = {},
+    unwatched_threads = 0,
+  }
 end
 
 ---@param reader bench.TraceReader of processes that may still be running
@@ -185,7 +196,8 @@ function trace.read(reader, lines)
     elseif name == "connect" or name == "bind" or name == "sendto" then
       take_socket(reader, name, rest)
     elseif name == "clone" or name == "clone3" then
-      local is_thread = rest:find "CLONE_THREAD" and not rest:find "= %-1 "
+      -- The threads that a library such as OpenBLAS starts as it is loaded know nothing of Python.
+      local is_thread = rest:find "CLONE_THREAD" and not rest:find "= %-1 " and not reader.loading[thread]
       reader.unwatched_threads = reader.unwatched_threads + (is_thread and 1 or 0)
     elseif name == "io_uring_setup" then
       seen.doubt = seen.doubt or not rest:find "= %-1 " and "it uses io_uring, which hides its files" or nil

@@ -91,11 +91,13 @@ end
 ---@param head? bench.CaseResult
 ---@return boolean
 local function is_unaffected(context, base, head)
-  local since = head and head.unaffected_since
-  if not since then
+  local since, other = head and head.unaffected_since, context.base
+  if not since or not other then
+    return since ~= nil
+  elseif other.dirty or other.variant ~= context.head.variant or other.environment ~= context.head.environment then
     return false
   end
-  return not context.base or context.base.commit == since or base ~= nil and base.unaffected_since == since
+  return other.commit == since or base ~= nil and base.unaffected_since == since
 end
 
 ---@param base? bench.CaseResult

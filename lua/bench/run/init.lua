@@ -103,7 +103,7 @@ local function measure_new(workspace, cases, report, has_debts)
     branches.note_abandoned(workspace)
   end
   if settings.shard then
-    tasks, shard = shards.take(settings, tasks, cases)
+    tasks, shard = shards.take(settings, tasks, cases, shards.costs(workspace, tasks))
     tasks =
       shards.resume(workspace, tasks, shards.earlier(workspace, shard), settings.dry_run and Report.new() or report)
   end

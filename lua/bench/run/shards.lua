@@ -1,5 +1,6 @@
 -- `--shard I/N`: splits the work the same way on every machine. import/parts.lua joins the results.
 local across = require "bench.run.across"
+local coverage = require "bench.store.coverage"
 local fingerprints = require "bench.core.fingerprint"
 local planning = require "bench.run.planning"
 local result = require "bench.core.result"
@@ -9,14 +10,47 @@ local tables = require "bench.util.tables"
 
 local shards = {}
 
----Cases go to the shards in turn, and so do the benchmarks of a suite. Those that are compared with
+---What the cases cost before the newest commit was made. A run that ends while the shards start does not change that.
+---@param workspace bench.Workspace
+---@param tasks bench.Task[]
+---@return table<string, number> seconds by case
+function shards.costs(workspace, tasks)
+  local last, seconds = tasks[#tasks], {}
+  local before = last and last.revision and last.revision.commit.date
+  for name, cost in pairs(before and coverage.costs(workspace.store, workspace:scope(last.variant), before) or {}) do
+    seconds[name] = cost.seconds
+  end
+  return seconds
+end
+
+---The dearest case that is left goes to the shard that has least so far.
+---@param costs table<string, number>
+---@param count integer
+---@return table<string, integer> shards by case
+local function balanced(costs, count)
+  local names, loads, shard_of = tables.keys(costs), {}, {}
+  table.sort(names, function(a, b)
+    return costs[a] > costs[b] or costs[a] == costs[b] and a < b
+  end)
+  for _, name in ipairs(names) do
+    local least = 1
+    for index = 2, count do
+      least = (loads[index] or 0) < (loads[least] or 0) and index or least
+    end
+    shard_of[name], loads[least] = least, (loads[least] or 0) + costs[name]
+  end
+  return shard_of
+end
+
+---Cases of unknown cost go to the shards in turn, and so do the benchmarks of a suite. Those that are compared with
 ---each other stay together.
 ---@param shard bench.Shard
 ---@param cases bench.Case[]
 ---@param choice? string from `across`
+---@param costs table<string, number>
 ---@return fun(case: bench.Case): boolean is_own
-local function case_filter(shard, cases, choice)
-  local turn_of = {}
+local function case_filter(shard, cases, choice, costs)
+  local turn_of, shard_of = {}, balanced(choice and {} or costs, shard.count)
   for turn, group in ipairs(choice and across.groups(cases, choice) or tables.group(cases, tostring)) do
     for _, case in ipairs(group) do
       turn_of[case.name] = turn - 1
@@ -24,26 +58,28 @@ local function case_filter(shard, cases, choice)
   end
   return function(case)
     local is_whole_suite = case.workload.discover and not case.suite and not case.skip
-    return is_whole_suite and true
-      or (turn_of[case.suite or case.name] + (case.number or 0)) % shard.count + 1 == shard.index
+    local in_turn = (turn_of[case.suite or case.name] + (case.number or 0)) % shard.count + 1
+    return is_whole_suite and true or (shard_of[case.name] or in_turn) == shard.index
   end
 end
 
 ---@param settings bench.Settings with a shard
 ---@param tasks bench.Task[] all of them, measured or not
 ---@param cases bench.Case[]
+---@param costs? table<string, number> seconds by case
 ---@return bench.Task[] tasks of this shard
 ---@return bench.Shard shard
-function shards.take(settings, tasks, cases)
+function shards.take(settings, tasks, cases, costs)
   local commits, own = planning.by_commit(tasks), {}
   local names = tables.map(tasks, function(task)
     return { task.revision and task.revision.sha, task.variant.name }
   end)
   local identity = { settings.project, names, tables.pluck(cases, "name"), settings.globs, settings.shard.count }
+  identity.costs = #commits == 1 and next(costs or {}) and costs or nil
   local shard =
     tables.merge(settings.shard, { work = fingerprints.of(identity), by = #commits == 1 and "case" or "commit" })
   if shard.by == "case" then
-    local is_own = case_filter(shard, cases, settings.across)
+    local is_own = case_filter(shard, cases, settings.across, costs or {})
     for _, task in ipairs(tasks) do
       local function narrow(all)
         return tables.filter(task.narrow and task.narrow(all) or all, is_own)

@@ -69,6 +69,7 @@ function worker.order(workspace, tasks)
       kept_fingerprints = workspace.kept_fingerprints,
     },
     tasks = listed,
+    costs = json.object(shards.costs(workspace, tasks)),
     store_dir = workspace.dir,
   }
 end
@@ -140,7 +141,8 @@ function worker.main(folder, count)
     tables.merge(order.fixed, { store_dir = own, in_memory = true, shard = part, slurm = false })
   )
   Workspace.within(settings, function(workspace)
-    local tasks, shard = shards.take(settings, tasks_of(order, settings))
+    local all, cases = tasks_of(order, settings)
+    local tasks, shard = shards.take(settings, all, cases, order.costs)
     local left = shards.resume(workspace, tasks, worker.progress(folder, part.index), report)
     local outcome = measure_tasks(workspace, tables.filter(left, planning.is_left), function(stored)
       report:absorb(stored)

@@ -43,13 +43,14 @@ local RESULTS_FOR_COSTS = 60 -- more than a case is ever skipped for
 
 ---@param store bench.Store
 ---@param scope bench.Scope
+---@param before? string a date
 ---@return table<string, bench.Cost> costs of measuring each case, when that was last done in the history
-function coverage.costs(store, scope)
+function coverage.costs(store, scope, before)
   local statement = [[SELECT name, max(result), json_extract(details, '$.seconds') seconds,
       json_extract(details, '$.suite') suite FROM cases
-    WHERE result IN (SELECT key FROM results WHERE in_history AND %s ORDER BY key DESC LIMIT ?4)
+    WHERE result IN (SELECT key FROM results WHERE in_history AND %s AND date < ?5 ORDER BY key DESC LIMIT ?4)
       AND status = 'ok' AND seconds IS NOT NULL GROUP BY name]]
-  return tables.index(results.in_scope(store, scope, statement, RESULTS_FOR_COSTS), "name")
+  return tables.index(results.in_scope(store, scope, statement, RESULTS_FOR_COSTS, before or "9"), "name")
 end
 
 ---@param store bench.Store

@@ -21,6 +21,7 @@ MONITORING_TOOL = 4  # Python has given this number to no kind of tool
 access = os.access  # a test may replace os's own
 seen: dict[int, CodeType] = {}
 real_paths: dict[str, str] = {}
+loading: set[int] = set()  # threads
 
 
 def say(*words: object) -> None:
@@ -70,6 +71,9 @@ def on_event(event: str, args: tuple[Any, ...]) -> None:
         # Python first tries its main script as an archive, and then opens it from C.
         if is_loader or caller(0) in ("<frozen zipimport>:_read_directory", ""):
             say("import")
+    elif event == "import" and args[1] and not hasattr(sys, "monitoring"):
+        loading.add(threading.get_ident())  # an extension module
+        say("loading")
     elif event == "os.listdir":
         if caller(0) == "<frozen importlib._bootstrap_external>:_fill_cache":
             say("search")
@@ -88,6 +92,9 @@ def on_event(event: str, args: tuple[Any, ...]) -> None:
 
 
 def on_call(frame: FrameType, _event: str, _argument: object) -> None:
+    if loading and threading.get_ident() in loading:
+        loading.remove(threading.get_ident())
+        say("loaded")
     note(frame.f_code)
 
 

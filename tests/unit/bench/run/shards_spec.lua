@@ -40,6 +40,15 @@ describe("shards", function()
     assert.same({ { "a1", "b1", "a3", "b3" }, { "a2", "b2" } }, { names(1, "impl=a"), names(2, "impl=a") })
   end)
 
+  it("get the cases by what they cost last time", function()
+    local costs, names = { a1 = 10, b1 = 4, a2 = 3, b2 = 2, a3 = 1 }, {}
+    for index = 1, 2 do
+      local settings = { project = "p", globs = {}, shard = { index = index, count = 2 } }
+      names[index] = tables.pluck(shards.take(settings, tasks_of(1, cases), cases, costs)[1].narrow(cases), "name")
+    end
+    assert.same({ { "a1" }, { "b1", "a2", "b2", "a3", "b3" } }, names)
+  end)
+
   it("get nothing where there are more of them than cases", function()
     assert.same({}, (take(7, 7, tasks_of(1, cases))))
   end)
