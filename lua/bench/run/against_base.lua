@@ -10,6 +10,7 @@ local judged_cases = require "bench.judge.case"
 local log = require "bench.util.log"
 local picks = require "bench.recipe.picks"
 local result = require "bench.core.result"
+local skipping = require "bench.run.skipping"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").selection
 
@@ -283,59 +284,6 @@ local function select_among(self, selection, all)
   return affected, unaffected
 end
 
----A footprint can miss something, so spare time goes to the cases that have been skipped for longest.
----@param self bench.AgainstBase
----@param unaffected bench.CaseOnBase[]
----@return bench.CaseOnBase[] due
-local function due_for_audit(self, unaffected)
-  local may_audit = self.measurement.time_limit:is_set() and self.measurement.head.in_history
-  local due = tables.filter(
-    may_audit and (self.measurement.task.commits_left or 1) == 1 and unaffected or {},
-    function(work)
-      return (work.age or 0) > 0
-    end
-  )
-  tables.sort(due, function(a, b)
-    return a.age > b.age
-  end)
-  return tables.slice(due, 1, math.ceil(#unaffected * tuning.audited))
-end
-
----@param self bench.AgainstBase
----@param selection bench.Selection
----@param unaffected bench.CaseOnBase[]
----@param is_case table<string, any> by name
-local function keep_unaffected(self, selection, unaffected, is_case)
-  local measurement, reported = self.measurement, {}
-  for _, same in
-    ipairs(tables.group(unaffected, function(work)
-      return work.group
-    end))
-  do
-    local group = same[1].group
-    local since, built = assert(group.revision).sha, self.built[group]
-    local match = measurement:match_for(built and built.result)
-    -- The benchmarks that a case's harness reports are skipped with it.
-    for name in tables.sorted(selection:measured_at(since)) do
-      local owner = name ---@type string?
-      while owner and not is_case[owner] do
-        owner = owner:match "^(.*)/"
-      end
-      if owner and owner ~= name then
-        reported[since .. owner] = tables.extend(reported[since .. owner] or {}, { name })
-      end
-    end
-    for _, work in ipairs(same) do
-      local fields = { status = "skipped", reason = "it is unaffected", unaffected_since = since }
-      fields.fingerprint = measurement.workspace:fingerprint(work.case, measurement.task.variant)
-      for _, name in ipairs(tables.flatten(work.case.name, reported[since .. work.case.name])) do
-        table.insert(measurement.head.cases, tables.merge(Runner.blank_result(work.case), fields, { name = name }))
-        match.cases[name] = true
-      end
-    end
-  end
-end
-
 ---@param measurement bench.Measurement
 ---@param cases bench.Case[] at least one
 local function against_base(measurement, cases)
@@ -344,7 +292,7 @@ local function against_base(measurement, cases)
   if selection then
     affected, unaffected = select_among(self, selection, affected)
   end
-  local audited = due_for_audit(self, unaffected)
+  local audited = skipping.due_for_audit(measurement, unaffected)
   if not head.shard then -- a case that is not run cannot raise a false alarm
     measurement.case_count = math.max(measurement.case_count - #unaffected + #audited, 1)
   end
@@ -365,10 +313,9 @@ local function against_base(measurement, cases)
     measurement.follow_up:finish()
   end
   if selection then
-    local skipped = tables.filter(unaffected, function(work)
-      return not result.case(head, work.case.name)
+    skipping.keep(measurement, selection, unaffected, function(group)
+      return self.built[group] and self.built[group].result
     end)
-    keep_unaffected(self, selection, skipped, tables.index(cases, "name"))
     selection:finish(tables.filter(cases, function(case)
       return (result.case(head, case.name) or {}).status == "ok"
     end))

@@ -94,7 +94,7 @@ end
 function Selection:setting_of(case)
   local measurement = self.measurement
   return fingerprints.of {
-    measurement.workspace:fingerprint(case, measurement.task.variant),
+    (measurement.workspace:fingerprint(case, measurement.task.variant)),
     self.recipe_digest,
     system.version,
     inputs = case.workload.inputs,

@@ -99,6 +99,14 @@ describe("a case that uses nothing which a commit changes", function()
     assert.same({}, repo:json(0, "findings").gaps)
   end)
 
+  it("does not take another case with it whose name begins like its own", function()
+    local repo = project({ a = "100", b = "100" }, sized("a", "cat a") .. sized("a/b", "cat b"))
+    repo:bench(0, "bench.lua")
+    repo:commit { b = "200" }
+    assert.equal(1, #support.head(repo:json(0, "bench.lua -k a")).cases)
+    assert.equal(1, support.row(repo:json(1, "bench.lua"), "a/b", "size").change)
+  end)
+
   it("gets spare time, which finds what its footprint has missed", function()
     -- A file's permissions for others are no part of its state.
     local repo = project({ a = "1", mode = "600" }, sized("a", "stat -c %a a"), 'build = "chmod $(cat mode) a"')
