@@ -100,10 +100,10 @@ describe("a case that uses nothing which a commit changes", function()
   end)
 
   it("does not take another case with it whose name begins like its own", function()
-    local repo = project({ a = "100", b = "100" }, sized("a", "cat a") .. sized("a/b", "cat b"))
+    local repo = project({ a = "100", b = "100" }, sized("a", "cat a", 'tags = "one"') .. sized("a/b", "cat b"))
     repo:bench(0, "bench.lua")
     repo:commit { b = "200" }
-    assert.equal(1, #support.head(repo:json(0, "bench.lua -k a")).cases)
+    assert.equal(1, #support.head(repo:json(0, "bench.lua --tag one")).cases)
     assert.equal(1, support.row(repo:json(1, "bench.lua"), "a/b", "size").change)
   end)
 
