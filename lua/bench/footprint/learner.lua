@@ -250,11 +250,10 @@ function Learner:run(runner)
   return runner.result.failure and "it failed under strace: " .. runner.result.failure.message or doubt, loading
 end
 
----@private
 ---@param case bench.Case
 ---@param tracks bench.Tracks
 ---@return string[] entries that the trace does not give
-function Learner:further_entries(case, tracks)
+local function further_entries(case, tracks)
   local entries = tables.map(tables.listed(case.workload.inputs or {}), function(glob)
     return "glob " .. glob:gsub("^%./", "")
   end)
@@ -290,8 +289,7 @@ function Learner:learn(case)
     end
   end
   doubt = all.doubt or doubt
-  local parts = doubt and {}
-    or tables.extend(all.parts, footprints.parts_of(self.states, self:further_entries(case, all)))
+  local parts = doubt and {} or tables.extend(all.parts, footprints.parts_of(self.states, further_entries(case, all)))
   return { case = case.name, parts = parts, python = all.python, doubt = doubt }
 end
 

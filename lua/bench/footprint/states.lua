@@ -80,7 +80,8 @@ function States:digest_file(path, size)
     return fs.sha256(path) or "unreadable"
   end
   local content = fs.read(path) or ""
-  self.commit_readers[path] = States.mentions_commit(content) or path:find "%.lua$" and content:find "%.commit%f[^%w_]"
+  local is_recipe = fs.extension(path) == "lua"
+  self.commit_readers[path] = States.mentions_commit(content) or is_recipe and content:find "%.commit%f[^%w_]" ~= nil
   if is_inside and native.is_program(path) then
     return digest(native.digest(path, self.build.dir) .. math.log(size) // SIZE_STEP)
   end

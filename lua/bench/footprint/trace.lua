@@ -140,7 +140,8 @@ local function take_file_call(reader, thread, name, rest)
   if not named[1] or named[1].path == "" or name == "getcwd" then
     return
   elseif text.starts_with(named[1].path, MESSAGE) then
-    return take_message(reader, thread, named[1].path:sub(#MESSAGE + 1))
+    take_message(reader, thread, named[1].path:sub(#MESSAGE + 1))
+    return
   end
   for _, path in ipairs(meanings_of(reader, named[1])) do
     if name:find "^open" then
