@@ -271,7 +271,7 @@ local function may_stay(team, orders, wish)
   if wish.is_traced or wish.is_screening then
     return true
   end
-  local is_worth_it = orders[1].forks
+  local is_worth_it = orders[1].forks == true
     and set_up > LEAST_SET_UP
     and since < set_up
     and team.working <= PAYOFF * team.starting

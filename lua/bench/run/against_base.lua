@@ -268,7 +268,8 @@ local function select_among(self, selection, all)
     selection:stop_learning()
   end)
   for _, work in ipairs(all) do
-    local case, base, reason = work.case, work.group.revision, "it has no base"
+    local case, base = work.case, work.group.revision
+    local reason = "it has no base" ---@type string?
     if base then
       reason = selection:why_measure(case, base, function()
         return built_base(self, work.group).build

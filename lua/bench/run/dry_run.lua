@@ -34,7 +34,8 @@ end
 ---@param tasks bench.Task[]
 ---@param report bench.Report
 local function dry_run(workspace, tasks, report)
-  local settings, costs, total = workspace.settings, {}, 0
+  local settings, total = workspace.settings, 0
+  local costs = {} ---@type table<string, table<string, bench.Cost>> by variant
   for _, task in ipairs(tasks) do
     local variant = task.variant.name
     costs[variant] = costs[variant] or coverage.costs(workspace.store, workspace:scope(task.variant))

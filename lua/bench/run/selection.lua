@@ -197,7 +197,8 @@ end
 ---@param build_base fun(): bench.Build
 ---@return string? reason nil if it is unaffected
 function Selection:why_measure(case, base, build_base)
-  local footprint, reason, is_stale = self.stored[case.name], self:doubt_about(case, base), true
+  local footprint, reason = self.stored[case.name], self:doubt_about(case, base)
+  local is_stale = true ---@type boolean?
   if reason then
     return reason
   elseif footprint and footprint.setting == self:setting_of(case) then
