@@ -94,6 +94,9 @@ function FollowUp:finish()
       self:add(look)
     end
   end)
+  if self.limit:is_set() then
+    self.spare = math.max(self.spare, self.limit:left() * tuning.undecided)
+  end
   for index, look in ipairs(self.waiting) do
     local session, share = look.session, math.min(self.spare, self.limit:left()) / (#self.waiting - index + 1)
     local elapsed = session.elapsed

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import math
+import os
 import random
 import time
 from collections.abc import Callable
@@ -104,8 +106,11 @@ class Fixtures:
 
     def shorten_pytest_benchmark(self) -> None:
         """Its own loop does the timing, with the timer and the garbage collection that the project chose."""
+        from pytest_benchmark import fixture
         from pytest_benchmark.fixture import BenchmarkFixture
 
+        if "BENCH_FOOTPRINT_BUILD" in os.environ:  # it would turn bench's tracer off
+            fixture.PauseInstrumentation = contextlib.nullcontext
         usual = BenchmarkFixture.pedantic
 
         def timing(fixture: Any) -> Callable[..., Any]:

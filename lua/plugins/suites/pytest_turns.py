@@ -56,9 +56,15 @@ class Collection:
         self.files = files and {os.path.abspath(file) for file in files}
         self.tests: list[Any] = []  # also those that are deselected
         self.unloaded: dict[str, dict[str, str]] = {}  # the outcome of each such file
+        # pytest-benchmark asks git for the commit as it loads, which would put that into every footprint.
+        self.git_dir = os.environ.get("GIT_DIR")
+        os.environ["GIT_DIR"] = os.devnull
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None]:
+        del os.environ["GIT_DIR"]
+        if self.git_dir is not None:
+            os.environ["GIT_DIR"] = self.git_dir
         early_config.known_args_namespace.cov_source = []  # tracing slows all code
         yield
 

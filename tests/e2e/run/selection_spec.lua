@@ -4,7 +4,7 @@ local support = require "support"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
-local contains = support.contains
+local contains, PYTHON = support.contains, require("support.suites").PYTHON
 
 local PLAN = [[bench.plan { select = "affected", runs = 2, warmup = 0, %s }
   bench.rule { metric = { "*_time", "peak_*" }, ignore = true }
@@ -223,6 +223,17 @@ class Thing:
     assert.same(ALL, edited(repo, "step=1", "step=2"))
     assert.same(ALL, edited(repo, "yield 1", "return 1"))
     assert.same(ALL, after(repo, { ["threading.txt"] = "", ["lib/__init__.py"] = repo:read "lib.py" }))
+  end)
+
+  support.needing(it, pending)({ PYTHON, "-c", "import pytest_benchmark" }, "of pytest is skipped too", function()
+    local tests =
+      "import lib\ndef test_used(benchmark): benchmark(lib.used)\ndef test_unused(benchmark): benchmark(lib.unused)\n"
+    local suite = ("bench.pytest_benchmark { python = %q }"):format(PYTHON)
+    local repo = project({ ["lib.py"] = LIBRARY, ["test_lib.py"] = tests }, suite)
+    assert.same(
+      { "pytest/test_lib.py::test_used" },
+      after(repo, { ["lib.py"] = LIBRARY:gsub("return 10", "return 11") }, "--merge-base HEAD~1 --no-confirm")
+    )
   end)
 
   it("depends on whole files where its functions cannot be watched", function()
