@@ -160,8 +160,12 @@ function plugins.find(kind, name, ability)
   if not KINDS[kind] then
     return nil, plugins.unknown("kind of plugin", tostring(kind), tables.keys(KINDS))
   end
-  local plugin = tables.index(plugins.list(kind, ability), "name")[name]
-  return plugin, not plugin and plugins.unknown(kind, tostring(name), plugins.names(kind, ability)) or nil
+  for _, plugin in ipairs(all_of(kind)) do
+    if plugin.name == name and plugin[ability or "name"] then
+      return plugin
+    end
+  end
+  return nil, plugins.unknown(kind, tostring(name), plugins.names(kind, ability))
 end
 
 ---Raises the error for a plugin's function that returned nonsense.

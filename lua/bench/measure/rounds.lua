@@ -11,6 +11,7 @@ local round = require "bench.measure.round"
 local runs = require "bench.measure.runs"
 local sharing = require "bench.measure.sharing"
 local tables = require "bench.util.tables"
+local tuning = require("default_tuning").stopping
 local workers = require "bench.measure.workers"
 
 local rounds = {}
@@ -150,16 +151,17 @@ local function warm_up(runners, schedule, choice)
   return has_run or count > 0
 end
 
----It costs a call more, and a garbage collection.
+---It costs a call more, and may cost a set-up.
 ---@param runners bench.Runner[]
 ---@param schedule bench.Schedule
 ---@param number integer of the round
+---@param seconds number that the earlier ones took
 ---@return boolean
-local function watches_memory(runners, schedule, number)
+local function watches_memory(runners, schedule, number, seconds)
   if not runners[#runners].case.workload.call_memory then
     return false
-  elseif schedule.is_screening then
-    return number == 1
+  elseif schedule.is_screening and number > 1 and seconds / (number - 1) >= tuning.cheap_pair then
+    return false
   end
   return number <= FIRST_ROUNDS_OF_MEMORY or schedule.needs_memory ~= nil and schedule.needs_memory()
 end
@@ -212,7 +214,7 @@ local function run_all(runners, schedule)
     local settings = {
       number = done,
       trace = schedule.trace,
-      memory = watches_memory(runners, schedule, done) or nil,
+      memory = watches_memory(runners, schedule, done, before - began) or nil,
       -- The environment's size sets the stack's alignment, which can favour one build for good.
       padding = schedule.timed and "BENCH_PADDING=" .. ("x"):rep(math.random(0, MAX_PADDING - 1)) or nil,
     }

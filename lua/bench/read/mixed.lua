@@ -99,8 +99,8 @@ end
 ---@return bench.LogPart[] parts none where it is no log
 ---@return string[] warnings on benchmarks' output that is in none of them
 function mixed.parts(input)
-  local parts, warnings, first = {}, {}, mixed.first_format(input)
-  if input.is_only_json or first and not first.log and not input.json then
+  local parts, warnings, first = {}, {}, not input.json and mixed.first_format(input)
+  if input.is_only_json or first and not first.log then
     return parts, warnings
   end
   for _, job in ipairs(jobs_of(input)) do

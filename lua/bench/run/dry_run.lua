@@ -38,7 +38,9 @@ local function dry_run(workspace, tasks, report)
   local costs = {} ---@type table<string, table<string, bench.Cost>> by variant
   for _, task in ipairs(tasks) do
     local variant = task.variant.name
-    costs[variant] = costs[variant] or coverage.costs(workspace.store, workspace:scope(task.variant))
+    if not costs[variant] then
+      costs[variant] = coverage.costs(workspace.store, workspace:scope(task.variant))
+    end
     local names, seconds = estimate(settings, task, costs[variant])
     report:say("%s: %s", planning.title(task), names[1] and text.some(names, 10) or "already measured")
     local entry = { commit = task.revision and task.revision.sha, variant = variant, cases = names, seconds = seconds }

@@ -14,7 +14,8 @@ LONGEST = 0.1  # seconds of calls
 # Shares of one of asv's own samples.
 LONGEST_CALL = 0.5
 MOST_EXCESS = 0.05  # by which the first calls may be slower than the later ones
-GROWTH = 1.5  # two samples in a row that are so much slower show that the calls pile something up
+# Two samples in a row that are so much slower show that the calls pile something up. A set-up then serves as long as in asv.
+GROWTH = 1.5
 
 
 class KeptSetup:
@@ -22,6 +23,7 @@ class KeptSetup:
         self.benchmark = benchmark
         self.is_kept = self.is_fit = False
         self.used = self.least = self.last = 0.0
+        self.longest = LONGEST
         self.is_eligible = False
 
     def has_set_up(self, seconds: float) -> None:
@@ -44,7 +46,7 @@ class KeptSetup:
     def note(self, seconds: float) -> None:
         """Of a call in the last sample."""
         if min(seconds, self.last) > GROWTH * self.least:
-            self.is_fit = False
+            self.longest = min(self.benchmark.sample_time, LONGEST)
         self.least, self.last = min(self.least, seconds), seconds
         self.used += seconds * self.benchmark.number
-        self.is_kept = self.is_fit and self.used < LONGEST
+        self.is_kept = self.is_fit and self.used < self.longest

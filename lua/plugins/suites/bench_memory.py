@@ -16,15 +16,16 @@ METRICS = os.environ.get(
 PROFILER = getattr(
     sys, "bench_around_call", None
 )  # the memory profiler puts itself there
+MALLOC_TRIM = getattr(
+    ctypes.CDLL(None), "malloc_trim", None
+)  # musl has none, and keeps little
 _earlier_peak = 0  # watching a call resets the kernel's
 
 
 def _status(field: str) -> int:
-    with open("/proc/self/status", "rb") as status:
-        lines = status.read().splitlines()
-    return next(
-        int(line.split()[1]) * 1024 for line in lines if line.startswith(field.encode())
-    )
+    with open("/proc/self/status", "rb", 0) as status:
+        after = status.read().partition(f"\n{field}:".encode())[2]
+    return int(after.split(None, 1)[0]) * 1024
 
 
 def peak_rss() -> int:
@@ -49,10 +50,10 @@ def _reset_peak() -> bool:
 
 def _give_back_free_memory() -> None:
     """A call that reuses what an earlier one left would seem to need nothing."""
-    gc.collect()
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "malloc_trim"):  # musl has none, and keeps little
-        libc.malloc_trim(0)
+    if gc.isenabled():  # or else garbage stays for the whole call
+        gc.collect()
+    if MALLOC_TRIM:
+        MALLOC_TRIM(0)
 
 
 def begin_watch() -> Callable[[], None]:

@@ -54,6 +54,7 @@ class Guard:
 
     def __init__(self, source: str) -> None:
         self.names: set[str] = set()
+        self.checked: dict[str, object] = {}
         # What the workload's `setup` installs in {state} is this side's too.
         folders = os.environ.get("BENCH_OWN_CODE", "").splitlines()
         self.own = [os.path.realpath(folder) for folder in folders]
@@ -77,7 +78,10 @@ class Guard:
 
     def problem(self) -> str | None:
         """With the modules that this process has loaded."""
-        for name, module in list(sys.modules.items()):
+        if sys.modules == self.checked:
+            return None
+        loaded = sys.modules.copy()
+        for name, module in loaded.items():
             if name.partition(".")[0] in self.names:
                 # Any attribute would wake a module that loads lazily.
                 with_file = (
@@ -88,6 +92,7 @@ class Guard:
                 problem = self._problem_with(name, with_file.get("__file__"))
                 if problem:
                     return problem
+        self.checked = dict(loaded)
         return None
 
     def problem_in_child(self) -> str | None:

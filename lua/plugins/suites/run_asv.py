@@ -274,6 +274,7 @@ class Turns:
                 Runner(self.root, self.shared, turn.benchmark, self.guard),
                 None,
             )
+            self.guard.problem()  # what is checked here, no child has to check
             return 0
         if not bench_turns.WORKER:
             return self.runner.take(turn)
