@@ -29,10 +29,15 @@ local over_peer = stats.median(ratios)
 figure("importing 300,000 values, over sqlite3's .import", ("%.2f"):format(over_peer), "at most 2", over_peer <= 2)
 
 -- The large run takes minutes, in which the machine drifts. So small ones come before and after it.
-for _, command in ipairs { "import h.csv", "history" } do
-  local name, seconds, memory = command:match "%a+", { {}, {} }, 0
-  for _, index in ipairs { 1, 1, 1, 2, 1, 1, 1 } do
-    folders[index]:write(name == "import" and { [".bench"] = false } or {})
+local STEPS = {
+  { name = "import", command = "import h.csv", removes = ".bench" },
+  { name = "history", command = "history", removes = ".bench/results.db.outlines" },
+  { name = "history again, from its cache", command = "history" },
+}
+for _, step in ipairs(STEPS) do
+  local name, command, seconds, memory = step.name, step.command, { {}, {} }, 0
+  for _, index in ipairs { 1, 1, 2, 1, 1 } do
+    folders[index]:write(step.removes and { [step.removes] = false } or {})
     local outcome = folders[index]:start(command, { timeout = 7200 }):wait()
     assert(outcome.ok, outcome.stderr)
     table.insert(seconds[index], outcome.counts.elapsed_ns / 1e9)

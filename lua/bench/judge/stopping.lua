@@ -145,12 +145,13 @@ end
 ---@param done integer pairs
 ---@param each number seconds that one takes
 ---@param now number
+---@param standing? bench.Standing
 ---@return boolean
-function stopping.must_pause(pause, done, each, now)
+function stopping.must_pause(pause, done, each, now, standing)
   if pause.pairs and (done >= pause.pairs or each < tuning.cheap_pair) then
     return done >= pause.pairs
   end
-  return now + each > pause.ends
+  return now + each > math.min(pause.ends, pause.ends_for and pause.ends_for(standing) or math.huge)
 end
 
 return stopping

@@ -100,7 +100,7 @@ function collect.sample(runner, outcome, settings)
     or runner.service and runner.service:with_usage(counts, runner.events)
     or counters.metrics(counts, runner.events)
   local sample = { values = values, kinds = {}, counts = counts }
-  local own, cpu_time = tables.keys(values), values.cpu_time
+  local own, cpu_time = (settings.is_sliced or runner.service) and tables.keys(values) or {}, values.cpu_time
   if runner.load and not read_load(runner, sample, settings) then
     return nil
   end

@@ -108,14 +108,14 @@ local function services_for(runners, schedule, started)
 end
 
 ---Output that nothing reads is only kept for the log of a failure. Much of it is not worth slowing a run for.
----@param runners bench.Runner[]
+---@param runners bench.Runner[] that work
 ---@param choice bench.Sharing
 local function discard_much_output(runners, choice)
-  for _, runner in ipairs(working(runners)) do
+  for _, runner in ipairs(runners) do
     local is_unread = runner.options.stdout == runner.place.log and not runner.case.workload.format
     choice.discards_output = choice.discards_output or is_unread and (runner.stdout_bytes or 0) > PIPE_BYTES
   end
-  for _, runner in ipairs(working(runners)) do
+  for _, runner in ipairs(runners) do
     runner.discards_output = choice.discards_output and runner.options.stdout == runner.place.log
   end
 end
@@ -136,7 +136,7 @@ local function warm_up(runners, schedule, choice)
       runs.run(runner, {})
     end
   end
-  discard_much_output(runners, choice)
+  discard_much_output(working(runners), choice)
   if not choice.is_chosen then
     sharing.choose(choice, working(runners), schedule.ends)
   end
@@ -225,8 +225,9 @@ local function run_all(runners, schedule)
     else
       round.run(working(runners), settings, choice)
     end
-    discard_much_output(runners, choice)
-    Percentiles.close_round(tables.pluck(working(runners), "percentiles"), done)
+    local left = working(runners)
+    discard_much_output(left, choice)
+    Percentiles.close_round(tables.pluck(left, "percentiles"), done)
   end
   local share = schedule.timed and not (runners[1] or {}).load and load:share() or 0
   for _, runner in tables.each(share >= BUSY and runners) do

@@ -213,16 +213,18 @@ end
 ---@param run integer
 ---@param value number
 local function append(metric, run, value)
-  local values = metric.values
-  if not metric.runs and #values + 1 ~= run then
-    metric.runs = {}
-    for index = 1, #values do
-      metric.runs[index] = index
+  local values, runs = metric.values, metric.runs
+  local count = #values + 1
+  if not runs and count ~= run then
+    runs = {}
+    for index = 1, count - 1 do
+      runs[index] = index
     end
+    metric.runs = runs
   end
-  values[#values + 1] = value
-  if metric.runs then
-    metric.runs[#values] = run
+  values[count] = value
+  if runs then
+    runs[count] = run
   end
 end
 

@@ -212,7 +212,7 @@ end
 local function take_turns(session, limits, schedule, to_run, pause)
   local conditions, runners, spent, began = session.conditions, session.runners, session.elapsed, process.now()
   session.is_paused = false
-  local counted, last = limits == session.limits and spent or 0, nil -- other limits are for these rounds alone
+  local counted, last = limits == session.limits and spent or 0, session.standing -- other limits are for these rounds alone
   local pairing = runners[#runners].result.pairing
   local function standing()
     if not pairing then
@@ -237,7 +237,7 @@ local function take_turns(session, limits, schedule, to_run, pause)
     local progress = { case = session.name, pairs = done, elapsed = counted + elapsed }
     local goes_on, overruled = stopping.go_on(limits, progress, is_compared and standing or nil)
     if goes_on and pause and done > (schedule.done or 0) then
-      session.is_paused = stopping.must_pause(pause, done, session.elapsed / done, process.now())
+      session.is_paused = stopping.must_pause(pause, done, session.elapsed / done, process.now(), last)
       return not session.is_paused
     end
     if overruled then

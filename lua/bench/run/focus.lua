@@ -7,11 +7,16 @@ local tuning = require("default_tuning").time_limit
 
 local focus = {}
 
----@param look bench.FirstLook
+---@param worst? number by how many thresholds a case looks worse
 ---@return number weight its claim on the time, as a multiple of that of a case that looks the same
-local function weight_of(look)
-  local worst = look.is_suspect and math.huge or (look.session.standing or {}).worst or 0
-  return tuning.urgency ^ math.min(math.max(worst, 0), tuning.most_thresholds)
+local function weight_of(worst)
+  return tuning.urgency ^ math.min(math.max(worst or 0, 0), tuning.most_thresholds)
+end
+
+---@param look bench.FirstLook
+---@return number thresholds
+local function worst_of(look)
+  return look.is_suspect and math.huge or (look.session.standing or {}).worst or 0
 end
 
 ---@param open bench.FirstLook[]
@@ -19,19 +24,38 @@ end
 local function next_batch(open)
   local ranked, had = tables.slice(open, 1), {}
   for _, look in ipairs(open) do
-    had[look] = look.is_suspect and 0 or look.session.seconds / weight_of(look)
+    had[look] = look.is_suspect and 0 or look.session.seconds / weight_of(worst_of(look))
   end
   tables.sort(ranked, function(a, b)
     return had[a] < had[b]
   end)
   local last = had[ranked[math.ceil(#ranked * tuning.batch)]]
-  -- The urgent ones lead. The others keep their order, in which neighbours have the same workers.
+  -- The urgent ones lead, the worst first. The others keep their order, in which neighbours have the same workers.
   local urgent = tables.filter(ranked, function(look)
-    return had[look] <= last and weight_of(look) >= tuning.urgency ^ tuning.most_thresholds
+    return had[look] <= last and worst_of(look) >= tuning.most_thresholds
+  end)
+  tables.sort(urgent, function(a, b)
+    return worst_of(a) > worst_of(b)
   end)
   return urgent[1] and urgent or tables.filter(open, function(look)
     return had[look] <= last
   end)
+end
+
+---Most cases look bad by luck. Their next pairs show that, and then their claim on the time is gone.
+---@param look bench.FirstLook
+---@param left number seconds
+---@param open integer the cases that want a part of those
+---@return bench.Pause
+local function pause_for(look, left, open)
+  -- To go on costs its set-up again, so a step is at least as long as all before it.
+  local began, least = process.now(), look.session.seconds
+  return {
+    ends = began + left * tuning.one_step,
+    ends_for = function(standing)
+      return began + math.max(weight_of(standing and standing.worst) * left / open / 2, least)
+    end,
+  }
 end
 
 ---@param open bench.FirstLook[] that are paused
@@ -47,9 +71,7 @@ function focus.run(open, limit, step)
         look.is_unaffordable = true
         table.insert(unaffordable, look)
       else
-        -- To go on costs its set-up again, so a step is at least as long as all before it.
-        local seconds = math.max(weight_of(look) * left / #open / 2, session.seconds)
-        step(look, { ends = process.now() + math.min(seconds, left * tuning.one_step) })
+        step(look, pause_for(look, left, #open))
       end
     end
     open = tables.filter(open, function(look)

@@ -12,6 +12,7 @@ TimeLimit.__index = TimeLimit
 ---@class bench.Pause
 ---@field ends number
 ---@field pairs? integer
+---@field ends_for? fun(standing?: bench.Standing): number an earlier moment, by how the case looks now
 
 ---@param ends number
 ---@return bench.TimeLimit

@@ -2,6 +2,8 @@
 ---@class bench.tables
 local tables = {}
 
+local NONE = {}
+
 ---@param a any
 ---@param b any
 ---@return boolean
@@ -53,7 +55,7 @@ end
 function tables.merge(...)
   local merged = {}
   for index = 1, select("#", ...) do
-    for key, value in pairs(select(index, ...) or {}) do
+    for key, value in pairs(select(index, ...) or NONE) do
       merged[key] = value
     end
   end
@@ -132,7 +134,7 @@ end
 ---@return T[]
 ---@return integer
 function tables.each(list)
-  return ipairs(list or {})
+  return ipairs(list or NONE)
 end
 
 ---@param list any[]
@@ -153,18 +155,26 @@ end
 ---@param wanted fun(item: T): any
 ---@return T[]
 function tables.filter(list, wanted)
-  return tables.map(list, function(item)
-    return wanted(item) and item or nil
-  end)
+  local kept, index, item = {}, 1, list[1]
+  while item ~= nil do
+    kept[#kept + 1] = wanted(item) and item or nil
+    index = index + 1
+    item = list[index]
+  end
+  return kept
 end
 
 ---@param list any[]
 ---@param field string
 ---@return any[]
 function tables.pluck(list, field)
-  return tables.map(list, function(item)
-    return item[field]
-  end)
+  local values, index, item = {}, 1, list[1]
+  while item ~= nil do
+    values[#values + 1] = item[field]
+    index = index + 1
+    item = list[index]
+  end
+  return values
 end
 
 ---@param list table[]
