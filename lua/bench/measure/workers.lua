@@ -258,9 +258,9 @@ end
 ---@param wish bench.TeamWish
 ---@return boolean
 local function may_stay(team, orders, wish)
-  local set_up, since = 0, 0
+  local set_up, since, is_any_team = 0, 0, wish.is_traced or wish.is_screening
   for index, worker in ipairs(team) do
-    if worker.job:wait(0) or not wish.is_traced and worker.loaded ~= (orders[index].benchmark or "") then
+    if worker.job:wait(0) or not is_any_team and worker.loaded ~= (orders[index].benchmark or "") then
       return false
     end
     local turns = worker.turns
@@ -268,7 +268,7 @@ local function may_stay(team, orders, wish)
       set_up, since = set_up + turns[1] - (turns[2] and turns[#turns] or 0), since + (turns.sum - turns[1])
     end
   end
-  if wish.is_traced or wish.is_screening then
+  if is_any_team then
     return true
   end
   local is_worth_it = orders[1].forks == true
@@ -293,7 +293,7 @@ end
 ---@field confirming? bench.Confirming the same table in all its rounds
 ---@field before_start? fun() called before a team is started
 ---@field is_traced? boolean the team is for a footprint, so its luck does not matter
----@field is_screening? boolean its few rounds decide nothing, so one team will do
+---@field is_screening? boolean its few rounds decide nothing, so one team will do for all cases
 ---@field looks_changed? fun(): boolean whether the sides differ so far, which may be one team's luck
 
 ---The workers of one round. They load their benchmarks at the same time, and are idle when this returns.

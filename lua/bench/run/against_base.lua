@@ -10,6 +10,7 @@ local judged_cases = require "bench.judge.case"
 local log = require "bench.util.log"
 local picks = require "bench.recipe.picks"
 local result = require "bench.core.result"
+local screening = require "bench.run.screening"
 local skipping = require "bench.run.skipping"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").selection
@@ -298,12 +299,13 @@ local function against_base(measurement, cases)
     measurement.case_count = math.max(measurement.case_count - #unaffected + #audited, 1)
   end
   measurement:expect(#affected)
-  for _, work in ipairs(affected) do
+  screening.run(affected, function(work)
     local may_begin, pause = measurement:admit { work.case }
     if may_begin then
       measure_on_any_base(self, work, pause)
     end
-  end
+    return pause
+  end)
   measurement.follow_up:finish()
   for _, work in ipairs(head.left and {} or audited) do
     if measurement.time_limit:left() < measurement.workspace.settings.time_limit * tuning.spare then

@@ -1,0 +1,31 @@
+local process = require "bench.process"
+local screening = require "bench.run.screening"
+local tables = require "bench.util.tables"
+local text = require "bench.util.text"
+
+describe("the order of screening", function()
+  local function order_of(names, share)
+    local order = {}
+    screening.run(
+      tables.map(text.words(names), function(name)
+        return { case = { name = name } }
+      end),
+      function(work)
+        table.insert(order, work.case.name)
+        return { ends = process.now() + (work.case.name:find "^slow" and share or 1000) }
+      end
+    )
+    return table.concat(order, " ")
+  end
+
+  it("is that of the list while every case keeps to its share", function()
+    assert.equal("slow[1] slow[2] b c[1] c[2]", order_of("slow[1] slow[2] b c[1] c[2]", math.huge))
+  end)
+
+  it("has the other parameters of slow benchmarks wait, and then take turns", function()
+    assert.equal(
+      "slow[1] slower[1] c[1] c[2] slow[2] slower[2] slow[3]",
+      order_of("slow[1] slow[2] slow[3] slower[1] slower[2] c[1] c[2]", -1)
+    )
+  end)
+end)
