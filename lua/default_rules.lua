@@ -113,3 +113,6 @@ bench.rule {
       or row.metric == "service_peak_memory"
   end,
 }
+
+-- Some files list the scatter of a benchmark as if it were another benchmark.
+bench.rule { case = { "*_stddev", "*_stdev", "*_cv", "*_iqr", "*_variance" }, metric = "value", watch = false }

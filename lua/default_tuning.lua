@@ -86,6 +86,12 @@ return {
 
   drift = { fewest_cases = 5, usual_quantile = 0.75 },
 
+  crowd = {
+    fewest_for_spread = 10, -- rows
+    freedom_of_a_row = 0.37, -- a robust deviation is worth this share of its values
+    beyond_a_processor = math.log(2), -- by which a row must pass the others, if the sides ran on different CPUs
+  },
+
   sign = {
     -- Of the allowed chance of error, this much may go on the earliest looks, and this much is spread evenly
     -- up to the last pair. The rest is a margin.
@@ -108,6 +114,9 @@ return {
 
   history = {
     cap = 2.5, -- deviations that one move counts as, at most
+    -- Neighbouring moves share a value, so they are worth fewer degrees of freedom. That tells below this chance.
+    freedom_of_a_move = 0.7,
+    far_tail = 0.009,
     near = 0.25, -- of the change: a value as near to a level is at that level
   },
 
@@ -117,6 +126,7 @@ return {
     worth_a_look = 2, -- a gain in log-likelihood
     plain = 10, -- a step of this many deviations needs only a few values on each side
     window = 100, -- values on each side that a step is sized by
+    errors_of_a_size = 3, -- by which the size of a step is in doubt, besides one deviation for drift
     enough = 40, -- values to learn the shape of their noise from
     -- A step counts if it has the first chance within so many commits, or the second within so many.
     near = 3,
@@ -147,9 +157,13 @@ return {
     environment_share = 0.8,
     environment_series = 3,
     -- Shares of a move's size.
-    doubt_of_a_step = 1 / 4,
+    doubt_of_a_step = 1 / 4, -- at most
     most_doubt_of_a_fix = 1 / 3,
     most_left_by_a_fix = 1 / 2,
+    reach_of_a_revert = 50, -- results. A step that matches one from further back does so by chance
+    absences = 3, -- times its longest pause so far, after which an imported benchmark counts as removed
+    half_life = 180, -- days, in which a finding's claim to the top of the list halves
+    largest = math.log(10), -- beyond this size, that claim grows no more
   },
 
   bisect = {

@@ -93,6 +93,7 @@ interface Finding extends FindingEntry {
   rows: FindingRow[];
   commits?: bench.FindingCommit[];
   commit_site?: string;
+  is_creep?: boolean;
   has_unlisted_commits?: boolean;
   repeat_command?: string;
   explanations: Explanation[];

@@ -26,11 +26,13 @@ describe("Ray's logs", function()
     assert.is_true(#tables.pluck(report.comparisons[1].rows, "change") > 10)
   end)
 
-  it_reads("show the dashboard's latency rise in 2.7.0 against the history", function()
+  it_reads("suspect the dashboard's latency rise in 2.7.0 against the history", function()
     local rows =
-      compare(1, "2.6.3 2.7.0 --history 2.2.0 2.3.0 2.4.0 2.5.0 2.6.0 2.6.1 2.6.2", "ray").comparisons[1].rows
+      compare(0, "2.6.3 2.7.0 --history 2.2.0 2.3.0 2.4.0 2.5.0 2.6.0 2.6.1 2.6.2", "ray").comparisons[1].rows
     assert.equal(1, #tables.filter(rows, function(row)
-      return row.interesting and row.metric == "dashboard_p95_latency_ms" and math.floor(row.change * 100) == 491
+      return row.suspected == "regressed"
+        and row.metric == "dashboard_p95_latency_ms"
+        and math.floor(row.change * 100) == 491
     end))
   end)
 end)

@@ -256,6 +256,20 @@ k::group::plain
     holds = { j = { mixed_bandwidth = 4, mixed_iops = 2 } },
   },
   {
+    name = "hyperfine",
+    text = 'command,mean,stddev,median,user,system,min,max,parameter_n\n"sort a,b",0.3,0.01,0.25,0.2,0.1,0.2,0.4,8\n',
+    holds = { ["sort a,b[n=8]"] = { wall_time = 0.25, user_time = 0.2, system_time = 0.1 } },
+  },
+  {
+    name = "cargo-criterion",
+    text = [[
+{"reason":"compiler-artifact","package_id":"a"}
+{"reason":"benchmark-complete","id":"g/a","iteration_count":[10,20],"measured_values":[3000.0,5000.0],"unit":"ns","typical":{"estimate":260.0}}
+{"reason":"group-complete","group_name":"g","benchmarks":["g/a"]}
+]],
+    holds = { ["g/a"] = { wall_time = 260e-9 } },
+  },
+  {
     name = "wrk",
     text = [[
 Running 10s test @ http://127.0.0.1:8080/items
@@ -268,7 +282,14 @@ Running 10s test @ http://127.0.0.1:8080/items
 Requests/sec:     90.00
 ]],
     holds = {
-      input = { throughput = 75, error_rate = 0.25, latency_p50 = 0.00082, latency_p99 = 0.00602, latency_max = 90 },
+      input = {
+        throughput = 75,
+        error_rate = 0.25,
+        latency_p50 = 0.00082,
+        latency_p99 = 0.00602,
+        latency_max = 90,
+        latency_mean = 0.00331,
+      },
     },
   },
   {

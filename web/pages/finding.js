@@ -59,7 +59,17 @@ function whereSection(finding) {
   );
   return [
     el("h2", {}, "Where"),
-    el("p", {}, "The last point before the change is ", link(good), ", and the first one with it is ", link(bad), "."),
+    finding.is_creep
+      ? el("p", {}, "It grew little by little between ", link(good), " and ", link(bad), ". No one commit stands out.")
+      : el(
+          "p",
+          {},
+          "The last point before the change is ",
+          link(good),
+          ", and the first one with it is ",
+          link(bad),
+          ".",
+        ),
     items && [el("p", {}, "It is among these commits:"), el("ol", { class: "candidates" }, items)],
     finding.has_unlisted_commits && [
       el("p", {}, "This lists the commits between them:"),

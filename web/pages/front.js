@@ -1,6 +1,7 @@
 // The findings, as `bench findings` lists them, and then every trend.
 
 const OTHER_STATES = [
+  ["changed", "Changes for better or worse"],
   ["environment", "Changes of the environment"],
   ["accepted", "Accepted"],
   ["fixed", "Fixed"],

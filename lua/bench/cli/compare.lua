@@ -68,7 +68,8 @@ function compare.run(options)
     errors.usage('no case matches "%s"', table.concat(options.k, ", "))
   end
   report.picked = options.k[1] and names
-  local comparison, used = judge.compare(old.result, new.result, { rules = rules, past = past, cases = names })
+  local comparison, used =
+    judge.compare(old.result, new.result, { rules = rules, past = past, cases = names, is_final = true })
   report.comparisons[1] = comparison
   if #options.k == 0 then
     rule_lists.warn_of_unused(rules, used)

@@ -29,7 +29,6 @@ local WORDS = {
   failure = "%s",
   may_be_large = "",
   vague = "not decided",
-  no_direction = "it went %s, but neither direction is better",
   earlier_tries = "with the pairs of earlier tries",
   since = "since %s",
   reported_before = "reported before",
@@ -48,6 +47,22 @@ local WORDS = {
 
 function WORDS.unaffected(note)
   return ("nothing that it uses has changed since %s"):format(note.text:sub(1, 9))
+end
+
+---@param case string
+---@param metric string
+---@return string rule that would say which way is better
+function reasons.rule_for(case, metric)
+  local named = case ~= "" and ("case = %q, "):format(case) or ""
+  return ('bench.rule { %smetric = %q, better = "higher" } (or "lower") in a file for --rules'):format(named, metric)
+end
+
+function WORDS.no_direction(note, row)
+  if row.undirected then
+    local rule = reasons.rule_for(row.case, row.metric --[[@as string]])
+    return ("it went %s, but its file does not say which way is better. To settle that, put %s"):format(note.text, rule)
+  end
+  return ("it went %s, but neither direction is better"):format(note.text)
 end
 
 function WORDS.threshold(note, row)

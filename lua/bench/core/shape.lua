@@ -58,6 +58,8 @@
 ---@field error? number the standard error of a summary whose samples are not known
 ---@field events? number how many events a ratio is taken over
 ---@field explains? boolean by default never interesting
+---@field resolution? number a change of this size may be only rounding
+---@field undirected? boolean its file does not say which way is better
 ---@field rule? bench.KeptRule
 ---@field paired? bench.PairedChange against the base that it was paired with
 
@@ -105,6 +107,7 @@
 ---@field name string
 ---@field status bench.Status
 ---@field metrics table<string, bench.Metric>
+---@field full_name? string with all that its file says of it. Its series follows this
 ---@field runs? integer
 ---@field params? table
 ---@field tags? string[]
@@ -184,6 +187,7 @@
 ---@field interrupted? boolean
 ---@field left? string[] the cases that the time limit left no time for
 ---@field label? string
+---@field platform? string the system and the runtime that its file names
 ---@field commit_info? bench.CommitInfo
 ---@field position? integer the commit's number along its first parents
 ---@field shard? bench.Shard it is only a part of a run
@@ -265,6 +269,8 @@
 ---@field auto_duet? boolean
 ---@field machine_wide? boolean
 ---@field source? string
+---@field resolution? number a change of this size may be only rounding
+---@field undirected? boolean neither its file nor a rule says which way is better
 ---@field stands_for? string peak_rss stands for peak_memory where that is absent
 
 ---One function, allocation site, symbol or system call in which a row's difference arose.
@@ -306,7 +312,7 @@
 ---@field geometric_mean? number of the changes in time
 ---@field notes? string[]
 
----@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"
+---@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"|"changed"
 
 ---@class bench.FindingRow: bench.Row
 ---@field variant string
@@ -342,6 +348,7 @@
 ---@field results string[] the ids of the heads that it rests on
 ---@field date bench.Date when the first of them was measured
 ---@field news? "new"|"narrowed"|"fixed" what the run changed about it
+---@field is_first_seen? boolean nothing says whether commits lie between its two results
 ---@field single_value? boolean it rests on one imported value
 ---@field note? string why it was accepted
 ---@field fixed_by? string the point that took it back

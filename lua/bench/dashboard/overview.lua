@@ -81,6 +81,7 @@ local function page_of(store, finding)
     commit = finding.commit,
     commits = finding.commits,
     commit_site = site,
+    is_creep = finding.rows[1].kind == "creep" or nil,
     has_unlisted_commits = not finding.commit and not finding.commits and ends[1] and ends[2] and true or nil,
     repeat_command = finding.repeat_command,
     explanations = tables.map(tables.pluck(finding.rows, "explanation"), words.explanation),

@@ -29,7 +29,7 @@ end
 ---@param step bench.TrendStep
 ---@return bench.Row row without a decision
 function excuses.row_of(trend, step)
-  local before = step.change and step.change ~= 0 and step.difference / step.change or step.span.value - step.difference
+  local before = step.span.before
   local fields = { base = before, head = before + step.difference, change = step.change, difference = step.difference }
   return tables.merge(trend.row, fields, { verdict = step.verdict })
 end

@@ -1,5 +1,6 @@
 -- Findings: what each commit, or range, moved. Every command that shows or changes them gets them here.
 local Line = require "bench.history.line"
+local Ranges = require "bench.history.ranges"
 local environment = require "bench.core.environment"
 local fixes = require "bench.history.fixes"
 local grouping = require "bench.history.grouping"
@@ -110,7 +111,10 @@ local function read_series(store, query, rules, options)
       own.before = before and moves.of(before, earlier[name], rules) or {}
     end
     tables.append(moved, own.now[1] and own)
-    if options.visit and (trend.watched or query.all or query.visits_all or (query.metric or {})[1]) then
+    if
+      options.visit
+      and (trend.watched or trend.row.undirected or query.all or query.visits_all or (query.metric or {})[1])
+    then
       options.visit(trend)
     end
   end)
@@ -158,7 +162,7 @@ end
 ---@param query bench.TrendQuery
 ---@param rules bench.Rule[]
 ---@param options? bench.FindingOptions
----@return bench.Finding[] findings open ones first, and of those the worst
+---@return bench.Finding[] findings open ones first, and of those what matters most
 function findings.of(store, query, rules, options)
   local moved, counts = read_series(store, query, rules, options or {})
   local by_series = tables.group(moved, function(own)
@@ -188,7 +192,7 @@ function findings.of(store, query, rules, options)
   for _, same in ipairs(by_series) do
     mark_news(same)
   end
-  local drafts = grouping.drafts(all)
+  local drafts = grouping.drafts(all, Ranges.new(store))
   for _, draft in ipairs(drafts) do
     for _, row in ipairs(draft.finding.rows) do
       if draft.finding.state == "open" and row.kind == "compared" then

@@ -57,14 +57,25 @@ local function take_back(better, standing)
     local one = standing[index]
     if one.left > 0 and precedes(one.move, better) then
       local mismatch = names(better, one.move) and -1 or mismatch_of(one, better)
-      if mismatch < least - 1e-12 and is_nothing(mismatch, one.move, better) then
+      local is_far = better.kind == "step" and order[1] and better.to - one.move.to > tuning.reach_of_a_revert
+      if mismatch < least - 1e-12 and (mismatch < 0 or not is_far) and is_nothing(mismatch, one.move, better) then
         best, least = one, mismatch
       end
       order[#order + 1] = one
     end
   end
   if best then
+    -- A match can be loose enough to hide smaller regressions that went too. The sizes of steps add up exactly.
+    local rest = least < 0 and 0 or gain - best.left - (better.kind == "step" and 0 or better.doubt)
+    local others = order
     order, gain = { best }, best.left
+    for _, one in ipairs(others) do
+      if one ~= best and one.left - rest < math.min(one.move.tolerance, one.left * tuning.most_left_by_a_fix) then
+        order[#order + 1], gain, rest = one, gain + one.left, rest - one.left
+      elseif one ~= best then
+        break
+      end
+    end
   end
   for _, one in ipairs(order) do
     one.left, gain = one.left - gain, gain - one.left
@@ -75,7 +86,7 @@ local function take_back(better, standing)
     if one.move.within_limit_at == nil then
       one.move.fixed_by = better
     end
-    if better.is_absorbed then
+    if better.is_absorbed and not best then
       return
     end
   end
@@ -88,7 +99,7 @@ local function mark_in_order(moves)
     move.fixed_by = move.within_limit_at and { head = move.within_limit_at } or nil
     if move.row.verdict == "regressed" then
       tables.append(standing, not move.cause and { move = move, left = math.max(move.size, 1e-300) })
-    elseif not move.cause then
+    elseif not (move.cause or move.row.undirected) then
       take_back(move, standing)
     end
   end

@@ -1,8 +1,11 @@
 -- Puts the moves of many series together into findings, one for each commit or range.
+local Ranges = require "bench.history.ranges"
+local dates = require "bench.util.dates"
 local result = require "bench.core.result"
 local rows = require "bench.judge.rows"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
+local tuning = require("default_tuning").findings
 
 local grouping = {}
 
@@ -17,22 +20,10 @@ local grouping = {}
 
 local MOST_NAMED = 3 -- cases in the command that repeats a finding
 
----Imported results often do not say which commits lie between them. They then count as neighbours.
----@param base bench.Result
----@param head bench.Result
----@return boolean
-local function are_neighbours(base, head)
-  local parents = head.commit_info and head.commit_info.parents
-  if parents and parents[1] and base.commit then
-    return parents[1] == base.commit or base.commit == head.commit
-  end
-  return not (base.position and head.position) or head.position - base.position <= 1
-end
-
 ---@param move bench.Move
 ---@return string name the same for moves that belong together
 local function name_of(move)
-  local is_range = move.kind == "creep" or not are_neighbours(move.base, move.head)
+  local is_range = move.kind == "creep" or Ranges.are_neighbours(move.base, move.head) == false
   local good = move.kind == "creep" and "creep" or is_range and result.point(move.base) or ""
   return table.concat({ move.head.project, move.cause and "environment" or "", good, result.point(move.head) }, "\0")
 end
@@ -87,6 +78,8 @@ end
 local function state_of(move)
   if move.cause then
     return "environment"
+  elseif move.row.undirected then
+    return "changed"
   elseif move.row.verdict == "improved" then
     return "improved"
   elseif move.fixed_by then
@@ -97,7 +90,7 @@ local function state_of(move)
   return move.gone_at and "withdrawn" or "open"
 end
 
-local STATE_ORDER = { open = 1, accepted = 2, fixed = 3, withdrawn = 4, environment = 5, improved = 6 }
+local STATE_ORDER = { open = 1, changed = 2, accepted = 3, fixed = 4, withdrawn = 5, environment = 6, improved = 7 }
 
 ---@param a bench.Move
 ---@param b bench.Move
@@ -145,20 +138,20 @@ end
 ---@param members bench.SeriesMove[] the worst first
 ---@return table fields on what the finding rests on
 local function evidence_of(members)
-  local heads, ids, dates = {}, {}, {}
+  local heads, ids, days = {}, {}, {}
   for _, move in ipairs(members) do
     for _, one in ipairs(tables.extend({ move }, move.wider)) do
       tables.extend(heads, one.evidence)
       if one.was then
-        ids[one.was.head.id], dates[#dates + 1] = true, one.was.head.date
+        ids[one.was.head.id], days[#days + 1] = true, one.was.head.date
       end
     end
     ids[move.fixed_by and move.fixed_by.head.id or heads[1].id] = true
   end
-  table.sort(tables.extend(dates, tables.pluck(heads, "date")))
+  table.sort(tables.extend(days, tables.pluck(heads, "date")))
   return {
     results = tables.keys(tables.merge(ids, tables.index(heads, "id"))),
-    date = dates[1],
+    date = days[1],
     single_value = #tables.pluck(members, "single_value") == #members or nil,
   }
 end
@@ -200,17 +193,43 @@ local function order_of(members)
 end
 
 ---@param members bench.SeriesMove[] with one name
----@return bench.Draft
-local function draft_of(members)
+---@return bench.MoveGroup
+local function group_of(members)
   table.sort(members, is_worse)
-  local first, possible = members[1], possible_points(members)
-  local good, bad = possible and possible[1] or first.base, possible and possible[#possible] or first.head
-  local is_one = not possible and first.kind ~= "creep" and are_neighbours(good, bad)
+  local possible, good = possible_points(members), members[1].base
+  if possible then
+    return { members = members, good = possible[1], bad = possible[#possible], possible = possible }
+  end
+  for _, move in ipairs(members) do
+    good = move.kind ~= "creep" and result.is_before(result.moment(good), result.moment(move.base)) and move.base
+      or good
+  end
+  return { members = members, good = good, bad = members[1].head }
+end
+
+---@param group bench.MoveGroup
+---@param ranges bench.Ranges
+---@return bench.Draft
+local function draft_of(group, ranges)
+  local members, good, bad, possible = group.members, group.good, group.bad, group.possible
+  table.sort(members, is_worse)
+  local first, are_neighbours = members[1], Ranges.are_neighbours(good, bad)
+  local is_step = first.kind ~= "creep"
+  -- Where nothing says which commits lie between two results, the later one is named as the first that shows it.
+  local is_first_seen = is_step and not possible and are_neighbours == nil and ranges:between(good, bad) == 0
+  local is_one = is_step and not possible and are_neighbours or is_first_seen
+  if
+    possible
+    and math.max(ranges:between(good, bad), (bad.position or 0) - (good.position or math.huge) - 1) > #possible - 2
+  then
+    possible = nil -- there are more
+  end
   local info = is_one and bad.commit_info or {}
   local finding = tables.merge(evidence_of(members), {
     project = bad.project,
     state = state_of(first),
     commit = is_one and bad.commit or nil,
+    is_first_seen = is_first_seen and bad.commit and good.commit ~= bad.commit or nil,
     subject = info.subject,
     author = info.author,
     range = { result.point(good), result.point(bad) },
@@ -250,17 +269,36 @@ local function draft_of(members)
   }
 end
 
+---@param finding bench.Finding
+---@return number weight a logarithm, of its size, the root of its number of rows, and how recent it is
+local function weight_of(finding)
+  local count = #tables.filter(finding.rows, function(row)
+    return row.state == finding.state
+  end)
+  local days = (dates.parse(finding.moments[2].date) or 0) // 86400
+  local size = math.min(rows.size(finding.rows[1]), tuning.largest)
+  return math.log(size * math.sqrt(count), 2) + days / tuning.half_life
+end
+
 ---@param all bench.SeriesMove[]
----@return bench.Draft[] drafts open ones first, and of those the worst
-function grouping.drafts(all)
+---@param ranges bench.Ranges
+---@return bench.Draft[] drafts open ones first, and of those what matters most
+function grouping.drafts(all, ranges)
   local shown = tables.filter(all, function(move)
     return move.is_alarm and not move.is_absorbed
   end)
-  local drafts = tables.map(tables.group(shown, name_of), draft_of)
+  local weights = {}
+  local drafts = tables.map(Ranges.join(tables.map(tables.group(shown, name_of), group_of)), function(group)
+    local draft = draft_of(group, ranges)
+    weights[draft] = weight_of(draft.finding)
+    return draft
+  end)
   table.sort(drafts, function(first, second)
     local a, b = first.finding, second.finding
     if a.state ~= b.state then
       return STATE_ORDER[a.state] < STATE_ORDER[b.state]
+    elseif weights[first] ~= weights[second] then
+      return weights[first] > weights[second]
     elseif rows.is_worse(a.rows[1], b.rows[1]) or rows.is_worse(b.rows[1], a.rows[1]) then
       return rows.is_worse(a.rows[1], b.rows[1])
     end

@@ -73,6 +73,12 @@ function Line:verdicts_on(case_name, metric)
   return self.verdicts[case_name .. "\0" .. metric] or {}
 end
 
+---@param name string of a point
+---@return integer? place in the timeline
+function Line:place_of(name)
+  return self.stops[name] and self.stops[name].place
+end
+
 ---A commit that was measured only as a base, or by triage, lies between two places of the timeline.
 ---@param subject bench.Result
 ---@return number rank that grows from older commits to newer ones

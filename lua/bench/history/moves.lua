@@ -1,6 +1,7 @@
 -- The moves of one series: where it got worse or better, by its comparisons and else by its history.
 local compared = require "bench.history.compared"
 local decisions = require "bench.core.decision"
+local endings = require "bench.history.endings"
 local environment = require "bench.core.environment"
 local excuses = require "bench.history.excuses"
 local judge_rules = require "bench.judge.rules"
@@ -92,7 +93,15 @@ local function of_step(trend, step, kind, line, new_move)
   local span = step.span
   local row =
     decisions.amend(excuses.row_of(trend, step), nil, { code = kind, value = kind == "creep" and span.count or nil })
+  if row.undirected then
+    row = decisions.amend(
+      row,
+      { verdict = "inconclusive" },
+      { code = "no_direction", text = step.difference > 0 and "up" or "down" }
+    )
+  end
   local move = new_move(kind, row, kind == "creep" and span.first or assert(step.base), step.result)
+  move.is_alarm = move.is_alarm or row.undirected == true and math.abs(move.size) >= move.tolerance
   -- Where the base was run too, its verdict stands: the values alone can only show the machine or the toolchain.
   if kind == "step" and spans.ran_base(line.store, step.result, trend.case) then
     move.cause = environment.change(move.base, move.head)
@@ -101,7 +110,8 @@ local function of_step(trend, step, kind, line, new_move)
     end
   end
   -- A step's size is an estimate from both sides of it.
-  move.places, move.doubt = span.results, trend.row.exact and 0 or math.abs(move.size) * tuning.doubt_of_a_step
+  local doubt = trend.row.exact and 0 or math.min(span.doubt or 1, tuning.doubt_of_a_step)
+  move.places, move.doubt = span.results, math.abs(move.size) * doubt
   move.acceptances = step.accepted and excuses.of_step(trend, step, kind == "creep") or {}
   return move
 end
@@ -124,10 +134,15 @@ end
 function moves.of(trend, line, rules)
   local new_move, relative = maker(trend, line)
   local unpaired, by_branch, found = {}, { [""] = {} }, {}
-  for kind, steps in tables.sorted(trend.watched and { step = trend.steps, creep = trend.creep } or {}) do
+  for kind, steps in
+    tables.sorted((trend.watched or trend.row.undirected) and { step = trend.steps, creep = trend.creep } or {})
+  do
     for _, step in ipairs(steps) do
       local is_paired = kind == "step" and step.span.is_paired
-      tables.append(unpaired, step.verdict and not is_paired and of_step(trend, step, kind, line, new_move))
+      tables.append(
+        unpaired,
+        (step.verdict or trend.row.undirected) and not is_paired and of_step(trend, step, kind, line, new_move)
+      )
     end
   end
   for _, verdict in ipairs(line:verdicts_on(trend.case, trend.metric)) do
@@ -146,6 +161,7 @@ function moves.of(trend, line, rules)
       excuse(trend, move)
     end
   end
+  endings.mark(trend, line, found)
   table.sort(found, function(a, b)
     return a.to < b.to or a.to == b.to and (a.from < b.from or a.from == b.from and a.kind < b.kind)
   end)

@@ -43,8 +43,9 @@ local FEWEST_SHARED = 100 -- points in the overlap; a series with fewer is read 
 ---@field start integer likewise of its first point
 ---@field first string that point's result
 ---@field count integer of its points
----@field value number of its point
----@field is_paired? boolean that point was
+---@field before number the value that it starts from
+---@field doubt? number about its size, as a share of that
+---@field is_paired? boolean its point was
 ---@field results? string[] if it may lie at several points, the result before them, then theirs
 
 ---@class bench.SeriesOutline
@@ -74,7 +75,10 @@ local function span_of(line, change, is_step)
     start = first.place,
     first = first.result,
     count = spans and change.last - change.first + 1 or 1,
-    value = point.value,
+    before = change.before
+      or change.change and change.change ~= 0 and change.difference / change.change
+      or point.value - change.difference,
+    doubt = change.doubt and change.doubt < 1 and change.doubt or nil,
     is_paired = point.paired_change and true,
     results = is_step and spans and change.first > 1 and tables.pluck(
       tables.slice(line, change.first - 1, change.last),
@@ -227,7 +231,9 @@ end
 local function name_of(reading)
   local row, settings = reading.row, tables.merge(reading.settings, { detector = reading.settings.detector.name })
   settings.check, settings.estimators = nil, nil
-  return text.sha256(json.encode { reading.key, row.case, row.metric, row.better or "", row.exact or false, settings })
+  return text.sha256(
+    json.encode { reading.key, row.case, row.metric, row.better or "", row.exact or false, row.resolution or 0, settings }
+  )
 end
 
 ---@param store bench.Store

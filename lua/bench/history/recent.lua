@@ -28,7 +28,7 @@ local function regression(trend, line, rules, before, after)
   local base, head = own[before.result], own[after.result]
   if not own[name] then
     local past = { values = series.past(line.store, base, head).values }
-    own[name] = { context = contexts.new(base, head, { rules = rules, past = past }), by_case = {} }
+    own[name] = { context = contexts.new(base, head, { rules = rules, past = past, is_final = true }), by_case = {} }
   end
   local by_case, context = own[name].by_case, own[name].context
   by_case[trend.case] = by_case[trend.case]

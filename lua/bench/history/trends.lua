@@ -102,7 +102,7 @@ function trends.each(store, query, rule_list, visit)
       if query.note_alarming and (row.watched or not settings.ignore and (settings.limit or settings.check)) then
         query.note_alarming(one)
       end
-      if row.watched or query.all or #metrics > 0 or query.also and query.also(one) then
+      if row.watched or row.undirected or query.all or #metrics > 0 or query.also and query.also(one) then
         timelines =
           { [scope] = timelines[scope] or query.timeline_of and query.timeline_of(one) or series.timeline(store, one) }
         local trend = with_outline(store, {

@@ -2,11 +2,13 @@
 local Input = require "bench.read.input"
 local acceptances = require "bench.store.acceptances"
 local dates = require "bench.util.dates"
+local describer = require "bench.import.commits"
 local errors = require "bench.util.errors"
 local footprints = require "bench.store.footprints"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local lookup = require "bench.store.lookup"
+local naming = require "bench.import.naming"
 local output_dirs = require "bench.report.output_dir"
 local parts = require "bench.import.parts"
 local reader = require "bench.read"
@@ -45,22 +47,27 @@ end
 ---@field known string[]
 ---@field is_new table<string, boolean> by id
 ---@field status integer
+---@field warnings bench.Warning[]
 ---@field works table<string, bench.Shard> a shard of each run that parts came from
 
 ---@return bench.Imported
 local function new_outcome()
-  return { added = {}, known = {}, is_new = {}, works = {}, status = 0 }
+  return { added = {}, known = {}, is_new = {}, works = {}, warnings = {}, status = 0 }
 end
 
 ---Call it within a transaction.
 ---@param store bench.Store
----@param found { results: table[], extras: table, label?: string }
+---@param found { results: table[], extras: table, label?: string, describe?: fun(subject: bench.Result) }
 ---@param given table
 ---@param outcome bench.Imported
 local function take(store, found, given, outcome)
+  local own_fields = naming.settle(store, found.results, given, (given.label or found.label) ~= nil)
   for _, one in ipairs(found.results) do
     if not one.shard and (one.id or one.cases[1]) then
-      local subject = reader.complete(one, given, { label = found.label })
+      local subject = reader.complete(one, own_fields[one] or given, { label = found.label })
+      if found.describe and not one.id then
+        found.describe(subject)
+      end
       outcome.is_new[subject.id] = results.insert(store, subject) or outcome.is_new[subject.id]
       table.insert(outcome.is_new[subject.id] and outcome.added or outcome.known, subject.id)
     end
@@ -92,22 +99,26 @@ end
 ---@return bench.Imported
 local function import_path(store, path, options, case_name)
   local given, outcome, count = given_fields(store, options), new_outcome(), 0
-  ---@param found { results: table[], extras: table }
+  local describe = describer(store)
+  ---@param found { results: table[], extras: table, label?: string }
   local function take_checked(found)
     count = count + #found.results
     if count > 1 and (given.commit or given.label or given.date) then
       errors.usage("%s holds several results, so --commit, --label and --date cannot name them all", path)
     end
-    take(store, found, given, outcome)
+    take(
+      store,
+      { results = found.results, extras = found.extras, label = found.label, describe = describe },
+      given,
+      outcome
+    )
   end
   local start = Input.peek(path, options)
   local warnings = start and store:transaction(function()
     return reader.stream(start, take_checked)
   end)
   if warnings then
-    for _, warning in ipairs(warnings) do
-      log.warn("%s", warning)
-    end
+    outcome.warnings = warnings
     return outcome
   end
   local found = reader.read(path, options, case_name)
@@ -115,6 +126,7 @@ local function import_path(store, path, options, case_name)
     reader.insist(found)
   end
   reader.tell(found)
+  outcome.warnings = found.warnings
   outcome.status = next(found.broken) and errors.USAGE or 0
   for one, folder in pairs(found.origins) do
     output_dirs.take_artifacts(one, folder, store.dir)
@@ -192,6 +204,7 @@ function importer.paths(store, paths, options)
       outcome.works = tables.merge(outcome.works, one.works)
       tables.extend(outcome.added, one.added)
       tables.extend(outcome.known, one.known)
+      tables.extend(outcome.warnings, one.warnings)
     elseif one.status == errors.USAGE then
       log.error("%s", one.message)
     else
@@ -199,6 +212,7 @@ function importer.paths(store, paths, options)
     end
     outcome.status = math.max(outcome.status, one.status)
   end
+  reader.warn(outcome.warnings)
   join_all(store, outcome)
   return outcome
 end

@@ -5,6 +5,7 @@ local evidence = require "bench.import.evidence"
 local fs = require "bench.fs"
 local log = require "bench.util.log"
 local lookup = require "bench.store.lookup"
+local naming = require "bench.import.naming"
 local reader = require "bench.read"
 local result = require "bench.core.result"
 local series = require "bench.store.series"
@@ -32,8 +33,9 @@ end
 ---@param options table
 ---@param case_name string
 ---@param may_be_empty? boolean if it is a folder
+---@param other? bench.Operand the side that is known already
 ---@return bench.Operand
-local function from_files(path, options, case_name, may_be_empty)
+local function from_files(path, options, case_name, may_be_empty, other)
   local found = reader.read(path, options, case_name)
   reader.tell(found)
   if not (may_be_empty and found.is_tree) then
@@ -44,8 +46,13 @@ local function from_files(path, options, case_name, may_be_empty)
   if #heads > 1 then
     log.warn("%s holds %d results; the last one is compared", path, #heads)
   end
+  if other then
+    naming.align(last, other.result)
+  end
+  local conditions = last.conditions or {}
   local whole = last.id and last
-    or tables.merge({ project = "imported", environment = "imported" }, last, { label = path })
+    or tables.merge(reader.SCOPE, last, { label = path, machine = conditions.machine, platform = conditions.platform })
+  whole.conditions = nil
   result.settle(result.new(whole))
   return { name = path, result = whole, found = found }
 end
@@ -64,7 +71,10 @@ local function past_of_files(paths, options, old, case_name)
     end
     for _, one in tables.each(ok and heads_of(found)) do
       local is_later = #found.results > 1 and one.date and old.result.date <= one.date
-      tables.append(earlier, not is_later and tables.index(one.cases, "name"))
+      local platform = one.platform or (one.conditions or {}).platform
+      local is_foreign = #found.results > 1 and platform and platform ~= (old.result.platform or platform)
+      naming.align(one, old.result)
+      tables.append(earlier, not (is_later or is_foreign) and tables.index(one.cases, "name"))
     end
   end
   log.detail("the history has %s", text.count(#earlier, "result"))
@@ -113,8 +123,9 @@ function operands.find(options, may_be_empty)
     news = lookup.listings(store, options.new, options)
     new = { name = options.new, result = lookup.whole(store, news) }
   else
-    new = from_files(options.new, options, case_name, may_be_empty)
+    new = from_files(options.new, options, case_name, may_be_empty, old)
   end
+  reader.warn(tables.flatten(old and old.found.warnings, new.found and new.found.warnings))
   local past
   if store and not old then
     old = { name = options.old }

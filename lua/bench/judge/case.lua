@@ -1,6 +1,7 @@
 -- Takes each metric of one case through the stages: the evidence, the past, the rules, and the confirmation.
 local accepted = require "bench.judge.accepted"
 local confirmations = require "bench.judge.confirmation"
+local crowds = require "bench.judge.crowd"
 local decide = require "bench.judge.decide"
 local decisions = require "bench.core.decision"
 local known = require "bench.judge.known"
@@ -188,6 +189,8 @@ function cases.judge(context, base, head)
         end
       end
       list[index] = confirmations.conclude(first, again[first.row.metric], confirmation)
+    elseif context.is_final then
+      list[index] = crowds.hold(context, first)
     end
   end
   return with_counts(list)

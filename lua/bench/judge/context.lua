@@ -20,6 +20,7 @@ local contexts = {}
 ---@field rules bench.Rule[]
 ---@field past? bench.Past
 ---@field variant? string if there is no head yet
+---@field is_final? boolean no confirmation will follow, to weed out false alarms
 ---@field cases? table<string, any> compare only the cases with these names
 ---@field base_names? table<string, string> the base's case for each of the head's, if names differ
 
@@ -28,6 +29,8 @@ local contexts = {}
 ---@field head? bench.Result absent while its first case is being measured
 ---@field variant? string
 ---@field past bench.Past
+---@field is_final? boolean
+---@field cases? table<string, any>
 ---@field resolve bench.Resolver
 ---@field drift fun(): bench.Drift?
 
@@ -42,6 +45,8 @@ function contexts.new(base, head, given)
     head = head,
     variant = head and head.variant or given.variant,
     past = given.past or {},
+    is_final = given.is_final,
+    cases = given.cases,
     resolve = rules.resolver(given.rules, not head),
     -- It takes a look at every case, and pairs have no use for it.
     drift = function()

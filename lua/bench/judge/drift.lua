@@ -15,8 +15,10 @@ local drifts = {}
 ---@param case bench.CaseResult
 ---@return bench.Metric? time the one that the case is most likely judged by
 local function time_of(case)
-  local metric = case.status == "ok" and not case.pairing and case.metrics[case.duet and "cpu_time" or "wall_time"]
-  return metric and result.center(metric) > 0 and metric or nil
+  local metric = case.status == "ok"
+    and not case.pairing
+    and (case.metrics[case.duet and "cpu_time" or "wall_time"] or case.metrics.value)
+  return metric and metric.unit == "s" and result.center(metric) > 0 and metric or nil
 end
 
 ---@param base bench.Result

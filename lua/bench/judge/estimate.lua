@@ -256,6 +256,22 @@ local function values_of(trial)
   }
 end
 
+---@param estimate bench.Estimate
+---@param values table
+---@param step number by which rounding can have moved the difference
+---@param relative boolean
+---@return bench.Estimate
+local function with_rounding(estimate, values, step, relative)
+  local ends = { values.head - values.base - step, values.head - values.base + step }
+  if relative then
+    ends = { math.log(math.max(values.head - step, 0) / values.base), math.log((values.head + step) / values.base) }
+  end
+  local rounded =
+    tables.merge(estimate, { shift_interval = { stats.range(tables.flatten(ends, estimate.shift_interval)) } })
+  rounded.change, rounded.interval = nil, nil
+  return rounded
+end
+
 ---@param low? number
 ---@param high? number
 ---@return bench.Interval? interval nil unless both ends are finite
@@ -309,6 +325,9 @@ function estimates.of(trial, sequential)
   local least = math.min(stats.range(trial.base.values), stats.range(trial.head.values), values.base, values.head)
   local relative = settings.threshold.unit == "%" and least > 0
   local estimate = answer_of(trial, values, relative, sequential)
+  if trial.about.resolution and not trial.pairing and (estimate.shift_interval or estimate.no_spread) then
+    estimate = with_rounding(estimate, values, rules.rounding(trial.about), relative)
+  end
   local sizes = {
     tolerance = rules.tolerance(settings, values.base, values.head, relative),
     large = relative and math.log(1 + settings.large_change) or settings.large_change * math.abs(values.base),

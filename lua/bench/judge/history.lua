@@ -30,6 +30,8 @@ local history = {}
 ---@field last? integer
 ---@field change? number
 ---@field difference number
+---@field doubt? number about its size, as a share of that
+---@field before? number the value that the difference starts from
 ---@field verdict? "regressed"|"improved"|false
 ---@field method? string
 
@@ -86,7 +88,8 @@ end
 ---@param after number[]
 ---@param series bench.DetectorSeries
 local function add_size(change, before, after, series)
-  local old, new = stats.median(before), stats.median(after)
+  local old, new = stats.ranked(before, (#before + 1) // 2), stats.ranked(after, (#after + 1) // 2)
+  change.before = old
   change.difference, change.change = new + 0.0 - old, old > 0 and new / old - 1 or nil
   if new == old or not rules.reaches(math.abs(change.difference), series.tolerance(old, new, false)) then
     change.verdict = false
@@ -108,7 +111,9 @@ local function read_stretch(points, row, settings)
     exact = row.exact == true and row.unit ~= "ratio",
     relative = settings.threshold.unit == "%" and stats.range(values) > 0,
     tolerance = function(before, after, relative)
-      return rules.tolerance(settings, before, after, relative)
+      local rounding = rules.rounding(row)
+      rounding = relative and math.log(1 + rounding / math.min(before, after)) or rounding
+      return math.max(rules.tolerance(settings, before, after, relative), rounding)
     end,
     rule = settings,
   }

@@ -5,8 +5,8 @@ local units = require "bench.util.units"
 local rows = {}
 
 ---@param row bench.Row
----@return number
-local function size_of(row)
+---@return number size of its change, as a log ratio or in points
+function rows.size(row)
   if row.unit == "ratio" and row.difference then
     return math.abs(row.difference) + 0.0
   elseif row.change and row.change > -1 then
@@ -22,8 +22,8 @@ end
 function rows.is_worse(a, b)
   if (a.verdict == "regressed") ~= (b.verdict == "regressed") then
     return a.verdict == "regressed"
-  elseif size_of(a) ~= size_of(b) then
-    return size_of(a) > size_of(b)
+  elseif rows.size(a) ~= rows.size(b) then
+    return rows.size(a) > rows.size(b)
   end
   return a.case .. "\0" .. (a.metric or "") < b.case .. "\0" .. (b.metric or "")
 end

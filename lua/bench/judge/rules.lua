@@ -168,10 +168,12 @@ end
 ---@return bench.Row row with its direction, and whether it is watched
 function rules.apply(settings, row)
   local better = settings.better or row.better
-  return tables.merge(
-    row,
-    { better = better, watched = settings.watch == true and not settings.ignore and better ~= nil }
-  )
+  local applied =
+    tables.merge(row, { better = better, watched = settings.watch == true and not settings.ignore and better ~= nil })
+  if better or settings.ignore or settings.watch == false then
+    applied.undirected = nil
+  end
+  return applied
 end
 
 ---The threshold on the scale of the judging, the same whichever side is the base.
@@ -193,6 +195,13 @@ end
 ---@return boolean
 function rules.reaches(size, tolerance)
   return size >= tolerance * (1 - 1e-9)
+end
+
+---A little more than one step of the last digit, so that exactly one stays within it.
+---@param row bench.Row
+---@return number difference that rounding can explain
+function rules.rounding(row)
+  return (row.resolution or 0) * 1.001
 end
 
 local KEPT = text.words [[threshold min_difference min_events confidence better watch ignore

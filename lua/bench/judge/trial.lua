@@ -75,6 +75,9 @@ function trials.describe(name, base, head, variant)
     explains = metric.explains,
     machine_wide = metric.machine_wide,
     source = metric.source,
+    undirected = metric.undirected,
+    resolution = before and before.resolution and math.max(before.resolution, metric.resolution or 0)
+      or metric.resolution,
   }
   if name == trials.memory_metric(base, head) then
     about.stands_for = "peak_memory"

@@ -27,7 +27,7 @@ end
 function Benchmarks.observe(sample, benchmark)
   for name, metric in pairs(benchmark.metrics) do
     local kind = tables.merge(metric)
-    kind.summary, kind.error, kind.runs, kind.paired = nil, nil, nil, nil
+    kind.summary, kind.error, kind.runs, kind.paired, kind.undirected = nil, nil, nil, nil, nil
     sample.values[name], sample.kinds[name] = result.center(metric), kind
   end
   return sample

@@ -11,6 +11,7 @@ local text = require "bench.util.text"
 ---@field unit? string of the value
 ---@field more? table<string, table> further metrics: each a reading, with its value first
 ---@field error? number
+---@field resolution? number of the value
 ---@field megabytes_per_second? number
 
 ---@class bench.CargoLog
@@ -60,8 +61,18 @@ end
 local function add_metrics(out, case, benchmark)
   local unit = benchmark.seconds and "s" or benchmark.unit or ""
   local name = unit == "s" and "wall_time" or unit:match "^%a+$" and unit ~= "B" and unit:lower() or "value"
-  out:add(case, name, benchmark.seconds or benchmark.value, { unit = unit, error = benchmark.error })
-  out:add(case, "bandwidth", benchmark.megabytes_per_second or {}, { unit = "MB/s", explains = true })
+  out:add(
+    case,
+    name,
+    benchmark.seconds or benchmark.value,
+    { unit = unit, error = benchmark.error, resolution = benchmark.resolution }
+  )
+  local rate = benchmark.megabytes_per_second
+  if rate then
+    -- libtest divides by the whole nanoseconds, whatever digits it prints.
+    local step = math.max(rate / math.max(math.floor(benchmark.value * 1e9 + 1e-6), 1), 1) * 1e6
+    out:add(case, "bandwidth", rate, { unit = "MB/s", explains = true, resolution = step })
+  end
   for other, reading in tables.sorted(benchmark.more or {}) do
     out:add(case, other, reading[1], reading)
   end
@@ -115,7 +126,9 @@ function CargoLog:add_to(out)
   end
   for _, benchmark in ipairs(benchmarks) do
     local prefix = is_shared[benchmark.name] and benchmark.target and benchmark.target .. "/" or ""
-    local case = out:unique(prefix .. benchmark.name)
+    local name = prefix .. out:checked(benchmark.name)
+    -- Without its target, a name that comes twice may be a repeat or another benchmark.
+    local case = benchmark.target and out:identify(benchmark.target .. "/" .. benchmark.name, name) or out:unique(name)
     if has_result(benchmark) then
       add_metrics(out, case, benchmark)
     else

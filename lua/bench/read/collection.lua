@@ -1,15 +1,24 @@
 -- What a format fills as it reads: cases with their metrics, in one result or several.
 local dates = require "bench.util.dates"
+local direction = require "bench.read.direction"
 local json = require "bench.json"
+local reasons = require "bench.core.reasons"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 local units = require "bench.util.units"
 
+---@class bench.Warning
+---@field kind string the same for those that one line can stand for
+---@field text string
+
 ---@class bench.Collection
 ---@field results table[] unfinished: they may lack an id, a date or a project
 ---@field extras table<string, table[]> what bench's own JSON holds besides results
----@field warnings string[]
+---@field warnings bench.Warning[]
+---@field stands_alone? boolean the file is a run of its own, and no part of one with its neighbours
+---@field private names table<string, string> of cases, by their full names
+---@field private owners table<string, string> the other way round
 ---@field private warned table<string, boolean>
 ---@field private input bench.Input
 ---@field sink? fun(finished: bench.Collection)
@@ -23,6 +32,7 @@ Collection.__index = Collection
 ---@return bench.Collection
 function Collection.new(input)
   local fields = { input = input, results = {}, extras = {}, warnings = {}, warned = {}, cases = {}, units = {} }
+  fields.names, fields.owners = {}, {}
   return setmetatable(fields, Collection)
 end
 
@@ -61,7 +71,7 @@ function Collection:result(about)
 end
 
 ---Says where and when the current result was measured. This is no part of its id.
----@param about { cpu?: any, cores?: any, system?: any, toolchain?: any, date?: integer }
+---@param about { cpu?: any, cores?: any, system?: any, toolchain?: any, date?: integer, platform?: any[] }
 function Collection:conditions(about)
   local known, current = {}, self.current or self:result()
   for name in ("cpu system toolchain"):gmatch "%S+" do
@@ -69,7 +79,12 @@ function Collection:conditions(about)
   end
   local cores = math.type(about.cores) == "integer" and about.cores > 0 and about.cores < 1 << 20 and about.cores or nil
   local machine = { cpu = known.cpu, cores = cores, distribution = known.system }
+  local platform = {}
+  for _, part in tables.sorted(about.platform or {}) do
+    tables.append(platform, type(part) == "string" and part ~= "" and part:gsub("%s+", "-"))
+  end
   local conditions = {
+    platform = platform[1] and table.concat(platform, "-"),
     machine = next(machine) and machine,
     toolchain = known.toolchain and { version = known.toolchain },
     date = not current.date and date_of(about.date) or nil,
@@ -89,22 +104,51 @@ end
 ---@param name string
 ---@return bench.CaseResult
 function Collection:case(name)
-  if type(name) ~= "string" then
-    self.input:fail(nil, "a benchmark has no name")
-  end
   local current = self.current or self:result()
   local by_name = self.cases[current]
   if not by_name[name] then
-    by_name[name] = result.new_case(name)
-    current.cases[#current.cases + 1] = by_name[name]
+    name = name == "" and name or self:checked(name)
+    if not by_name[name] then
+      by_name[name] = result.new_case(name)
+      by_name[name].full_name = self.owners[name]
+      current.cases[#current.cases + 1] = by_name[name]
+    end
   end
   return by_name[name]
+end
+
+---@param name any that the file gives a benchmark
+---@return string name without the spaces around it
+function Collection:checked(name)
+  local trimmed = type(name) == "string" and text.trim(name) or ""
+  if trimmed == "" then
+    local cases = self.current and self.current.cases or {}
+    local which = cases[1] and ('the benchmark after "%s"'):format(text.shorten(cases[#cases].name, 100))
+    self.input:fail(self.input.place, "%s has no name", which or "the first benchmark")
+  end
+  return trimmed
+end
+
+---For a benchmark whose own name may not tell it from others. Its series follows the full name, whatever other files hold.
+---@param full_name string with all that the file says of it
+---@param ... string shorter names, the best first
+---@return string name of its case; repeats get the same
+function Collection:identify(full_name, ...)
+  if not self.names[full_name] then
+    local free = tables.filter(tables.map({ ... }, text.trim), function(name)
+      return not self.owners[name]
+    end)
+    self.names[full_name] = free[1] or full_name
+    self.owners[self.names[full_name]] = full_name
+  end
+  return self.names[full_name]
 end
 
 ---A name that no case has yet, for benchmarks that a file does not tell apart.
 ---@param name string
 ---@return string
 function Collection:unique(name)
+  name = name == "" and name or self:checked(name)
   local by_name, candidate, count = self.cases[self.current or self] or {}, name, 1
   while by_name[candidate] do
     count = count + 1
@@ -127,21 +171,10 @@ function Collection.with_params(name, params)
   return #parts > 0 and ("%s[%s]"):format(name, table.concat(parts, ",")) or name
 end
 
----@param unit string a base unit
----@return boolean
-local function is_rate(unit)
-  unit = unit:lower()
-  for pattern in ("[^s]/s$ %as/s$ per.sec %f[%a]i?ops$ %f[%a][fqrt]ps%f[%A] hz$ flops$"):gmatch "%S+" do
-    if unit:find(pattern) then
-      return true
-    end
-  end
-  return false
-end
-
 ---@class bench.Reading
 ---@field unit? string as the file spells it
----@field better? "lower"|"higher"|false by default higher for a rate, and else lower; false for neither
+---@field better? "lower"|"higher"|"unknown"|false by default higher for a rate, and else lower; false for neither
+---@field resolution? number one step of the last digit that was printed, in the base unit
 ---@field summary? number the tool's own figure for the values
 ---@field error? number the standard error of a lone value
 ---@field exact? boolean
@@ -149,6 +182,29 @@ end
 ---@field events? number
 
 local NO_READING, FIGURES = {}, { "summary", "error" }
+local NANOSECOND, CYCLE = 1e-9, 0.25e-9
+local NEGLIGIBLE = 0.005 -- of a value
+
+---@param value number
+---@param unit string
+---@param printed? number the step of its last digit
+---@return number? resolution below which a change in it means nothing, if that is large enough to matter
+local function resolution_of(value, unit, printed)
+  local step, size = printed or 0, math.abs(value)
+  if unit == "s" and size < NANOSECOND then
+    step = math.max(step, CYCLE) -- it is what is left when a harness has taken its overhead off
+  elseif unit == "s" and size < NANOSECOND / NEGLIGIBLE and not printed then
+    step = math.abs((size / NANOSECOND + 0.5) % 1 - 0.5) < 1e-9 and NANOSECOND or 0
+  end
+  return step > size * NEGLIGIBLE and step or nil
+end
+
+---@param spelt string such as "0.0021 secs"
+---@return number? step of its last digit, in the base unit
+function Collection.resolution(spelt)
+  local decimals, unit = spelt:match "^%s*[%d,]+%.?(%d*)%s*([^%d]*)$"
+  return decimals and (units.parse(("1e-%d %s"):format(#decimals, unit)))
+end
 
 ---Adds one value or a list. NaN and infinity, which tools write for "none", are left out.
 ---@param case_name string
@@ -182,7 +238,20 @@ function Collection:add(case_name, name, values, reading)
     value = convert(value)
     list[#list + 1] = value - value == 0 and value or nil
   end
-  metric.better = reading.better == nil and (is_rate(unit) and "higher" or "lower") or reading.better or nil
+  if reading.better == "unknown" then
+    metric.undirected = true
+    local glob = (self.input.name ~= "" and "*" or "") .. case.name -- in a tree, its file's path may go in front
+    local message = "%s does not say which way is better, so a change in it is no regression. To settle that, put %s"
+    self:warn(message, text.trim(case.name .. " " .. name), reasons.rule_for(glob, name))
+  elseif reading.better == nil then
+    metric.better = direction.is_rate(unit) and "higher" or "lower"
+  else
+    metric.better = (reading.better or nil) --[[@as bench.Direction?]]
+  end
+  if list[1] and (reading.resolution or unit == "s" and list[#list] < NANOSECOND / NEGLIGIBLE or metric.resolution) then
+    local step = not (had_values and not metric.resolution) and resolution_of(list[#list], unit, reading.resolution)
+    metric.resolution = step or nil
+  end
   if had_values or reading.exact or reading.explains or reading.events or reading.summary or reading.error then
     metric.exact, metric.explains, metric.events = reading.exact or nil, reading.explains or nil, reading.events
     for _, field in ipairs(FIGURES) do
@@ -215,39 +284,21 @@ end
 ---@param ... any
 function Collection:warn(format, ...)
   local warning = self.input.path .. ": " .. format:format(...)
-  tables.append(self.warnings, not self.warned[warning] and warning)
+  tables.append(self.warnings, not self.warned[warning] and { kind = format, text = warning })
   self.warned[warning] = true
 end
 
----For formats that give only a unit and a name to go by.
----@param unit string
----@param name string
----@return "lower"|"higher"|nil
-function Collection.direction(unit, name)
-  local base, words = units.base(text.clean_cell(unit)):lower(), (name .. " " .. unit):lower()
-  if words:find "bigger is better" or words:find "higher is better" then
-    return "higher"
-  elseif
-    words:find "smaller is better"
-    or words:find "lower is better"
-    or base == "s"
-    or base == "b"
-    or base:find "/op$"
-  then
-    return "lower"
-  elseif is_rate(base) then
-    return "higher"
-  end
-  for word in ("/s$ per.sec throughput bandwidth hit.rat %f[%a]i?ops%f[%A] %f[%a][fqrt]ps%f[%A] hz$ score"):gmatch "%S+" do
-    if base:find(word) or words:find(word) then
-      return "higher"
-    end
-  end
-  for word in ("time latency duration memory size bytes alloc instructions cycles"):gmatch "%S+" do
-    if words:find(word) then
-      return "lower"
-    end
-  end
+---For a line that looks like a result, but cannot be read as one.
+---@param number integer
+---@param line string
+function Collection:leave_out(number, line)
+  self:warn(
+    'line %d is left out, since it is not as its tool writes it: "%s"',
+    number,
+    text.shorten(text.trim(line), 80)
+  )
 end
+
+Collection.direction = direction.of
 
 return Collection

@@ -14,6 +14,8 @@ local text = require "bench.util.text"
 
 local reader = {}
 
+reader.SCOPE = { project = "imported", environment = "imported" } -- where nothing says otherwise
+
 ---@class bench.Format
 ---@field name string
 ---@field detect? fun(input: bench.Input): any whether the content is in this format
@@ -39,7 +41,7 @@ local reader = {}
 ---@field files table<string, boolean> every file in the tree
 ---@field broken table<string, string> messages, by file
 ---@field strays string[] files in no known format
----@field warnings string[]
+---@field warnings bench.Warning[]
 
 ---@param input bench.Input
 ---@param name? string of the format, to override detection
@@ -52,6 +54,21 @@ function reader.format_of(input, name)
   return mixed.first_format(input)
 end
 
+local IS_SCATTER = { stddev = true, stdev = true, cv = true, iqr = true, variance = true } -- by a name's last word
+local COARSE = 0.02 -- of a value, for one step of its last digit
+
+---A rate that only explains a time is judged in its place, if the time has too few digits.
+---@param metrics table<string, bench.Metric>
+local function prefer_finer(metrics)
+  local time = metrics.wall_time
+  if time and time.resolution and time.resolution > COARSE * time.values[1] then
+    local rate = metrics.bandwidth or metrics.bytes_per_second or metrics.items_per_second
+    if rate and (rate.resolution or 0) / rate.values[1] <= time.resolution / time.values[1] * (1 + 1e-9) then
+      time.explains, rate.explains = true, nil
+    end
+  end
+end
+
 ---@param collection bench.Collection
 ---@param format bench.Format
 local function finish(collection, format)
@@ -59,6 +76,12 @@ local function finish(collection, format)
     for _, case in ipairs(one.id and {} or one.cases) do
       case.format = (format.sections or format.related or format.numbered) and format.name or nil
       case.metrics = case.status == "ok" and case.metrics or json.object()
+      prefer_finer(case.metrics)
+      for name, metric in pairs(case.metrics) do
+        if IS_SCATTER[name:match "%l+$"] then
+          metric.explains, metric.undirected = true, nil
+        end
+      end
     end
     one.format = not one.id and format.name or one.format
   end
@@ -131,7 +154,12 @@ function reader.read_all(input, format, is_only)
   elseif format then
     collection = reader.read_input(input, format)
   end
-  tables.extend(collection and collection.warnings or {}, unread)
+  for _, warning in ipairs(unread) do
+    table.insert(
+      collection and collection.warnings or {},
+      { kind = warning:sub(#input.path + 1):gsub("^:%d+", ""), text = warning }
+    )
+  end
   return collection, unread
 end
 
@@ -169,7 +197,7 @@ local function readings_of(found, input, collection)
     return {
       name = reader.unpacked_name(input.name),
       result = one,
-      is_history = #collection.results > 1 or one.id or one.variant,
+      is_history = #collection.results > 1 or one.id or one.variant or collection.stands_alone,
     }
   end)
 end
@@ -266,6 +294,7 @@ local function combine(readings, default_name)
       case.name = case.name == "" and (prefix or case.format or default_name)
         or prefix and prefix .. ":" .. case.name
         or case.name
+      case.full_name = case.full_name and (prefix and prefix .. ":" or "") .. case.full_name
     end
     if whole and not stands_alone then
       tables.extend(whole.cases, one.cases)
@@ -338,7 +367,7 @@ end
 ---Reads a large file piece by piece, if its format can.
 ---@param input bench.Input from Input.peek
 ---@param sink fun(finished: bench.Collection)
----@return string[]? warnings nil if it has to be read whole
+---@return bench.Warning[]? warnings nil if it has to be read whole
 function reader.stream(input, sink)
   local format = reader.format_of(input)
   if format and format.streams and (input.options.from or format.name) == format.name then
@@ -346,12 +375,26 @@ function reader.stream(input, sink)
   end
 end
 
----Prints the warnings and errors of a reading.
+---Prints one line for each kind, and with -v the others too.
+---@param warnings bench.Warning[]
+function reader.warn(warnings)
+  local by_kind = tables.group(warnings, function(warning)
+    return warning.kind
+  end)
+  for _, same in ipairs(by_kind) do
+    local others = tables.index(same, "text")
+    others[same[1].text] = nil
+    local rest = tables.keys(others)
+    log.warn("%s%s", same[1].text, rest[1] and (" (and %d more like it; -v lists them)"):format(#rest) or "")
+    for _, warning in ipairs(rest) do
+      log.detail("%s", warning)
+    end
+  end
+end
+
+---Prints what could not be read at all.
 ---@param found bench.Found
 function reader.tell(found)
-  for _, warning in ipairs(found.warnings) do
-    log.warn("%s", warning)
-  end
   if #found.strays > 0 then
     log.warn("%s: no results that bench knows are in %s", found.path, text.some(found.strays, 10))
   end
@@ -365,7 +408,7 @@ end
 function reader.insist(found)
   if #found.results == 0 then
     local _, message = tables.sorted(found.broken)()
-    errors.usage("%s", message or found.warnings[1] or found.path .. ": holds no benchmark results")
+    errors.usage("%s", message or (found.warnings[1] or {}).text or found.path .. ": holds no benchmark results")
   end
 end
 
@@ -385,12 +428,17 @@ function reader.complete(one, given, defaults)
   if one.id and not next(given or {}) then
     return one
   end
-  local fields =
-    tables.merge({ project = "imported", environment = "imported", in_history = true }, defaults, one, given)
-  -- The conditions are no part of the id, which must stay what it is in stores that have the file already.
-  local conditions = fields.conditions
+  local fields = tables.merge(reader.SCOPE, { in_history = true }, defaults, one, given)
+  -- Conditions and full names are no part of the id, which must stay what it is in stores that have the file already.
+  local conditions, full_names = fields.conditions, {}
   fields.conditions = nil
+  for _, case in ipairs(fields.cases) do
+    full_names[case], case.full_name = case.full_name, nil
+  end
   fields = tables.merge(conditions, fields, { id = text.sha256(json.encode(fields)):sub(1, 32) })
+  for case, full_name in pairs(full_names) do
+    case.full_name = full_name
+  end
   result.settle(result.new(fields))
   return fields
 end

@@ -174,14 +174,14 @@ end
 -- No result takes a longer line, and patterns can be very slow on one.
 local LONGEST_LINE = 4096
 
----@return fun(): integer?, string lines each with its number
+---@return fun(): integer?, string lines each with its number; a web page's fixed spaces are plain ones again
 function Input:lines()
   local next_line, number = self.text:gmatch "[^\n]*", 0
   return function()
     local line = next_line()
     number = number + 1
     self.place = line and number
-    return line and number, line and line:sub(1, LONGEST_LINE)
+    return line and number, line and (line:sub(1, LONGEST_LINE):gsub("\u{a0}", " "))
   end
 end
 

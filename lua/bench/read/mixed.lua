@@ -136,10 +136,9 @@ function mixed.join(whole, readings)
       for key, value in pairs(tables.merge(case, { name = own.name })) do
         own[key] = value
       end
+      own.full_name = reading.job and reading.job .. ":" .. (case.full_name or case.name) or case.full_name
     end
-    for _, warning in ipairs(reading.collection.warnings) do
-      tables.append(whole.warnings, not tables.contains(whole.warnings, warning) and warning)
-    end
+    tables.extend(whole.warnings, reading.collection.warnings)
   end
 end
 

@@ -34,7 +34,7 @@ end
 ---@param part bench.Summary
 ---@return boolean
 local function has_news(part)
-  return #part.regressed + #part.improved + #part.suspected + #part.failures + #part.removed > 0
+  return #part.regressed + #part.improved + #part.suspected + #part.changed + #part.failures + #part.removed > 0
 end
 
 ---@param part bench.Summary loses the failures that an earlier commit had too

@@ -9,6 +9,7 @@ local finding_list = {}
 
 local STATES = {
   { "open", "Open", "red", "open finding" },
+  { "changed", "Changes for better or worse", "yellow", "change for better or worse", "changes for better or worse" },
   { "environment", "Changes of the environment", "yellow", "change of the environment", "changes of the environment" },
   { "accepted", "Accepted", "bold", "accepted finding" },
   { "fixed", "Fixed", "bold", "fixed finding" },
@@ -52,7 +53,8 @@ end
 ---@return string
 local function heading_of(finding, has_projects)
   local project = has_projects and text.one_line(finding.project) .. ": " or ""
-  return ("%s  %s%s"):format(finding.moments[2].date:sub(1, 10), project, findings.place(finding))
+  local place = (finding.is_first_seen and "first seen: " or "") .. findings.place(finding)
+  return ("%s  %s%s"):format(finding.moments[2].date:sub(1, 10), project, place)
 end
 
 ---@param shown bench.Finding[]

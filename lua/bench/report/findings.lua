@@ -35,6 +35,9 @@ function findings.place(finding)
   local good, bad = finding.range[1], finding.range[2]
   local is_one = finding.commit or good == bad
   local range = ("%s..%s"):format(short(good), short(bad))
+  if finding.rows[1].kind == "creep" then
+    return text.one_line("creep over " .. range)
+  end
   local before, after = finding.moments[1].position, finding.moments[2].position
   local count = finding.commits and #finding.commits or before and after and after - before
   return text.one_line(
@@ -74,8 +77,7 @@ function findings.worst(finding)
   local row, more = finding.rows[1], #finding.rows - 1
   local name = case_names.shorten(row.case, 100, tables.pluck(finding.rows, "case"))
   local words = ("%s %s %s"):format(name, summary.metric(row), (summary.change(row)))
-  local creep = row.kind == "creep" and " by creep" or ""
-  return text.one_line(text.trim(words) .. creep .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
+  return text.one_line(text.trim(words) .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
 end
 
 ---@param finding bench.Finding
@@ -86,8 +88,17 @@ local function accept_command(finding, store)
   return finding.state == "open" and ("bench accept %s%s --note REASON"):format(finding.id, place) or nil
 end
 
+---@param finding bench.Finding
+---@return string
+local function first_seen(finding)
+  return ("it is first seen there; any commit after %s that was not measured may be the cause"):format(
+    text.one_line(short(finding.range[1]))
+  )
+end
+
 local SECTIONS = {
   { "open", "Regressed", "red" },
+  { "changed", "Changed", "yellow" },
   { "accepted", "Accepted" },
   { "fixed", "Fixed", "green" },
   { "withdrawn", "No longer measured" },
@@ -103,6 +114,7 @@ function findings.text(finding, style)
   local title = ("%s: %s (finding %s)"):format(text.one_line(finding.project), findings.place(finding), about)
   local lines, remark = { terminal.paint(style, "bold", title) }, findings.remark(finding)
   tables.append(lines, remark and text.one_line(remark))
+  tables.append(lines, finding.is_first_seen and first_seen(finding))
   for _, section in ipairs(SECTIONS) do
     local rows = tables.filter(labelled(finding), function(row)
       return row.state == section[1]
@@ -157,6 +169,7 @@ function findings.markdown(finding, most)
   local blocks, remark =
     { title:format(state, place, markdown.code(finding.project), markdown.code(finding.id)) }, findings.remark(finding)
   tables.append(blocks, remark and markdown.line((remark:gsub("^.", string.upper)) .. "."))
+  tables.append(blocks, finding.is_first_seen and markdown.line((first_seen(finding):gsub("^.", string.upper)) .. "."))
   local names = tables.pluck(labelled(finding), "case")
   local cells = tables.map(tables.slice(labelled(finding), 1, most), function(row)
     local change, interval = summary.change(row)

@@ -22,6 +22,7 @@ local summary = {}
 ---@field regressed bench.Row[] interesting, worst first
 ---@field improved bench.Row[]
 ---@field suspected bench.Row[] neither confirmed nor refuted
+---@field changed bench.Row[] they moved, but nothing says which way is better
 ---@field added bench.Row[]
 ---@field removed bench.Row[]
 ---@field ties bench.Row[] inconclusive times that counts speak to
@@ -79,6 +80,8 @@ local function file_row(part, row)
     list = part.suspected
   elseif row.status == "new" or row.watched and (row.verdict == "added" or row.verdict == "removed") then
     list = part[row.verdict]
+  elseif row.undirected and decisions.note(row, "no_direction") then
+    list = part.changed
   elseif row.counts then
     table.insert(part.ties, row)
   end
@@ -96,6 +99,20 @@ local function busy_note(head, shown)
   end)
   local note = "the machine was busy during %s: other work wanted up to %.0f%% of its cores, which widens intervals"
   return shares[1] and note:format(text.count(#shares, "case"), select(2, stats.range(shares)) * 100)
+end
+
+---@param part bench.Summary
+---@return string?
+local function processor_note(part)
+  local old, new = (part.base and part.base.machine or {}).cpu, (part.head.machine or {}).cpu
+  local is_apart = tables.index(
+    tables.filter(part.all, function(row)
+      return row.method
+    end),
+    "method"
+  )
+  local note = "the two sides ran on different CPUs (%s → %s), so their times say little about the code"
+  return old and new and old ~= new and (is_apart.apart or is_apart.history) and note:format(old, new) or nil
 end
 
 ---A head has several where some cases ran beside their base and others use its stored result, or where
@@ -139,7 +156,7 @@ local function new_part(head, comparisons, by_id)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
   for list in
-    ("regressed improved suspected added removed ties unaffected rest failures notes explanations by_case formats"):gmatch "%S+"
+    ("regressed improved suspected changed added removed ties unaffected rest failures notes explanations by_case formats"):gmatch "%S+"
   do
     part[list] = {}
   end
@@ -164,6 +181,7 @@ local function new_part(head, comparisons, by_id)
     local share = (part.by_case[case.name] or base == head) and summary.disk_share(case)
     tables.append(part.notes, share and ("%s: %s"):format(case.name, share))
   end
+  tables.append(part.notes, processor_note(part))
   tables.append(part.notes, busy_note(head, part.by_case))
   tables.append(part.notes, head.machine_change and "the machine has changed: " .. head.machine_change)
   tables.append(part.notes, head.left and "the time limit left no time for " .. text.some(head.left))
@@ -391,7 +409,7 @@ end
 ---@param parts bench.Summary[]
 ---@return string verdict in one line
 function summary.verdict(parts)
-  local all = { rest = {}, suspected = {}, improved = {}, regressed = {}, failures = {}, unaffected = {} }
+  local all = { rest = {}, suspected = {}, improved = {}, regressed = {}, failures = {}, unaffected = {}, changed = {} }
   local added, removed, left = 0, 0, 0
   for _, part in ipairs(parts) do
     for name, list in pairs(all) do
@@ -419,6 +437,7 @@ function summary.verdict(parts)
     { #all.failures, "failure" },
     { #all.suspected, "suspected change" },
     { #all.improved, "improvement" },
+    { #all.changed, "change" },
     { added, "new benchmark" },
     { removed, "removed benchmark" },
   } do

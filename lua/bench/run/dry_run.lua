@@ -35,13 +35,12 @@ end
 ---@param report bench.Report
 local function dry_run(workspace, tasks, report)
   local settings, total = workspace.settings, 0
-  local costs = {} ---@type table<string, table<string, bench.Cost>> by variant
+  local by_variant = {}
   for _, task in ipairs(tasks) do
     local variant = task.variant.name
-    if not costs[variant] then
-      costs[variant] = coverage.costs(workspace.store, workspace:scope(task.variant))
-    end
-    local names, seconds = estimate(settings, task, costs[variant])
+    local costs = by_variant[variant] or coverage.costs(workspace.store, workspace:scope(task.variant))
+    local names, seconds = estimate(settings, task, costs)
+    by_variant[variant] = costs
     report:say("%s: %s", planning.title(task), names[1] and text.some(names, 10) or "already measured")
     local entry = { commit = task.revision and task.revision.sha, variant = variant, cases = names, seconds = seconds }
     report.work, total = tables.extend(report.work or {}, { entry }), total + seconds

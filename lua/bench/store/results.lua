@@ -335,6 +335,46 @@ function results.latest(store, scope)
   return row and results.load(store, row.id)
 end
 
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@return boolean is_used it has any result
+---@return string? platform of the last that names one
+function results.last_platform(store, scope)
+  local statement = [[SELECT json_extract(details, '$.platform') platform FROM results WHERE %s
+    ORDER BY platform IS NULL, key DESC LIMIT 1]]
+  local row = results.in_scope(store, scope, statement)[1]
+  return row ~= nil, row and row.platform
+end
+
+---@param store bench.Store
+---@param key integer of a result
+---@param name string
+---@return bench.Status? status nil if it has no such case
+function results.case_status(store, key, name)
+  return store:value("SELECT status FROM cases WHERE result = ? AND name = ?", key, name)
+end
+
+---@param store bench.Store
+---@param first integer the key of a result
+---@param second integer
+---@return boolean
+function results.share_a_case(store, first, second)
+  local statement = "SELECT 1 FROM cases a JOIN cases b USING (name) WHERE a.result = ? AND b.result = ? LIMIT 1"
+  return store:value(statement, first, second) ~= nil
+end
+
+---@param store bench.Store
+---@param project string
+---@return bench.Date[] dates of all the commits in its history, on any machine and in any variant
+function results.commit_dates(store, project)
+  local statement =
+    [[SELECT min(commit_date) date FROM results r WHERE project = ? AND in_history AND commit_sha IS NOT NULL
+      AND NOT EXISTS (SELECT 1 FROM aside a WHERE (a.project, a.commit_sha) = (r.project, r.commit_sha))
+      AND NOT EXISTS (SELECT 1 FROM abandoned a WHERE (a.project, a.commit_sha) = (r.project, r.commit_sha))
+    GROUP BY commit_sha]]
+  return tables.pluck(store:query(statement, project), "date")
+end
+
 local COMMITTED = "coalesce(json_extract(details, '$.dirty'), 0) = 0"
 
 ---@param store bench.Store

@@ -66,6 +66,19 @@ function series.find(store, scope, case_name, metric)
   return store:value(statement, scope.project, scope.variant, scope.environment, case_name, metric)
 end
 
+---@param store bench.Store
+---@param scope bench.Scope with all its fields
+---@return table<string, string|false> full_names by case; false if its last result has none
+function series.full_names(store, scope)
+  local statement = [[SELECT name, json_extract(details, '$.full_name') full_name FROM series CROSS JOIN cases
+    ON name = case_name AND result = (SELECT max(p.result) FROM points p WHERE p.series = series.key) WHERE %s]]
+  local full_names = {}
+  for _, row in ipairs(results.in_scope(store, scope, statement)) do
+    full_names[row.name] = row.full_name or full_names[row.name] or false
+  end
+  return full_names
+end
+
 ---@param point bench.Stop
 ---@return string name the same for all results of one commit
 function series.point_name(point)

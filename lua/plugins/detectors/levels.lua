@@ -13,6 +13,9 @@ local stats, tables, tuning, units = bench.stats, bench.tables, bench.tuning.lev
 ---@field size number
 ---@field first integer the earliest and latest index that it may be at
 ---@field last integer
+---@field from? integer the first and the last value that it is sized by
+---@field to? integer
+---@field doubt? number about its size, as a share of that
 
 ---@class bench.Slope
 ---@field first integer
@@ -68,9 +71,12 @@ end
 ---@param search bench.Search
 ---@return integer[] edges each part's first index, then one past the last value
 local function plain_edges(search)
-  local edges = { 1 }
-  for at = 2, #search.values do
-    tables.append(edges, at - edges[#edges] >= search.margin and is_plain(search, at) and at)
+  local edges, values = { 1 }, search.values
+  for at = 2, #values do
+    -- A level may be brief if the next step goes on in the same direction. Otherwise it is an outlier.
+    local last = edges[#edges]
+    local goes_on = last > 1 and (values[at] > values[at - 1]) == (values[last] > values[last - 1])
+    tables.append(edges, (at - last >= search.margin or goes_on) and is_plain(search, at) and at)
   end
   return tables.extend(edges, { #search.values + 1 })
 end
@@ -346,10 +352,17 @@ local function steps_of(search)
   local edges = tables.flatten(1, tables.pluck(all, "at"), #values + 1)
   return tables.map(without_slopes(search, edges), function(index)
     local at = edges[index]
-    local before = tables.slice(values, math.max(edges[index - 1], at - tuning.window), at - 1)
-    local after = tables.slice(values, at, math.min(edges[index + 1], at + tuning.window) - 1)
-    return tables.merge(all[index - 1], { size = stats.shift(before, after) })
+    local from, to = math.max(edges[index - 1], at - tuning.window), math.min(edges[index + 1], at + tuning.window) - 1
+    local size = stats.shift(tables.slice(values, from, at - 1), tables.slice(values, at, to))
+    local doubt = search.noise * (1 + tuning.errors_of_a_size * math.sqrt(1 / (at - from) + 1 / (to - at + 1)))
+    return tables.merge(all[index - 1], { size = size, from = from, to = to, doubt = doubt / math.abs(size) })
   end)
+end
+
+---@param count integer of a slope's values
+---@return integer count of those that stand for each of its ends
+local function end_of_a_slope(count)
+  return math.max(count // tuning.fewest_for_creep, 1)
 end
 
 ---@param values number[]
@@ -362,7 +375,7 @@ local function trend(values, first, last)
   if correlation < tuning.creep_correlation and correlation * math.sqrt(count - 1) < tuning.creep_errors then
     return nil
   end
-  local part = math.max(count // tuning.fewest_for_creep, 1)
+  local part = end_of_a_slope(count)
   local rise = level(values, last - part + 1, last) - level(values, first, first + part - 1)
   return rise * (count - 1) / (count - part)
 end
@@ -407,6 +420,32 @@ local function shifts_and_slopes(values, tolerance, series)
   return shifts, slopes
 end
 
+---@param values number[]
+---@param found bench.Shift|bench.Slope
+---@return number[] before the values that it starts from
+---@return number[] after
+local function sides_of(values, found)
+  if found.at then
+    return tables.slice(values, found.from or found.at - 1, found.at - 1),
+      tables.slice(values, found.at, found.to or found.at)
+  end
+  local part = end_of_a_slope(found.last - found.first + 1)
+  return tables.slice(values, found.first, found.first + part - 1),
+    tables.slice(values, found.last - part + 1, found.last)
+end
+
+---A change is shown between two values that were measured.
+---@param values number[]
+---@param wanted number
+---@return number
+local function nearest(values, wanted)
+  local best = values[1]
+  for _, value in ipairs(values) do
+    best = math.abs(value - wanted) < math.abs(best - wanted) and value or best
+  end
+  return best
+end
+
 bench.detector {
   name = "levels",
   piecewise = true,
@@ -418,16 +457,18 @@ bench.detector {
     ---@param found bench.Shift|bench.Slope
     ---@return bench.Change
     local function as_change(found)
-      local from = found.at and found.at - 1 or found.first
-      local before = level(values, from - 2, from)
-      local change = relative and math.exp(found.size) - 1 or before > 0 and found.size / before or nil
-      local difference = relative and before * (units.is_finite(change) and change or 0) or found.size
+      local old, new = sides_of(values, found)
+      local before = stats.ranked(old, (#old + 1) // 2)
+      local after = nearest(new, relative and before * math.exp(found.size) or before + found.size)
+      local change, difference = before > 0 and after / before - 1 or nil, after - before
       return {
         at = found.at or found.last,
         first = found.first,
         last = found.last,
         change = units.is_finite(change) and change or nil,
         difference = difference,
+        before = before,
+        doubt = found.doubt,
         method = "levels",
       }
     end

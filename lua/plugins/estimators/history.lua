@@ -51,7 +51,9 @@ bench.estimator {
     local recent = tables.extend(tables.slice(earlier, #earlier - rule.max_history + 1), { base.center })
     local spread = math.max(usual_move(recent), math.sqrt(base.error ^ 2 + head.error ^ 2))
     -- Only a regression is an alarm, so all of the allowance goes to one side.
-    local shift, half = head.center - base.center, stats.t_critical(2 * evidence.alpha, #recent - 1) * spread
+    local worth = evidence.alpha < tuning.far_tail and tuning.freedom_of_a_move or 1
+    local freedom = math.max(math.floor((#recent - 1) * worth + 0.5), 1)
+    local shift, half = head.center - base.center, stats.t_critical(2 * evidence.alpha, freedom) * spread
     local visits = visits_of(base.center, head.center, tables.slice(earlier, #earlier - 2 * rule.max_history))
     return {
       shift = shift,

@@ -30,16 +30,18 @@ end
 
 ---@param name string
 ---@param about table its entry in benchmarks.json
+---@param out bench.Collection
 ---@return string metric
 ---@return bench.Reading reading
-local function kind_of(name, about)
+local function kind_of(name, about, out)
   local prefix = name:match("([^.]*)$"):lower()
   if about.unit == "seconds" or not about.unit and prefix:find "^time" then
     return "wall_time", { unit = "s" }
   elseif prefix:find "^peakmem" or prefix:find "^mem" then
     return prefix:find "^peak" and "peak_memory" or "size", { unit = "B" }
   end
-  return "value", { unit = about.unit ~= "unit" and about.unit or nil }
+  local unit = about.unit ~= "unit" and about.unit or nil
+  return "value", { unit = unit, better = out.direction(unit or "", prefix) or "unknown" }
 end
 
 ---@param out bench.Collection
@@ -47,7 +49,7 @@ end
 ---@param entry table with `result`, and perhaps `params`, `samples` and `version`
 ---@param about table
 local function add_benchmark(out, name, entry, about)
-  local metric, reading = kind_of(name, about)
+  local metric, reading = kind_of(name, about, out)
   local lists, count = entry.params ~= json.null and entry.params or {}, 1
   for _, values in ipairs(lists) do
     count = math.min(count * #values, 100000)

@@ -7,7 +7,7 @@ bench.format {
   name = "benchmark-js",
   log = true,
   detect = function(input)
-    return not input.json and input.text:find " ops/sec ±[%d.]+%% %(%d+ runs? sampled%)"
+    return not input.json and input.text:find "ops/sec[ \u{a0}]+±[%d.]+%%[ \u{a0}]+%(%d+[ \u{a0}]+runs?"
   end,
   read = function(input, out)
     for number, line in input:lines() do
@@ -16,6 +16,8 @@ bench.format {
         local rate = tonumber((spelt:gsub(",", ""))) or input:fail(number, '"%s" is not a number', spelt)
         local error = rate * (tonumber(margin) or 0) / 100 / 1.96
         out:add(out:unique(name), "throughput", rate, { unit = "ops/s", error = error })
+      elseif line:find "%d ops/sec" then
+        out:leave_out(number, line)
       end
     end
   end,

@@ -28,14 +28,20 @@ bench.format {
       cpu = input:get("HostEnvironmentInfo", "ProcessorName"),
       cores = input:get("HostEnvironmentInfo", "LogicalCoreCount"),
       system = input:get("HostEnvironmentInfo", "OsVersion"),
+      platform = {
+        tostring(input:get("HostEnvironmentInfo", "OsVersion") or ""):match "^%a*",
+        tostring(input:get("HostEnvironmentInfo", "RuntimeVersion") or ""):match "^%D*%d*",
+        input:get("HostEnvironmentInfo", "Architecture"),
+      },
     }
     for _, same in ipairs(tables.group(input.json.Benchmarks, name_of)) do
       for _, entry in ipairs(same) do
         -- One method can run as several jobs, such as on two runtimes.
-        local job = #same > 1 and (entry.DisplayInfo or ""):match "^.-: (.-)%s*%f[%[%z]" or nil
+        local job = (entry.DisplayInfo or ""):match "^.-: (.-)%s*%f[%[%z]"
         -- A job with no name of its own gets a new id in each run.
         job = job and (job:match "^Job%-%u%u%u%u%u%u%((.*)%)$" or job:gsub("^Job%-%u%u%u%u%u%u$", "Job"))
-        local name, figures = out:unique(out.with_params(name_of(entry), { job = job })), entry.Statistics
+        local full_name, figures = out.with_params(out:checked(name_of(entry)), { job = job }), entry.Statistics
+        local name = out:unique(out:identify(full_name, same[2] and full_name or name_of(entry)))
         if not figures then
           out:fail(name, "BenchmarkDotNet has no statistics for it")
         elseif figures.OriginalValues then
@@ -44,6 +50,12 @@ bench.format {
           out:add(name, "wall_time", figures.Mean, { unit = "ns", error = figures.StandardError })
         end
         out:add(name, "bytes_per_op", (entry.Memory or {}).BytesAllocatedPerOperation or {}, { unit = "B" })
+        for _, other in ipairs(entry.Metrics or {}) do
+          local id = (other.Descriptor or {}).Id
+          if id and id ~= "Allocated Memory" and type(other.Value) == "number" then
+            out:add(name, id, other.Value, { better = false, explains = true })
+          end
+        end
       end
     end
   end,

@@ -39,6 +39,8 @@ bench.format {
         end
         local error = ((amount_of(high) or 0) - (amount_of(low) or 0)) / (2 * 1.96)
         cargo:finish { name = name, value = value, unit = unit, error = error }
+      elseif line:find "%f[%w]time:%s+%[%d" then -- that of a change has a sign
+        out:leave_out(number, line)
       end
       cargo:follow(line)
       above = line:find "%S" and text.trim(line) or above

@@ -20,10 +20,12 @@ end
 ---@param row table
 ---@param has_column boolean
 ---@param out bench.Collection
----@return "lower"|"higher"|false
+---@return "lower"|"higher"|"unknown"|false
 local function direction_of(input, row, has_column, out)
   if not has_column then
-    return out.direction(row.unit or "", row.metric or "") or "lower"
+    local better, is_open = out.direction(row.unit or "", row.metric == "value" and row.case or row.metric)
+    -- This is bench's own format, in which a bare number is a cost.
+    return better or (is_open or row.unit and row.unit ~= "count") and "unknown" or "lower"
   end
   local word = row.better and row.better:lower():match "^%s*(%a+)"
   local known =
@@ -47,6 +49,13 @@ local function mark_counters(results)
   end
 end
 
+---@param unit? string
+---@return boolean tells which way is better, whatever the case is called
+local function unit_tells(unit)
+  local base = bench.units.base(unit or "")
+  return base == "s" or base == "B"
+end
+
 ---A commit's rows are one result, until a metric comes again with another date.
 ---@param input bench.Input
 ---@param out bench.Collection
@@ -67,7 +76,12 @@ local function add_rows(input, out, rows, has_better)
     dates[metric] = dates[metric] or {}
     dates[metric][row.case] = row.date
     local reading = readings[metric]
-    if not reading or reading.unit ~= unit or reading.said ~= row.better then
+    if
+      not reading
+      or reading.unit ~= unit
+      or reading.said ~= row.better
+      or metric == "value" and not unit_tells(unit)
+    then
       row.unit, row.metric = unit, metric
       reading = { unit = unit, said = row.better, better = direction_of(input, row, has_better, out) }
       readings[metric] = reading

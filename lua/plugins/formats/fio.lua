@@ -26,6 +26,11 @@ bench.format {
           )
         end
       end
+      local sync = job.sync and job.sync.lat_ns
+      if sync and (job.sync.total_ios or sync.N or 0) > 0 and sync.mean > 0 then
+        out:add(name, "sync_latency", sync.mean, { unit = "ns" })
+        out:add(name, "sync_latency_p99", (sync.percentile or {})["99.000000"] or {}, { unit = "ns" })
+      end
       if (job.error or 0) ~= 0 then
         out:fail(name, ("fio's error %s"):format(job.error))
       end

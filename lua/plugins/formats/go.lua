@@ -116,7 +116,7 @@ local function reading_of(unit, declared, out)
   return tables.merge(STANDARD[unit] or {
     unit,
     unit = measure,
-    better = out.direction(measure, "") or false,
+    better = out.direction(measure, "") or "unknown",
   }, declared)
 end
 
@@ -146,7 +146,8 @@ bench.format {
   read = function(input, out)
     local entries, declared = scan(input)
     name_all(entries, out)
-    out:conditions { cpu = entries[1] and entries[1].config.cpu }
+    local config = entries[1] and entries[1].config or {}
+    out:conditions { cpu = config.cpu, platform = { config.goos, config.goarch } }
     for _, entry in ipairs(entries) do
       for index = 1, entry.words and #entry.words or 0, 2 do
         local word, unit = entry.words[index], entry.words[index + 1]

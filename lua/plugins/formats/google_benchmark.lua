@@ -40,7 +40,7 @@ end
 ---@param row table
 local function add_row(out, name, row)
   local unit = row.time_unit or "ns"
-  out:add(name, "wall_time", row.real_time, { unit = unit })
+  out:add(name, "wall_time", row.real_time, { unit = unit, resolution = row.printed and out.resolution(row.printed) })
   out:add(name, "cpu_time", row.cpu_time or {}, { unit = unit, explains = true })
   for key, value in pairs(row) do
     if type(value) == "number" and not tables.contains(BOOKKEEPING, key) then
@@ -60,16 +60,18 @@ local function add_counter(row, key, spelt)
 end
 
 ---@param input bench.Input
+---@param out bench.Collection
 ---@return table[] rows as in the JSON
-local function console_rows(input)
+local function console_rows(input, out)
   local rows, columns = {}, nil
-  for _, line in input:lines() do
+  for number, line in input:lines() do
     local name, real, unit, cpu, rest = (columns and line or ""):match "^(%S.-) +([%d.e+]+) (%a?s) +([%d.e+]+) %a?s +%d+(.*)$"
     local failed, outcome, message = (columns and line or ""):match "^(%S.-) +(%u[%u ]+): '(.*)'"
     if line:find(CONSOLE_HEADER) then
       columns = text.words((line:match("Iterations(.*)$"):gsub("UserCounters%.*", "")))
     elseif columns and name then
       local row = { name = name, real_time = tonumber(real), cpu_time = tonumber(cpu), time_unit = unit, rates = {} }
+      row.printed = real .. unit
       for index, word in ipairs(text.words(rest)) do
         local key, spelt = word:match "^(.+)=(.*)$"
         if key or columns[index] then
@@ -80,6 +82,8 @@ local function console_rows(input)
     elseif outcome == "ERROR OCCURRED" or outcome == "SKIPPED" then
       local is_error = outcome ~= "SKIPPED"
       rows[#rows + 1] = { name = failed, error_occurred = is_error, skipped = not is_error, error_message = message }
+    elseif columns and line:find "%d %a?s +%S+ %a?s +%d" then
+      out:leave_out(number, line)
     end
   end
   return rows
@@ -114,7 +118,7 @@ bench.format {
   end,
   read = function(input, out)
     local rows = input.json and input.json.benchmarks
-      or input.text:find(CONSOLE_HEADER) and console_rows(input)
+      or input.text:find(CONSOLE_HEADER) and console_rows(input, out)
       or csv_rows(input)
       or input:fail(nil, "not valid as google-benchmark: %s", input.json_problem or "it has no table of benchmarks")
     local date = dates.parse(tostring(input:get("context", "date")))

@@ -33,6 +33,7 @@ bench.format {
         run.per_second = tonumber(line:match "[%d.]+" or "") or input:fail(number, "expected a number")
       elseif run and percent and tonumber(percent) ~= 0 then -- hey writes 0% for one that it has too few for
         run.latencies[tonumber(percent) or 100] = seconds(input, number, latency)
+        run.resolution = out.resolution(latency)
       elseif run and bracketed and section == "Status code distribution" then
         run.requests, run.failed = run.requests + count, run.failed + (tonumber(bracketed) >= 400 and count or 0)
       elseif run and bracketed and section == "Error distribution" and not line:find "aborted due to deadline" then

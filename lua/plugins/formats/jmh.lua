@@ -17,11 +17,14 @@ bench.format {
     return input:get(1, "primaryMetric")
   end,
   read = function(input, out)
+    local version = tostring(input:get(1, "jdkVersion")):gsub("^1%.", ""):match "^%d+"
+    out:conditions { platform = { version and "JDK-" .. version } }
     for _, entry in ipairs(input.json) do
       local params =
         tables.merge({ mode = entry.mode, threads = entry.threads ~= 1 and entry.threads or nil }, entry.params)
-      local name, primary = out:unique(out.with_params(entry.benchmark, params)), entry.primaryMetric
-      local is_rate, values = entry.mode == "thrpt", {}
+      local name, primary = out:unique(out.with_params(out:checked(entry.benchmark), params)), entry.primaryMetric
+      local better = out.direction(primary.scoreUnit or "", "") or entry.mode == "thrpt" and "higher"
+      local is_rate, values = better == "higher", {}
       for _, fork in ipairs(primary.rawData or {}) do
         tables.extend(values, fork)
       end

@@ -30,12 +30,15 @@ bench.format {
           value = amount,
           unit = base,
           error = error,
+          resolution = out.resolution(value .. unit),
           megabytes_per_second = megabytes_per_second,
         }
       elseif waiting and (rest or line):find "^FAILED" then
         cargo:finish { name = waiting, failure = "it failed" }
       elseif rest and rest:find("panicked at", 1, true) then
         cargo:finish { name = name, failure = rest }
+      elseif line:find "%f[%w]bench: .*/iter" then
+        out:leave_out(number, line)
       end
     end
     cargo:add_to(out)

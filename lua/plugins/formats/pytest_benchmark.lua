@@ -29,7 +29,14 @@ bench.format {
       cpu = input:get("machine_info", "cpu", "brand_raw") or input:get("machine_info", "cpu", "brand"),
       cores = input:get("machine_info", "cpu", "count"),
       system = input:get("machine_info", "system"),
+      platform = {
+        input:get("machine_info", "system"),
+        input:get("machine_info", "python_implementation"),
+        tostring(input:get("machine_info", "python_version")):match "^%d+%.%d+",
+        input:get("machine_info", "machine"),
+      },
     }
+    out.stands_alone = ("/" .. input.name):find "/%d%d%d%d+_[^/]*$" ~= nil -- a saved run
     for _, benchmark in ipairs(input.json.benchmarks) do
       local name = out:unique(benchmark.fullname or benchmark.name)
       -- pytest-benchmark leaves out a test that fails or is skipped. bench's own runner of its tests does not.
@@ -44,6 +51,11 @@ bench.format {
       else -- saved without its data, or with only some
         local error = figures.stddev and figures.rounds and figures.stddev / math.sqrt(figures.rounds)
         out:add(name, "wall_time", figures.median or figures.mean, { unit = "s", error = error })
+      end
+      for key, value in tables.sorted(type(benchmark.extra_info) == "table" and benchmark.extra_info or {}) do
+        if type(value) == "number" and not out:case(name).metrics[key] then
+          out:add(name, tostring(key), value, { better = false, explains = true })
+        end
       end
       out:case(name).params = type(benchmark.params) == "table" and next(benchmark.params) and benchmark.params or nil
     end

@@ -8,7 +8,7 @@ local fs, tables = bench.fs, bench.tables
 local function add_groups(out, file)
   for _, group in ipairs(file.groups) do
     for _, benchmark in ipairs(group.benchmarks) do
-      local name = out:unique(group.fullName .. " > " .. benchmark.name)
+      local name = out:unique(out:checked(group.fullName) .. " > " .. out:checked(benchmark.name))
       if benchmark.mean then
         out:add(name, "wall_time", benchmark.mean, { unit = "ms", error = benchmark.sem })
       else
@@ -30,7 +30,7 @@ local function add_tests(out, file)
     for _, benchmark in tables.each(test.status ~= "failed" and test.benchmarks) do
       for _, task in ipairs(benchmark.tasks) do
         out:add(
-          out:unique(title .. " > " .. task.name),
+          out:unique(title .. " > " .. out:checked(task.name)),
           "wall_time",
           task.latency.mean,
           { unit = "ms", error = task.latency.sem }

@@ -154,7 +154,7 @@ local function render_part(part, room)
   local names = tables.map({ head.project, head.variant, head.environment }, markdown.code)
   local blocks = { ("%s: %s%s, variant %s, on %s\n"):format(names[1], title_of(head), against, names[2], names[3]) }
   local all = {}
-  for list in ("regressed suspected improved removed added"):gmatch "%S+" do
+  for list in ("regressed suspected improved changed removed added"):gmatch "%S+" do
     tables.extend(all, part[list])
   end
   local news, failures = tables.slice(all, 1, room.news), tables.slice(part.failures, 1, (room.news + 3) // 4)

@@ -22,6 +22,9 @@ local function render_part(part, style)
     return row.reason
   end)
   terminal.add_section(lines, "Improved", "green", part.improved, style, explain)
+  terminal.add_section(lines, "Changed", "yellow", part.changed, style, function(row)
+    return row.reason
+  end)
   terminal.add_section(lines, "Time is inconclusive; what the counts say", nil, part.ties, style, summary.counts)
   local unexplained = tables.index(base and base.cases or {}, "name")
   terminal.add_section(lines, "New", nil, part.added, style, function(row)
