@@ -38,6 +38,8 @@ return {
     -- Shares of the time that is left.
     screening = 0.6, -- which the cases divide among them
     last_screening = 0.85, -- after which no case is begun, so that the worst can be confirmed
+    patience = 0.03, -- for a case's warm-up, or else this many times its part of the screening:
+    patience_in_shares = 4,
     one_step = 0.25, -- for a case's next pairs, at most
     one_confirmation = 0.5,
     undecided = 0.7, -- for the cases that the default budget has not decided

@@ -26,6 +26,7 @@ local rounds = {}
 ---@field done? integer the rounds that the runners have had already
 ---@field is_screening? boolean
 ---@field ends? number the moment by which it is to pause
+---@field gives_up? number the moment at which its warm-up is stopped
 ---@field trace? boolean
 ---@field is_traced? boolean strace follows it, for a footprint
 ---@field on_loaded? fun() called when the workers have loaded their benchmarks, before any run
@@ -127,7 +128,7 @@ end
 local function warm_up(runners, schedule, choice)
   local is_trial = not choice.is_chosen and (choice.asked or schedule.on_native_code) and true or nil
   for _, runner in ipairs(runners) do
-    runner.is_on_trial = is_trial
+    runner.is_on_trial, runner.gives_up = is_trial, schedule.gives_up
   end
   local has_run = iterations.choose(working(runners), schedule.sample_time)
   local count = math.max(schedule.warmup, (is_trial or schedule.layouts and not choice.is_chosen) and 1 or 0)
@@ -142,7 +143,7 @@ local function warm_up(runners, schedule, choice)
   end
   for _, runner in ipairs(runners) do
     local measured = runner.result
-    runner.is_on_trial, measured.duet = nil, choice.way == "duet" or nil
+    runner.is_on_trial, runner.gives_up, measured.duet = nil, nil, choice.way == "duet" or nil
     measured.auto_duet = measured.duet and choice.asked == "auto" or nil
     if measured.pairing then
       measured.pairing.slices = choice.way == "slices" or nil

@@ -34,6 +34,8 @@ local text = require "bench.util.text"
 ---@field own_program? boolean its command names a native program of the build, or one that its setup made
 ---@field sample_time? number what the harness is asked for, once that is chosen
 ---@field worker? bench.Worker that takes its next run
+---@field gives_up? number the moment at which its warm-up is stopped
+---@field is_given_up? boolean
 ---@field is_on_trial? boolean its warm-up is to show how it can share the machine
 ---@field trial? bench.Sample of its last run that was not measured
 ---@field stdout_bytes? integer that its last run wrote there

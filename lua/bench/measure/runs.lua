@@ -219,7 +219,14 @@ function runs.run(runner, settings)
   if not runs.get_ready(runner) then
     return nil
   end
-  return runs.finish(runner, runs.begin(runner, settings).wait() --[[@as bench.Outcome]], settings)
+  local run = runs.begin(runner, settings)
+  local outcome = run.wait(runner.gives_up and math.max(runner.gives_up - process.now(), 0))
+  if not outcome then
+    run.job:stop()
+    runner.is_given_up, runner.result.status = true, "skipped"
+    return nil
+  end
+  return runs.finish(runner, outcome, settings)
 end
 
 return runs

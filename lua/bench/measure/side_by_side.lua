@@ -230,7 +230,7 @@ local function take_turns(session, limits, schedule, to_run, pause)
     session.done, session.elapsed, session.is_paused = done, spent + elapsed, false
     conditions.progress:update(limits, done - (schedule.done or 0), elapsed)
     local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
-    if others == 0 and runners[1].role == "base" then
+    if others == 0 and runners[1].role == "base" or tables.pluck(runners, "is_given_up")[1] then
       return false
     end
     local is_compared = pairing and others > 0 and runners[1]:is_ok()
@@ -267,6 +267,7 @@ local function take_turns(session, limits, schedule, to_run, pause)
       return last ~= nil and (last.furthest or 0) >= 1
     end,
     ends = pause and pause.ends,
+    gives_up = pause and pause.gives_up,
     is_screening = pause and pause.pairs ~= nil,
     sharing = session.sharing,
     layouts = conditions.layouts,

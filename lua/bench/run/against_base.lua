@@ -176,6 +176,7 @@ end
 ---@param group bench.Group
 ---@param pause? bench.Pause
 ---@return bench.Group? instead the base to try next, if this one is broken
+---@return boolean? is_given_up
 local function measure_case(self, case, group, pause)
   local measurement, base = self.measurement, nil
   local stored, doubtful = stored_base(self, case, group)
@@ -194,7 +195,10 @@ local function measure_case(self, case, group, pause)
   end
   local look = measurement:run(sides, pause, base and not group.variant and base.result.commit or nil)
   local head_runner, base_runner = look.session.runners[#sides], look.session.runners[#sides - 1]
-  if base_runner and head_runner:is_ok() and not base_runner:is_ok() and base_runner.result.runs == 0 then
+  if tables.pluck(look.session.runners, "is_given_up")[1] then
+    log.detail("%s is put off, since its warm-up takes too much of the time", case.name)
+    return nil, true
+  elseif base_runner and head_runner:is_ok() and not base_runner:is_ok() and base_runner.result.runs == 0 then
     local instead = group.instead and group.instead(case, true)
     if instead then
       return instead
@@ -227,14 +231,16 @@ end
 ---@param self bench.AgainstBase
 ---@param work bench.CaseOnBase
 ---@param pause? bench.Pause
+---@return boolean is_measured it was not given up
 local function measure_on_any_base(self, work, pause)
-  local group = work.group ---@type bench.Group?
+  local group, is_given_up = work.group, nil ---@type bench.Group?, boolean?
   while group do
-    group = measure_case(self, work.case, group, pause)
+    group, is_given_up = measure_case(self, work.case, group, pause)
   end
   if collectgarbage "count" > LARGE_HEAP then
     collectgarbage("incremental", 125)
   end
+  return not is_given_up
 end
 
 ---@param measurement bench.Measurement
@@ -286,6 +292,26 @@ local function select_among(self, selection, all)
   return affected, unaffected
 end
 
+---@param self bench.AgainstBase
+---@param list bench.CaseOnBase[] with the oldest bases first
+local function screen_all(self, list)
+  local measurement, measured = self.measurement, 0
+  screening.run(list, function(work, is_last_try)
+    local may_begin, pause = measurement:admit { work.case }
+    -- A case that an earlier run has left, or without which nothing would be measured, takes as long as it takes.
+    local is_needed = work.group ~= list[#list].group or not list[2] or is_last_try and measured == 0
+    if pause and not is_needed then
+      pause.gives_up = measurement.time_limit:patience(pause, is_last_try)
+    end
+    local is_given_up = may_begin and not measure_on_any_base(self, work, pause)
+    if is_given_up and is_last_try then
+      measurement:leave { work.case }
+    end
+    measured = measured + (may_begin and not is_given_up and 1 or 0)
+    return pause, is_given_up
+  end)
+end
+
 ---@param measurement bench.Measurement
 ---@param cases bench.Case[] at least one
 local function against_base(measurement, cases)
@@ -299,13 +325,7 @@ local function against_base(measurement, cases)
     measurement.case_count = math.max(measurement.case_count - #unaffected + #audited, 1)
   end
   measurement:expect(#affected)
-  screening.run(affected, function(work)
-    local may_begin, pause = measurement:admit { work.case }
-    if may_begin then
-      measure_on_any_base(self, work, pause)
-    end
-    return pause
-  end)
+  screen_all(self, affected)
   measurement.follow_up:finish()
   for _, work in ipairs(head.left and {} or audited) do
     if measurement.time_limit:left() < measurement.workspace.settings.time_limit * tuning.spare then

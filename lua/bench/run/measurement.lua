@@ -132,6 +132,11 @@ function Measurement:expect(count)
   self.screens = self.time_limit:is_set() or count >= tuning.screened_from
 end
 
+---@param cases bench.Case[] for which there is no time
+function Measurement:leave(cases)
+  self.head.left = tables.extend(self.head.left or {}, tables.pluck(cases, "name"))
+end
+
 ---@param cases bench.Case[] that are measured together
 ---@return boolean may_begin if not, they are noted as left
 ---@return bench.Pause? pause at which their first rounds are to end
@@ -139,7 +144,7 @@ function Measurement:admit(cases)
   local pause = self.screens and self.time_limit:screen(math.max(self.unscreened, 1)) or nil
   self.unscreened = self.unscreened - 1
   if self.screens and (not pause or self.workspace.time_limit:left() == 0) then
-    self.head.left = tables.extend(self.head.left or {}, tables.pluck(cases, "name"))
+    self:leave(cases)
     return false
   end
   local effort = side_by_side.effort(self.workspace.settings, cases[1].workload)

@@ -2,7 +2,9 @@
 --
 -- A slow benchmark is mostly slow with all its parameters. So once one case has overrun its share of the time,
 -- its relatives wait for all the others. A time limit then cuts off slow cases, and not the end of the list.
+-- A case that was given up for being very slow comes last.
 local process = require "bench.process"
+local tables = require "bench.util.tables"
 
 local screening = {}
 
@@ -23,17 +25,31 @@ local function families_of(list)
 end
 
 ---@param list bench.CaseOnBase[]
----@param screen fun(work: bench.CaseOnBase): bench.Pause? at which it was to end
+---@param screen fun(work: bench.CaseOnBase, is_last_try: boolean): bench.Pause?, boolean? the pause at which it was to end, and whether it was given up
 function screening.run(list, screen)
-  local waiting, at = families_of(list), 1
-  while waiting[at] do
-    local family, began = waiting[at], process.now()
-    local pause = screen(table.remove(family, 1))
-    local has_overrun = pause and process.now() - began > OVERRUN * (pause.ends - began)
-    if has_overrun and family[1] then
-      table.insert(waiting, family)
+  local waiting, spent, given_up = {}, {}, {}
+  ---@param family bench.CaseOnBase[] goes on for as long as its cases keep to their shares
+  local function take_turn(family)
+    repeat
+      local work, began = table.remove(family, 1), process.now()
+      local pause, is_given_up = screen(work, false)
+      tables.append(given_up, is_given_up and work)
+      spent[family] = (spent[family] or 0) + process.now() - began
+    until not family[1] or is_given_up or pause and process.now() - began > OVERRUN * (pause.ends - began)
+    tables.append(waiting, family[1] and family)
+  end
+  for _, family in ipairs(families_of(list)) do
+    take_turn(family)
+  end
+  while waiting[1] do
+    local least = 1
+    for index, family in ipairs(waiting) do
+      least = spent[family] < spent[waiting[least]] and index or least
     end
-    at = (has_overrun or not family[1]) and at + 1 or at
+    take_turn(table.remove(waiting, least))
+  end
+  for _, work in ipairs(given_up) do
+    screen(work, true)
   end
 end
 

@@ -12,6 +12,7 @@ TimeLimit.__index = TimeLimit
 ---@class bench.Pause
 ---@field ends number
 ---@field pairs? integer
+---@field gives_up? number the moment at which a warm-up that has not ended is stopped
 ---@field ends_for? fun(standing?: bench.Standing): number an earlier moment, by how the case looks now
 
 ---@param ends number
@@ -60,6 +61,15 @@ function TimeLimit:screen(cases_left)
   if now < self.screening.last or is_first then
     return { pairs = tuning.screening_pairs, ends = now + math.max(self.screening.shared - now, 0) / cases_left }
   end
+end
+
+---The first pair takes as long as the warm-up, so a warm-up may have half of what is left at most.
+---@param pause bench.Pause of a case's screening
+---@param is_last_try boolean
+---@return number? moment at which to give the case up
+function TimeLimit:patience(pause, is_last_try)
+  local first_try = math.max(self:left() * tuning.patience, (pause.ends - process.now()) * tuning.patience_in_shares)
+  return self:is_set() and process.now() + math.min(self:left() / 2, is_last_try and math.huge or first_try) or nil
 end
 
 return TimeLimit

@@ -48,6 +48,21 @@ describe("a time limit", function()
     assert.same({}, tables.index(repo:json(0, "findings").gaps, "case").c04 or {})
   end)
 
+  it("stops a warm-up that would use it up, and finds the regression behind that case", function()
+    local repo = project(20, 0)
+    repo:write {
+      ["bench.lua"] = repo
+        :read("bench.lua")
+        :gsub("sleep 0;", "test -f %%s.hangs && sleep 600;")
+        :gsub("name, name%)", "name, name, name)")
+        :gsub("warmup = 0", "runs = 10"),
+    }
+    repo:commit { ["c01.hangs"] = "", c02 = "300" }
+    local report, status = report_of(repo, "--base HEAD~1 --time-limit 25")
+    assert.same({ 1, "c01" }, { status, support.head(report).left[#support.head(report).left] })
+    assert.is_true(row(report, "c02", "cost").interesting)
+  end)
+
   it("screens every case first, and then turns to the one that looks worse", function()
     local repo = project(6, 0)
     repo:commit { c05 = "160" }

@@ -12,7 +12,8 @@ describe("the order of screening", function()
       end),
       function(work)
         table.insert(order, work.case.name)
-        return { ends = process.now() + (work.case.name:find "^slow" and share or 1000) }
+        process.sleep(work.case.name == "slower[1]" and 0.2 or 0)
+        return { ends = process.now() + (work.case.name:find "^slow" and share or 1000) }, work.case.name == "endless"
       end
     )
     return table.concat(order, " ")
@@ -22,10 +23,17 @@ describe("the order of screening", function()
     assert.equal("slow[1] slow[2] b c[1] c[2]", order_of("slow[1] slow[2] b c[1] c[2]", math.huge))
   end)
 
-  it("has the other parameters of slow benchmarks wait, and then take turns", function()
-    assert.equal(
-      "slow[1] slower[1] c[1] c[2] slow[2] slower[2] slow[3]",
-      order_of("slow[1] slow[2] slow[3] slower[1] slower[2] c[1] c[2]", -1)
-    )
+  it("ends with the cases that were given up", function()
+    assert.equal("endless b endless", order_of("endless b", 0))
   end)
+
+  it(
+    "has the other parameters of slow benchmarks wait, and then turns to those that have had the least time",
+    function()
+      assert.equal(
+        "slow[1] slower[1] c[1] c[2] slow[2] slow[3] slower[2]",
+        order_of("slow[1] slow[2] slow[3] slower[1] slower[2] c[1] c[2]", -1)
+      )
+    end
+  )
 end)
