@@ -18,7 +18,7 @@ const lineStyle = (index) => ({
   strokePattern: [[], [7, 3], [2, 3], [9, 3, 2, 3], [14, 4]][index % 5],
 });
 
-/** @type {(names: string[]) => Child} */
+/** @param {string[]} names */
 const legend = (names) =>
   names.map((name, index) => {
     const { color, strokePattern } = lineStyle(index);
@@ -44,7 +44,12 @@ const escaped = (words) => el("i", {}, words).innerHTML;
  * @returns {Promise<any>}
  */
 async function drawChart(box, rows, { unit, label, ticker }, options = {}) {
-  await once("dygraph.js", () => runScript("dygraph.js"));
+  try {
+    await once("dygraph.js", () => runScript("dygraph.js"));
+  } catch (error) {
+    box.replaceChildren(`The chart cannot be drawn. ${/** @type {Error} */ (error).message}`);
+    return undefined;
+  }
   await new Promise(requestAnimationFrame);
   if (!box.isConnected) return undefined;
   const labels = rows[0].map((_, index) => `line ${index}`);

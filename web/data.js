@@ -6,11 +6,20 @@ const loading = new Map();
 const received = new Map();
 // Part of each address once the data has changed, since a static host lets browsers keep old files.
 let edition = "";
+// What was drawn while the server was away may be incomplete.
+let hadOutage = false;
 
 /** @type {(name: string, content: unknown) => void} called by each file in data/ */
 function receive(name, content) {
   received.set(name, content);
 }
+
+/**
+ * The address of the page may hold a password, which fetch refuses.
+ * @type {(path: string, options?: RequestInit) => Promise<Response | undefined>} nothing if there is no answer
+ */
+const ask = (path, options) =>
+  fetch(new URL(path, location.origin + location.pathname), options).catch(() => undefined);
 
 /**
  * A script that fails does not say why, so the server is asked again.
@@ -19,15 +28,16 @@ function receive(name, content) {
 async function failureOf(src) {
   const missing = new Error("This site has no such page. It may have been removed since this link was made.");
   if (location.protocol === "file:") return missing;
-  const response = await fetch(new URL(src, location.origin + location.pathname)).catch(() => undefined);
-  if (!response) return new Error("The server does not answer.");
-  return response.status === 404 ? missing : refusalOf(response);
+  const response = await ask(src);
+  if (response?.status === 404) return missing;
+  hadOutage = true;
+  return response && !response.ok ? refusalOf(response) : new Error("The server does not answer.");
 }
 
 /** @param {Response} response */
 async function refusalOf(response) {
   const { detail } = await response.json().catch(() => ({}));
-  return new Error(`The server refused (${response.status}): ${detail ?? response.statusText}`);
+  return new Error(`The server refused: ${detail ?? `${response.status} ${response.statusText}`}.`);
 }
 
 /** @type {(src: string) => Promise<void>} */
@@ -59,16 +69,17 @@ async function load(name) {
 function forgetData() {
   for (const name of received.keys()) loading.delete(name);
   edition = `?${Date.now()}`;
+  hadOutage = false;
 }
 
 /** Whether the data has changed since the index was loaded. */
 async function hasNews() {
   const { version } = await load("index");
   await runScript(`data/version.js?${Date.now()}`);
-  return received.get("version") !== version;
+  return hadOutage || received.get("version") !== version;
 }
 
-/** The index, with the series and scopes of all projects by their ids. */
+/** The index, with the scopes, series and findings of all projects. */
 async function loadIndex() {
   /** @type {Index} */
   const index = await load("index");
@@ -77,7 +88,9 @@ async function loadIndex() {
   const series = new Map(
     entries.map((one) => [one.id, { ...one, where: /** @type {Scope} */ (scopes.get(one.scope)) }]),
   );
-  return { ...index, scopes: [...scopes.values()], series };
+  const named = new Map(index.projects.flatMap((project) => project.findings).map((one) => [one.name, one]));
+  const findings = index.order.flatMap((name) => named.get(name) ?? []);
+  return { ...index, scopes: [...scopes.values()], series, findings };
 }
 
 /**

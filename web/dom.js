@@ -51,11 +51,17 @@ const amended = (changes) => address(place().path, { ...place().query, ...change
  */
 const remember = (changes) => history.replaceState(history.state, "", amended(changes));
 
-/** @type {(label: string, name: string, choices: string[][], chosen?: string) => HTMLElement} */
-function choice(label, name, choices, chosen = "") {
+const theme = () =>
+  document.documentElement.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+
+/**
+ * @type {(label: string, name: string, choices: string[][], chosen?: string, also?: Record<string, string>) => HTMLElement}
+ * also holds further changes to the address that a choice brings
+ */
+function choice(label, name, choices, chosen = "", also = {}) {
   const options = choices.map(([value, words]) => el("option", { value, selected: value === chosen }, words ?? value));
   /** @param {{ target: HTMLSelectElement }} event */
-  const onchange = (event) => location.assign(amended({ [name]: event.target.value }));
+  const onchange = (event) => location.assign(amended({ ...also, [name]: event.target.value }));
   return el("label", {}, label, el("select", { id: `choose-${name}`, onchange }, options));
 }
 
@@ -90,13 +96,15 @@ function searchable(scopes, draw) {
     remember({ q: event.target.value });
     redraw();
   };
-  const filters = fields.map((field) => {
+  const filters = (scopes.length ? fields : []).map((field) => {
     const { project, [field]: chosen } = place().query;
     const within = scopes.filter((scope) => field === "project" || !project || scope.project === project);
     const values = [...new Set([...within.map((scope) => scope[field]), chosen])]
       .filter(Boolean)
       .map((value) => [value]);
-    return (values.length > 1 || (chosen && !within.length)) && choice(field, field, [["", "all"], ...values], chosen);
+    // Another project has other variants and machines.
+    const also = field === "project" ? { variant: "", environment: "" } : undefined;
+    return values.length > 1 && choice(field, field, [["", "all"], ...values], chosen, also);
   });
   const box = el("input", {
     id: "search",

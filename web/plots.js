@@ -66,26 +66,3 @@ function distributions(lists, unit) {
     el("div", { class: "ends faint" }, el("span", {}, amount(least, unit)), el("span", {}, amount(most, unit))),
   );
 }
-
-/**
- * The samples of a case, such as a service's latencies, as a curve of percentiles for each side.
- * @param {[string, Case | undefined][]} sides
- */
-function percentileCharts(sides) {
-  const names = new Set(sides.flatMap(([, one]) => Object.keys(one?.distributions ?? {})));
-  return [...names].map((name) => {
-    const curves = sides.flatMap(([side, one]) =>
-      one?.distributions?.[name] ? [{ side, ...one.distributions[name] }] : [],
-    );
-    const [{ percents, unit }] = curves;
-    const rows = percents.map((percent, x) => [
-      x,
-      ...curves.map((curve) => curve.values[curve.percents.indexOf(percent)] ?? null),
-    ]);
-    const box = el("div", { class: "chart percentiles" });
-    const axis = namedAxis(percents.map((percent) => (percent === 100 ? "max" : `p${percent}`)));
-    drawChart(box, rows, { unit, ...axis }, { logscale: curves.every((curve) => curve.values[0] > 0) });
-    const keys = curves.map((curve) => `${curve.side} (${amount(curve.count, "")} samples)`);
-    return [el("h2", {}, `The distribution of ${name}`), el("div", { class: "card" }, box, el("p", {}, legend(keys)))];
-  });
-}

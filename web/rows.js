@@ -61,9 +61,6 @@ function explanationSection({ causes, notes, flame_graph, ...row }) {
     el("h2", {}, `Why ${row.case} ${row.metric} regressed`),
     causes.length > 0 && table(columns, causes, "causes"),
     notes.map((note) => el("p", { class: "faint" }, note)),
-    src && [
-      el("iframe", { class: "card", src, sandbox: "allow-scripts", title: "Differential flame graph" }),
-      el("p", {}, el("a", { href: src }, "Open the flame graph by itself")),
-    ],
+    src && flameGraph(src),
   ];
 }

@@ -54,7 +54,16 @@ interface FindingEntry {
   worst: string;
   remark?: string;
   /** One for each row. */
-  marks: { series: string; result: string; point: string; state: string; change: string; is_rise: boolean }[];
+  marks: FindingMark[];
+}
+
+interface FindingMark {
+  series: string;
+  result: string;
+  point: string;
+  state: string;
+  change: string;
+  is_rise: boolean;
 }
 
 interface Index {
@@ -65,12 +74,17 @@ interface Index {
     scopes: (Scope & { id: string; last: Named })[];
     series: SeriesEntry[];
     findings: FindingEntry[];
+    gaps: (Scope & { words: string })[];
   }[];
+  /** The names of all projects' findings, in the order of `bench findings`. */
+  order: string[];
 }
 
 interface Row extends bench.Row {
   related?: string;
   is_confirmed?: boolean;
+  /** Its figures are those of the confirmation. */
+  is_second?: boolean;
   words: Record<"metric" | "base" | "head" | "change" | "interval", string>;
 }
 
@@ -95,6 +109,9 @@ interface Finding extends FindingEntry {
   commit_site?: string;
   is_creep?: boolean;
   has_unlisted_commits?: boolean;
+  /** Of the rows that accepting it would accept. */
+  digest: string;
+  acceptor?: string;
   repeat_command?: string;
   explanations: Explanation[];
 }
@@ -112,6 +129,29 @@ interface Comparison {
   rows: Row[];
   explanations: Explanation[];
   is_narrowed?: boolean;
+}
+
+type JudgedView = (base: Listing, head: Listing, query: Record<string, string>) => Promise<Child>;
+
+/** A case's worst row. Its numbers are log ratios, which are above 0 for the worse. */
+interface GlanceLine {
+  case: string;
+  metric: string;
+  kind: string;
+  verdict: string;
+  harm: number;
+  low: number;
+  high: number;
+  /** The change and its interval. */
+  words: string[];
+}
+
+interface Glance {
+  status: number;
+  verdict: string;
+  lines: GlanceLine[];
+  /** The names of the cases that have no line, by the reason. */
+  others: Record<string, string[]>;
 }
 
 /** Its places are in the timeline, from 0. */
@@ -134,6 +174,8 @@ interface Series {
   high?: (number | false)[];
   steps: Step[];
   breaks: number[];
+  carried: { place: number; since: string }[];
+  gaps: { range: string[]; words: string }[];
 }
 
 interface ResultData {

@@ -13,7 +13,8 @@
 
 #define LISTENER "bench.listener"
 enum { IDLE_SECONDS = 60, MAX_CONNECTIONS = 400, MAX_WATCHED = 64, LONGEST_WAIT_MS = 500 };
-enum { HANDLER = 2 }; /* its place among the arguments of run */
+enum { MOST_DISCARDED = 1 << 30 }; /* bytes of a body that is too large */
+enum { HANDLER = 2 };              /* its place among the arguments of run */
 
 struct exchange {
     struct MHD_Connection *connection;
@@ -91,6 +92,7 @@ static int call_handler(lua_State *L) {
     lua_setfield(L, -2, "headers");
     push_values(L, exchange->connection, MHD_GET_ARGUMENT_KIND);
     lua_setfield(L, -2, "query");
+    set_integer(L, "body_size", (lua_Integer)exchange->size);
     if (exchange->is_whole) {
         lua_pushlightuserdata(L, exchange);
         lua_setfield(L, -2, "ticket");
@@ -116,18 +118,21 @@ static bool ask(lua_State *L, struct exchange *exchange) {
     return false;
 }
 
-/* For a body that came without its length. The library cannot answer in the middle of one. */
-static enum MHD_Result cut_off(const struct listener *listener, struct MHD_Connection *connection) {
-    static const char answer[] =
-        "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+/* For a body that came without its length, and has grown too large. The library cannot answer in
+ * the middle of one, so with TLS the handler refuses it at its end. The rest is read in any case:
+ * closing on unread data resets the connection, and the client loses the answer. */
+static void refuse_body(const struct listener *listener, struct MHD_Connection *connection) {
+    static const char answer[] = "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
+                                 "Content-Type: application/json\r\nContent-Length: 48\r\n\r\n"
+                                 "{\"detail\":\"the body is larger than --max-body\"}\n";
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    if (!listener->has_tls)
-        (void)send(fd, answer, sizeof answer - 1, MSG_NOSIGNAL);
-    return MHD_NO;
+    if (listener->has_tls)
+        return;
+    (void)send(fd, answer, sizeof answer - 1, MSG_NOSIGNAL);
+    (void)shutdown(fd, SHUT_WR);
 }
 
 static void add_to_body(struct exchange *exchange, const char *data, size_t size) {
-    exchange->size += size;
     if (exchange->body_error)
         return;
     if (!exchange->body)
@@ -146,12 +151,15 @@ static enum MHD_Result on_request(void *shared, struct MHD_Connection *connectio
         if (!(*kept = exchange = calloc(1, sizeof *exchange)))
             return MHD_NO;
         *exchange = (struct exchange){.connection = connection, .method = method, .path = path};
-    } else if (*size > listener->limit - exchange->size) {
-        return cut_off(listener, connection);
     } else if (*size > 0) {
-        add_to_body(exchange, data, *size);
+        bool had_room = exchange->size <= listener->limit;
+        exchange->size += *size;
+        if (exchange->size <= listener->limit)
+            add_to_body(exchange, data, *size);
+        else if (had_room)
+            refuse_body(listener, connection);
         *size = 0;
-        return MHD_YES;
+        return exchange->size <= listener->limit + MOST_DISCARDED ? MHD_YES : MHD_NO;
     } else {
         exchange->is_whole = true;
     }

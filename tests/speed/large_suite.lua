@@ -1,12 +1,14 @@
 -- 1,000 asv benchmarks, a third with a set-up of 0.1 s. A commit reaches them all, and slows five by 20%.
 -- $BENCH_TRIALS is the number of trials with a time limit. With $BENCH_PEER, asv gets a turn too, which takes an hour.
+-- $BENCH_CASES asks for a smaller suite, and $BENCH_ONLY_LIMIT leaves out the runs with no limit.
 local figure = ...
 local json = require "bench.json"
 local process = require "bench.process"
 local support = require "support"
 local tables = require "bench.util.tables"
 
-local COUNT, PER_FILE, SLOWED, LIMIT = 1000, 20, 5, 300
+local PER_FILE, SLOWED, LIMIT = 20, 5, 300
+local COUNT = math.tointeger(tonumber(os.getenv "BENCH_CASES" or "")) or 1000
 local TRIALS = math.tointeger(tonumber(os.getenv "BENCH_TRIALS" or "")) or 10
 local CORE = [[SLOWED = {%s}
 

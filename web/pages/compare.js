@@ -1,35 +1,52 @@
 // Two results, as bench judges them, and the runs behind one of the rows.
 
-/** @type {(row: Row | undefined, base: Result, head: Result) => Child} */
+/**
+ * The runs that a row's figures are from, which are those of its confirmation if it had one.
+ * @type {(row: Row | undefined, base: Result, head: Result) => Child}
+ */
 function runsOf(row, base, head) {
-  const cases = [base, head].map((result) => result.cases.find((one) => one.name === row?.case));
-  const [before, after] = cases.map((one) => one?.metrics[row?.metric ?? ""]);
-  if (!row || !before || !after || before.unit !== after.unit) return "";
-  const { words } = row;
-  return el(
-    "section",
-    { id: "plot" },
-    el("h2", {}, `${row.metric} · ${row.case}`),
-    before.values.length + after.values.length > 2 &&
-      distributions(
-        [
-          ["base", before.values],
-          ["head", after.values],
-        ],
-        row.unit,
-      ),
-    el("p", { class: "faint" }, `${words.base} → ${words.head}, ${words.change}, ${row.verdict}: ${row.reason}`),
-    percentileCharts([
-      ["base", cases[0]],
-      ["head", cases[1]],
-    ]),
+  if (!row) return "";
+  const [old, own] = [base, head].map((result) => result.cases.find((one) => one.name === row.case));
+  const second = row.is_second ? own?.confirmation : undefined;
+  const [before, after] = [second?.base ?? old?.metrics, second?.head ?? own?.metrics].map(
+    (all) => all?.[row.metric ?? ""],
   );
+  if (!before || !after || before.unit !== after.unit) return "";
+  const { words } = row;
+  const sampled = second?.head_distributions ? second : undefined;
+  return [
+    percentileCharts(
+      [
+        ["base", sampled?.base_distributions ?? old?.distributions],
+        ["head", sampled?.head_distributions ?? own?.distributions],
+      ],
+      sampled && "the confirmation's runs",
+    ),
+    el(
+      "section",
+      { id: "plot" },
+      el("h2", {}, `${row.metric} · ${row.case}`),
+      before.values.length + after.values.length > 2 &&
+        distributions(
+          [
+            ["base", before.values],
+            ["head", after.values],
+          ],
+          row.unit,
+        ),
+      el("p", { class: "faint" }, `${words.base} → ${words.head}, ${words.change}, ${row.verdict}: ${row.reason}`),
+    ),
+  ];
 }
 
 /** @type {(...names: string[]) => Promise<Result[]>} */
 const loadResults = (...names) => Promise.all(names.map(async (name) => (await load(`result-${name}`)).result));
 
-/** @type {(base: Listing, head: Listing, query: Record<string, string>) => Promise<Child>} */
+/** @param {{ status: number, verdict: string, tally?: string }} judged */
+const verdictLine = ({ status, verdict, tally }) =>
+  el("p", { id: "verdict" }, el("b", { class: status ? "worse" : "" }, verdict), tally && `; ${tally}`);
+
+/** @type {JudgedView} */
 async function judgedView(base, head, query) {
   /** @type {Comparison} */
   const comparison = await load(`compare-${base.side}-${head.side}`);
@@ -45,12 +62,13 @@ async function judgedView(base, head, query) {
   /** @param {Row} row */
   const verdictOf = (row) => (["suspected", "accepted"].includes(row.status) ? row.status : row.verdict);
   return [
-    el(
-      "p",
-      { id: "verdict" },
-      el("b", { class: comparison.status ? "worse" : "" }, comparison.verdict),
-      comparison.tally && `; ${comparison.tally}`,
-    ),
+    verdictLine(comparison),
+    new Set(all.map((row) => row.case)).size > 1 &&
+      el(
+        "p",
+        {},
+        el("a", { href: address("glance", { base: query.base, head: query.head }) }, "See every case at a glance"),
+      ),
     comparison.notes.map((note) => el("p", { class: "faint" }, note)),
     comparison.failures.map(({ name, failure }) => failureCard(failure, name)),
     runsOf(chosen, before, after),
@@ -121,8 +139,11 @@ async function plainView(base, head, listings) {
   ];
 }
 
-/** @param {Record<string, string>} query */
-async function comparePage(query) {
+/**
+ * Picks two results, above a view of their comparison.
+ * @type {(query: Record<string, string>, draw: JudgedView) => Promise<Child>}
+ */
+async function pairPage(query, draw) {
   /** @type {Catalog} */
   const { listings, judged } = await load("results");
   const byDate = listings.toSorted((a, b) => b.commit_date.localeCompare(a.commit_date));
@@ -142,13 +163,13 @@ async function comparePage(query) {
   const projects = [...new Set(listings.map((one) => one.project))].sort();
   const links = projects.map((project) => [
     " ",
-    project === head.project ? el("b", {}, project) : el("a", { href: address("compare", { project }) }, project),
+    project === head.project ? el("b", {}, project) : el("a", { href: address(place().path, { project }) }, project),
   ]);
   const isJudged = !judged || judged.includes(`${base.side}-${head.side}`);
   const hasBase = base.side !== head.side;
   const view = () => {
     if (!hasBase) return el("p", { id: "verdict" }, "Nothing was compared. Pick another result as the base.");
-    return isJudged ? judgedView(base, head, query) : plainView(base, head, listings);
+    return isJudged ? draw(base, head, query) : plainView(base, head, listings);
   };
   return [
     el("h1", {}, hasBase ? `${titleOf(head)} against ${titleOf(base)}` : `${titleOf(head)} has no base`),
@@ -170,3 +191,6 @@ async function comparePage(query) {
     await view(),
   ];
 }
+
+/** @param {Record<string, string>} query */
+const comparePage = (query) => pairPage(query, judgedView);

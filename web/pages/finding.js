@@ -1,45 +1,6 @@
 // One finding: what moved, where, whether that was confirmed, and why.
 
 /** @param {Finding} finding */
-function acceptForm(finding) {
-  const note = /** @type {HTMLInputElement} */ (el("input", { id: "note", required: true, maxlength: 2000 }));
-  const token = /** @type {HTMLInputElement} */ (el("input", { id: "token", type: "password", autocomplete: "off" }));
-  const problem = el("p", { class: "worse", role: "alert" });
-  /** @param {Event} event */
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const path = `api/findings/${finding.id}/accept?${new URLSearchParams({ project: finding.project })}`;
-    const given = token.value.trim();
-    try {
-      const response = await fetch(new URL(path, location.origin + location.pathname), {
-        method: "POST",
-        headers: { "Content-Type": "application/json", ...(given && { Authorization: `Bearer ${given}` }) },
-        body: JSON.stringify({ note: note.value }),
-      });
-      if (!response.ok) throw await refusalOf(response);
-      forgetData();
-      await redraw();
-    } catch (error) {
-      problem.textContent = /** @type {Error} */ (error).message;
-    }
-  };
-  const form = el(
-    "form",
-    { onsubmit, oninput: () => form.setAttribute("data-changed", "") },
-    el(
-      "div",
-      { class: "controls" },
-      el("label", { class: "grows" }, "Reason", note),
-      el("label", {}, "Token", token),
-      el("button", {}, "Accept"),
-    ),
-    el("p", { class: "faint" }, "It takes a token that may write. If you signed in with one, leave the field empty."),
-    problem,
-  );
-  return form;
-}
-
-/** @param {Finding} finding */
 function whereSection(finding) {
   /** @param {string} point */
   const link = (point) => {
@@ -89,7 +50,7 @@ const evidenceOf = (row) =>
 /** @type {(query: Record<string, string>, name: string) => Promise<Child>} */
 async function findingPage(query, name) {
   const index = await loadIndex();
-  const all = index.projects.flatMap((project) => project.findings);
+  const all = index.findings;
   const entry =
     all.find((one) => one.name === name) ??
     all.find((one) => one.id === name && (!query.project || one.project === query.project));
@@ -124,14 +85,13 @@ async function findingPage(query, name) {
       el("span", { class: "faint" }, ` · ${finding.project} · ${finding.date.slice(0, 10)} · ${finding.id}`),
     ),
     finding.remark && el("p", {}, finding.remark),
+    finding.acceptor && el("p", { id: "acceptor", class: "faint" }, `It was ${finding.acceptor}.`),
     el("h2", {}, "What moved"),
     rowsTable(finding.rows, nameOf, (row) => (row.state === "open" ? "regressed" : row.state)),
     finding.explanations.map(explanationSection),
     whereSection(finding),
-    finding.state === "open" && [
+    finding.state === "open" &&
       finding.repeat_command && [el("h2", {}, "To repeat it"), el("pre", { class: "card" }, finding.repeat_command)],
-      el("h2", {}, "To accept it"),
-      index.is_live ? acceptForm(finding) : el("pre", { class: "card" }, `bench accept ${finding.id} --note REASON`),
-    ],
+    acceptSection(finding, index.is_live),
   ];
 }

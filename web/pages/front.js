@@ -2,24 +2,35 @@
 
 const OTHER_STATES = [
   ["changed", "Changes for better or worse"],
-  ["environment", "Changes of the environment"],
   ["accepted", "Accepted"],
   ["fixed", "Fixed"],
+  ["withdrawn", "No longer measured"],
+  ["environment", "Changes of the environment"],
   ["improved", "Improvements"],
 ];
+const MOST_IN_HEADING = 5;
 
-/** @type {(finding: FindingEntry, entry: SeriesEntry | undefined, withProject: boolean) => HTMLElement} */
-function findingItem(finding, entry, withProject) {
-  const [worst] = finding.marks;
+/**
+ * @param {FindingEntry} finding
+ * @param {FindingMark} mark the row that it is shown by
+ * @param {PlacedSeries | undefined} entry that row's series
+ * @param {boolean} withProject
+ */
+function findingItem(finding, mark, entry, withProject) {
+  const state = mark.state === finding.state ? "" : `, ${mark.state}`;
+  const words =
+    mark === finding.marks[0] || !entry
+      ? finding.worst
+      : `${entry.metric} ${entry.case} ${mark.change}${state} (${entry.where.variant} on ${entry.where.environment}), one of ${finding.marks.length} rows`;
   return el(
     "li",
     { "data-id": finding.id },
-    el("strong", { class: tone(finding.state) }, worst.is_rise ? "▲ " : "▼ ", worst.change || "limit"),
+    el("strong", { class: tone(mark.state) }, mark.is_rise ? "▲ " : "▼ ", mark.change || "limit"),
     el(
       "div",
       {},
       el("a", { href: address(`finding/${finding.name}`) }, withProject && `${finding.project}: `, finding.place),
-      el("div", {}, finding.worst),
+      el("div", {}, words),
       el(
         "div",
         { class: "faint" },
@@ -47,57 +58,89 @@ const trendCard = (entry, scope) =>
   );
 
 /**
- * "No regression is open" is said only where that is so, whatever the search and the filters hide.
- * @param {FindingEntry[]} findings of the chosen project
+ * What has no verdict: the last results that failed, and the gaps.
+ * @param {Index["projects"]} projects
+ * @returns {{ scope: Scope, words: string, result?: Named }[]}
  */
-function nothingOpen(findings) {
+function uncovered(projects) {
+  const failures = projects
+    .flatMap((project) => project.scopes)
+    .flatMap(({ last, ...scope }) => {
+      const what = last.failed === true ? "The build" : last.failed?.slice(0, 3).join(", ");
+      const more = last.failed !== true && last.failed?.[3] ? ` and ${last.failed.length - 3} more` : "";
+      return what ? [{ scope, words: `${what}${more} failed in the last result: `, result: last }] : [];
+    });
+  return [...failures, ...projects.flatMap((project) => project.gaps).map((gap) => ({ scope: gap, words: gap.words }))];
+}
+
+/** @param {ReturnType<typeof uncovered>[number]} one */
+const uncoveredItem = ({ scope, words, result }) =>
+  el(
+    "li",
+    {},
+    el("strong", { class: result ? "worse" : "doubtful" }, result ? "✕ failed" : "… gap"),
+    el(
+      "div",
+      {},
+      el("div", {}, words, result && el("a", { href: address(`result/${result.result}`) }, result.title)),
+      el("div", { class: "faint" }, scopeText(scope)),
+    ),
+  );
+
+/**
+ * The tick is given only where everything is covered, whatever the search and the filters hide.
+ * @type {(findings: FindingEntry[], isCovered: boolean) => HTMLElement} of the chosen project
+ */
+function nothingOpen(findings, isCovered) {
   const count = findings.filter((finding) => finding.state === "open").length;
-  const hidden = `No open finding matches. The search or a filter hides ${count}.`;
-  return el("p", { class: "card" }, count ? hidden : "✓ No regression is open.");
+  let words = "✓ No regression is open.";
+  if (count) words = `No open finding matches. The search or a filter hides ${count}.`;
+  else if (!isCovered) words = "Nothing was found, but some commits or cases have no verdict.";
+  return el("p", { class: "card" }, words);
 }
 
 /** @param {Record<string, string>} query */
 async function frontPage(query) {
   const index = await loadIndex();
-  if (!index.series.size)
+  if (!index.scopes.length)
     return [el("h1", {}, "No history yet"), el("p", {}, "Run a recipe, or bring in results with bench import.")];
   const projects = index.projects.filter((project) => !query.project || project.name === query.project);
-  const findings = projects.flatMap((project) => project.findings);
+  const findings = index.findings.filter((finding) => !query.project || finding.project === query.project);
   const hasScopes = projects.flatMap((project) => project.scopes).length > 1;
+  const doubts = uncovered(projects);
   const body = searchable(index.scopes, (matches) => {
-    if (!projects.length) return el("p", { class: "card" }, `There is no project "${query.project}".`);
     /** @type {(id: string, more?: string) => boolean} */
     const isShown = (id, more = "") => {
       const entry = index.series.get(id);
       return matches(entry?.where, entry ? `${entry.case} ${entry.metric} ${scopeText(entry.where)} ${more}` : more);
     };
+    /** @param {FindingEntry} one */
+    const markOf = (one) =>
+      one.marks.find((mark) => isShown(mark.series)) ??
+      one.marks.find((mark) => isShown(mark.series, [one.id, one.place, one.remark, ...one.range].join(" ")));
     /** @param {string} state */
     const listed = (state) => {
-      const own = findings.filter(
-        (one) =>
-          one.state === state &&
-          one.marks.some((mark) => isShown(mark.series, [one.id, one.place, one.remark, ...one.range].join(" "))),
-      );
+      const own = findings.flatMap((one) => {
+        const mark = one.state === state && markOf(one);
+        return mark ? [{ one, mark }] : [];
+      });
       const list = el("ol", { class: "card findings", id: state });
-      /** @param {FindingEntry} one */
-      const draw = (one) => findingItem(one, index.series.get(one.marks[0].series), projects.length > 1);
+      /** @param {(typeof own)[number]} shown */
+      const draw = ({ one, mark }) => findingItem(one, mark, index.series.get(mark.series), projects.length > 1);
       return { count: own.length, list: [list, inBatches(list, own, state === "open" ? 20 : 3, draw, state)] };
     };
     const open = listed("open");
     const series = [...index.series.values()].filter((entry) => isShown(entry.id));
-    const broken = index.scopes.filter((scope) => scope.last.failed && matches(scope, scopeText(scope)));
-    const grid = el("div", { class: "grid" });
+    const doubted = doubts.filter(({ scope, words }) => matches(scope, `${scopeText(scope)} ${words}`));
+    const [grid, doubtList] = [el("div", { class: "grid" }), el("ul", { class: "card doubts", id: "uncovered" })];
     return [
-      broken.map(({ last, ...scope }) =>
-        el(
-          "p",
-          { class: "worse" },
-          `✕ The last result of ${scopeText(scope)} failed: `,
-          el("a", { href: address(`result/${last.result}`) }, last.title),
-        ),
-      ),
+      doubted.length > 0 && [
+        el("h2", {}, `Failures and gaps (${doubted.length})`),
+        doubtList,
+        inBatches(doubtList, doubted, 3, uncoveredItem, "uncovered"),
+      ],
       el("h2", {}, `Open findings (${open.count})`),
-      open.count ? open.list : nothingOpen(findings),
+      open.count ? open.list : nothingOpen(findings, !doubts.length),
       OTHER_STATES.map(([state, heading]) => {
         const { count, list } = listed(state);
         return count > 0 && [el("h2", {}, `${heading} (${count})`), list];
@@ -107,6 +150,11 @@ async function frontPage(query) {
       inBatches(grid, series, 48, (entry) => trendCard(entry, hasScopes ? scopeText(entry.where) : ""), "trends"),
     ];
   });
-  const title = projects.slice(0, 5).map((project) => project.name);
-  return [el("h1", {}, title.join(", ") || query.project), body];
+  const names = projects.map((project) => project.name);
+  const narrowed = index.is_live && query.project ? `?${new URLSearchParams({ project: query.project })}` : "";
+  return [
+    el("h1", {}, names.length > MOST_IN_HEADING ? `${names.length} projects` : names.join(", ")),
+    body,
+    el("p", { class: "more" }, el("a", { href: `feed.xml${narrowed}` }, "Follow the findings in a feed reader")),
+  ];
 }

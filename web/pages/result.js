@@ -3,11 +3,19 @@
 /** @param {Result} result */
 function factsOf(result) {
   const machine = result.machine ?? {};
+  const known = (/** @type {unknown[]} */ ...parts) => parts.filter(Boolean).join(", ");
   const facts = {
     Measured: `${result.date.replace("T", " ").replace("Z", " UTC")}, ${result.mode}, ${result.status}`,
-    Machine: machine.cpu && `${machine.cpu}, ${machine.cores} cores, ${amount(Number(machine.memory), "B")}`,
-    System:
-      machine.kernel && `${machine.distribution ?? machine.system}, kernel ${machine.kernel}, load ${machine.load}`,
+    Machine: known(
+      machine.cpu,
+      machine.cores && `${machine.cores} cores`,
+      Number(machine.memory) > 0 && amount(Number(machine.memory), "B"),
+    ),
+    System: known(
+      machine.distribution ?? machine.system,
+      machine.kernel && `kernel ${machine.kernel}`,
+      machine.load !== undefined && `load ${machine.load}`,
+    ),
     Metadata: result.metadata && JSON.stringify(result.metadata).slice(0, 400),
   };
   return el(
@@ -134,11 +142,22 @@ function metricsTable(own) {
 }
 
 /** @param {Case} own */
+function absentList({ absent = {} }) {
+  const names = Object.keys(absent).sort();
+  const items = [...new Set(Object.values(absent))].map((reason) =>
+    el("li", {}, el("b", {}, names.filter((name) => absent[name] === reason).join(", ")), `: ${reason}`),
+  );
+  return names.length > 0 && [el("h2", {}, "Absent metrics"), el("ul", { id: "absent" }, items)];
+}
+
+/** @param {Case} own */
 function leadingFirst(own) {
   const isLeading = (/** @type {string} */ name) =>
     (own.metrics[name].reported && !own.metrics[name].explains) || /^peak_/.test(name);
+  // A service's time is its latency.
+  const times = ["latency_p99", "latency_p90", "latency_p50", own.timing !== false && "wall_time"];
   const rank = (/** @type {string} */ name) =>
-    name === "wall_time" && own.timing !== false ? 2 : Number(Boolean(isLeading(name)));
+    times.includes(name) ? 2 + times.indexOf(name) : Number(Boolean(isLeading(name)));
   return Object.keys(own.metrics).sort((a, b) => rank(b) - rank(a));
 }
 
@@ -183,8 +202,8 @@ async function resultPage(query, name) {
       ),
     links.length > 0 && el("p", {}, "Artifacts:", links),
     percentileCharts([
-      ["base", partner],
-      [partner ? "head" : "this result", own],
+      ["base", partner?.distributions],
+      [partner ? "head" : "this result", own.distributions],
     ]),
     metric &&
       el(
@@ -199,5 +218,6 @@ async function resultPage(query, name) {
     own.trace && [el("h2", {}, "Trace of the last run"), traceCharts(own.trace)],
     familyTable(own),
     metric && [el("h2", {}, "Metrics"), metricsTable(own)],
+    absentList(own),
   ];
 }

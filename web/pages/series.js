@@ -1,7 +1,7 @@
 // One series over commits, with others of its case laid over it.
 
 /** @typedef {{ entry: PlacedSeries, data: Series, timeline: Commit[] }} Line */
-/** @typedef {{ x: number, sign: string, tone: string, words: string, more: [string, string], candidates?: Commit[] }} Mark */
+/** @typedef {{ x: number, sign: string, tone: string, words: string, more?: [string, string], candidates?: Commit[], span?: number[] }} Mark */
 
 /**
  * The commits of all lines. One that only a later line has goes after the commit before it there.
@@ -65,8 +65,15 @@ function marksOf({ entry, data, timeline }, findings, xOf) {
       }),
   );
   const failed = timeline.filter(({ failed }) => failed === true || failed?.includes(entry.case));
+  // A gap can begin before the first commit that is drawn, and end after the last.
+  const gaps = data.gaps.map(({ range, words }) => {
+    const [start, end] = range.map((point) => timeline.find((commit) => commitKey(commit) === point));
+    const x = xOf(end ?? timeline[timeline.length - 1]);
+    return { x, sign: "…", tone: "doubtful", words: `gap: ${words}`, span: [start ? xOf(start) : -1, end ? x : x + 1] };
+  });
   return [
     ...found,
+    ...gaps,
     ...[...steps].map((step) => ({
       x: xOf(timeline[step.place]),
       sign: (step.is_creep ? "↘↗" : "▼▲")[Number(step.is_rise)],
@@ -123,6 +130,12 @@ function chartPoints(lines, commits, xOf) {
         high: high === false ? value : high,
       };
     });
+    const byKey = new Map(timeline.map((commit) => [commitKey(commit), commit]));
+    for (const { place, since } of data.carried) {
+      const origin = byKey.get(since);
+      const point = origin && columns[xOf(origin)]?.[line];
+      if (point) columns[xOf(timeline[place])][line] = { ...point, since: origin.title };
+    }
   });
   return columns;
 }
@@ -145,11 +158,7 @@ async function seriesPage(query, id) {
   const commits = sharedCommits(lines);
   const places = new Map(commits.map((commit, x) => [commitKey(commit), x]));
   const xOf = (/** @type {Commit} */ commit) => places.get(commitKey(commit)) ?? -1;
-  const marks = marksOf(
-    lines[0],
-    (await loadIndex()).projects.flatMap((project) => project.findings),
-    xOf,
-  );
+  const marks = marksOf(lines[0], (await loadIndex()).findings, xOf);
   const nameOf = (/** @type {PlacedSeries} */ one) => `${one.where.variant} · ${one.where.environment}`;
   const overlays = kin.map((one) => {
     const after = laid.includes(one) ? laid.filter((other) => other !== one) : [...laid, one];
@@ -166,7 +175,7 @@ async function seriesPage(query, id) {
           ? ["Any of these:", candidates.map((commit) => el("div", {}, commitLine(commit)))]
           : commitLine(commits[x]),
     },
-    { name: "More", cell: ({ more: [words, href] }) => el("a", { href }, words) },
+    { name: "More", cell: ({ more }) => more && el("a", { href: more[1] }, more[0]) },
   ];
   return [
     el("h1", {}, entry.metric),
@@ -184,7 +193,9 @@ async function seriesPage(query, id) {
         { class: "faint" },
         "The line follows the changes that were measured in pairs, which leaves out the machine's drift.",
       ),
+    lines.some((line) => line.data.carried.length) &&
+      el("p", { class: "faint" }, "A hollow point was not measured: its commit could not affect this case."),
     laid.length > 0 && el("p", {}, legend(lines.map((line) => nameOf(line.entry)))),
-    marks.length > 0 && [el("h2", {}, "Findings, steps and failures"), table(columns, marks)],
+    marks.length > 0 && [el("h2", {}, "Findings, steps, failures and gaps"), table(columns, marks)],
   ];
 }

@@ -79,6 +79,8 @@
 ---@field base_case? string
 ---@field base? table<string, bench.Metric> absent if only the head could be run again
 ---@field head? table<string, bench.Metric> absent if nothing could
+---@field base_distributions? table<string, bench.SampleDistribution>
+---@field head_distributions? table<string, bench.SampleDistribution>
 ---@field runs? integer
 ---@field pairing? bench.Pairing
 ---@field layouts? boolean each pair had newly linked programs
@@ -351,6 +353,8 @@
 ---@field is_first_seen? boolean nothing says whether commits lie between its two results
 ---@field single_value? boolean it rests on one imported value
 ---@field note? string why it was accepted
+---@field accepted? bench.Date
+---@field accepted_by? string the name of the token
 ---@field fixed_by? string the point that took it back
 ---@field gone_at? string the point from which its series are no longer measured
 ---@field cause? string how the machine or the toolchain changed
@@ -411,11 +415,13 @@
 ---@field note string
 ---@field finding? string its id
 ---@field accepted? bench.Date
+---@field by? string the name of the token, if it was accepted on a server
 ---@field withdrawal? bench.Withdrawal
 
 ---@class bench.Withdrawal
 ---@field id string
 ---@field date bench.Date
+---@field by? string
 
 ---Where a result's commit lay in its repository. Each list of first parents starts with the newest.
 ---@class bench.Ancestry

@@ -45,31 +45,33 @@ end
 
 ---@param request bench.ServerRequest
 ---@param hashes bench.TokenHash[]
----@return "write"|"read"|nil right
-function access.right_of(request, hashes)
+---@return bench.TokenHash?
+function access.token(request, hashes)
   local header = request.headers.authorization
-  return header and tokens.right_of(hashes, token_of(header))
+  return header and tokens.find(hashes, token_of(header))
 end
 
 ---Raises the refusal, if there is one. It needs only the headers, so that a refused body is never read.
 ---@param request bench.ServerRequest
 ---@param hashes bench.TokenHash[]
 ---@param options { private?: boolean, max_body: number }
+---@return string? name of its token
 function access.check(request, hashes, options)
-  local headers, is_reading, right = request.headers, access.is_reading(request), access.right_of(request, hashes)
+  local headers, is_reading, token = request.headers, access.is_reading(request), access.token(request, hashes)
   if not is_reading and is_cross_site(headers) then
     errors.raise(403, "this request comes from a page of another site")
-  elseif not right and (options.private or not is_reading) then
+  elseif not token and (options.private or not is_reading) then
     local cause = headers.authorization and "this token was revoked, or is mistyped. bench token add makes another"
       or "this needs a token from bench token add"
     errors.raise(401, "%s. %s", cause, WHERE)
-  elseif not is_reading and right ~= "write" then
+  elseif not is_reading and token and token.may_write ~= 1 then
     errors.raise(403, "this token may only read")
   elseif is_reading and (headers["transfer-encoding"] or (headers["content-length"] or "0") ~= "0") then
     errors.raise(400, "a GET has no body")
-  elseif (tonumber(headers["content-length"] or "") or 0) > options.max_body then
+  elseif (tonumber(headers["content-length"] or "") or request.body_size) > options.max_body then
     errors.raise(413, "the body is larger than %s", units.format(options.max_body, "B"))
   end
+  return token and token.name
 end
 
 ---@param request bench.ServerRequest

@@ -14,6 +14,7 @@ local answers = {}
 ---@class bench.Call
 ---@field query table<string, string>
 ---@field body string
+---@field by? string the name of its token
 
 ---A method, a pattern for the path, and a function that gives the answer: a table for JSON, or a
 ---string with its headers. nil means that there is no such thing.
@@ -38,21 +39,43 @@ local HEADERS = {
   ["Cache-Control"] = "no-cache",
 }
 
+local STATUSES = { missing = 404, conflict = 409 }
+
+local REFUSAL_PAGE = [[<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>bench</title><style>:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif; margin: 1rem }</style>
+<h1>%s</h1><p role="alert">%s.</p><p><a href="/">%s</a></p>
+]]
+
+---@param status integer
+---@param detail string
+---@return string html for a person who has come with a browser
+local function refusal_page(status, detail)
+  local heading, advice = "This cannot be shown", "Go to the front page"
+  if status == 401 then
+    heading, advice = "You are not signed in", "Sign in again"
+  end
+  return REFUSAL_PAGE:format(heading, text.escape_xml((detail:gsub("%.$", ""):gsub("^%l", string.upper))), advice)
+end
+
 ---@param request bench.ServerRequest
 ---@param raised bench.Error its status may be HTTP's own
 ---@return bench.Answer
 function answers.refusal(request, raised)
   local status = raised.status >= 400 and raised.status
+    or STATUSES[raised.cause]
     or raised.status == errors.USAGE and not raised.is_unexpected and 400
     or 500
   if status == 500 then
     log.error("%s %s: %s", request.method, text.shorten(request.path, 200), raised.message)
   end
-  return {
-    status = status,
-    headers = tables.merge(HEADERS, { ["WWW-Authenticate"] = status == 401 and access.challenge(request) or nil }),
-    body = json.encode { detail = status == 500 and "the server failed; its log says why" or raised.message } .. "\n",
-  }
+  local detail = status == 500 and "the server failed; its log says why" or raised.message
+  local headers = tables.merge(HEADERS, { ["WWW-Authenticate"] = status == 401 and access.challenge(request) or nil })
+  if (request.headers.accept or ""):find "^text/html" then
+    headers["Content-Type"] = "text/html; charset=utf-8"
+    return { status = status, headers = headers, body = refusal_page(status, detail) }
+  end
+  return { status = status, headers = headers, body = json.encode { detail = detail } .. "\n" }
 end
 
 local routes
@@ -71,12 +94,12 @@ end
 ---@param server bench.Server
 ---@param request bench.ServerRequest
 ---@param route? bench.Route
----@param body string
+---@param given { body: string, by?: string }
 ---@return bench.Answer
-function answers.of(server, request, route, body)
+function answers.of(server, request, route, given)
   local content, headers
   if route then
-    content, headers = route[3](server, { query = request.query, body = body }, request.path:match(route[2]))
+    content, headers = route[3](server, tables.merge(given, { query = request.query }), request.path:match(route[2]))
   end
   content = content or errors.raise(404, "there is no %s %s", request.method, text.shorten(request.path, 200))
   return {

@@ -27,11 +27,11 @@ local function named(server, call, name)
 end
 
 ---@param call bench.Call
----@return bench.TrendQuery
+---@return bench.AcceptanceQuery
 local function query_of(call)
   local given = call.query
   local query = { project = given.project, variant = given.variant, environment = given.environment }
-  return tables.merge(query, { k = { given.case }, metric = { given.metric } })
+  return tables.merge(query, { k = { given.case }, metric = { given.metric }, by = call.by })
 end
 
 ---@param server bench.Server
@@ -44,7 +44,8 @@ local function accept(server, call, id)
   if type(note) ~= "string" or not note:find "%S" or #note > 10000 then
     errors.usage 'the body must be {"note": "why it is acceptable"}, with a note of at most 10,000 bytes'
   end
-  local accepted = acceptance.of_finding(server.store, id, tables.merge(query_of(call), { note = note }), server.rules)
+  local query = tables.merge(query_of(call), { note = note, shown = fields.shown })
+  local accepted = acceptance.of_finding(server.store, id, query, server.rules)
   return { id = id, accepted = #accepted }
 end
 
@@ -98,7 +99,10 @@ return {
         return call.query.all or finding.state == "open"
       end)
       local gaps = tables.map(stored_gaps.list(server.store, call.query), document.gap)
-      return document.encode { findings = tables.map(found, document.finding), gaps = gaps }
+      local listed = tables.map(found, function(finding)
+        return tables.merge(document.finding(finding), { digest = acceptance.digest(finding) })
+      end)
+      return document.encode { findings = listed, gaps = gaps }
     end,
     cached_by = "query",
   },
@@ -140,6 +144,8 @@ return {
         errors.usage("no stored result has the artifact %s", path)
       elseif not fs.lstat(file) then
         errors.must(fs.write(file, call.body, true))
+      elseif fs.read(file) ~= call.body then
+        errors.refuse("conflict", "the artifact %s is stored already with other content, and is never replaced", path)
       end
       return { path = path }
     end,

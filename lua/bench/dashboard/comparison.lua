@@ -5,6 +5,7 @@ local json = require "bench.json"
 local judge = require "bench.judge"
 local lookup = require "bench.store.lookup"
 local names = require "bench.dashboard.names"
+local result = require "bench.core.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
 local summary = require "bench.report.summary"
@@ -27,12 +28,22 @@ function comparison.report(store, rules, olds, news, narrow)
   end
   report:add_results { base, head }
   report.origins = origins
-  report.comparisons[1] = judge.compare(base, head, { rules = rules, past = past })
+  report.comparisons[1] = judge.compare(base, head, { rules = rules, past = past, is_final = true })
   return report
 end
 
 -- The sections of the terminal's report, in its order.
-local SECTIONS = { "regressed", "suspected", "improved", "added", "removed", "rest" }
+local SECTIONS = { "regressed", "suspected", "improved", "changed", "added", "removed", "rest" }
+
+---@param part bench.Summary
+---@param row bench.Row
+---@return string? words on the case's other metrics, unless they are percentiles that the page draws
+local function related(part, row)
+  local drawn = (result.case(part.head, row.case) or {}).distributions or {}
+  if row.status == "new" and not drawn[(row.metric or ""):match "^(.*)_p%d%d$"] then
+    return summary.related(part, row)
+  end
+end
 
 ---@param part bench.Summary
 ---@return table[] rows
@@ -40,7 +51,7 @@ local function rows_of(part)
   local rows, is_listed = {}, {}
   for _, section in ipairs(SECTIONS) do
     for _, row in ipairs(part[section]) do
-      rows[#rows + 1], is_listed[row] = words.row(row, row.status == "new" and summary.related(part, row) or nil), true
+      rows[#rows + 1], is_listed[row] = words.row(row, related(part, row)), true
     end
   end
   for _, row in ipairs(part.all) do

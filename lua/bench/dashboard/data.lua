@@ -1,8 +1,10 @@
 -- The data of the pages that show one thing as it is stored: a timeline, a series or a result.
+local finding_words = require "bench.report.findings"
 local json = require "bench.json"
 local names = require "bench.dashboard.names"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local stored_gaps = require "bench.store.gaps"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
@@ -53,10 +55,32 @@ function data.timeline(store, timeline)
   return json.encode { digest = digest_of(timeline), commits = commits }
 end
 
+local gaps_by_timeline = setmetatable({}, { __mode = "k" })
+
+---@param store bench.Store
+---@param trend bench.Trend
+---@return table[] gaps of the series, with the points that they lie between
+local function gaps_of(store, trend)
+  local by_case = gaps_by_timeline[trend.timeline]
+  if not by_case then
+    by_case = {}
+    for _, gap in ipairs(stored_gaps.list(store, trend.timeline.scope)) do
+      by_case[gap.case] = tables.extend(by_case[gap.case] or {}, { gap })
+    end
+    gaps_by_timeline[trend.timeline] = by_case
+  end
+  return tables.map(by_case[trend.case] or {}, function(gap)
+    return (gap.metric or trend.metric) == trend.metric
+        and { range = gap.range, words = finding_words.gaps({ gap })[1] }
+      or nil
+  end)
+end
+
 ---In columns, which are far smaller than a record for each point.
+---@param store bench.Store
 ---@param trend bench.Trend
 ---@return string json
-function data.series(trend)
+function data.series(store, trend)
   local places, values, low, high, has_spread, has_levels = {}, {}, {}, {}, false, false
   for index, point in ipairs(trend.points) do
     places[index], values[index] = point.place - 1, point.value
@@ -85,6 +109,10 @@ function data.series(trend)
     low = has_spread and low or nil,
     high = has_spread and high or nil,
     steps = steps,
+    carried = tables.map(series.carried(store, trend.case, trend.timeline, trend.points), function(point)
+      return { place = point.place - 1, since = point.since }
+    end),
+    gaps = gaps_of(store, trend),
     breaks = tables.map(trend.breaks, function(gap)
       return places[gap.index]
     end),

@@ -1,6 +1,7 @@
 -- Judges the comparisons that people follow, for a static site, which has no judge to ask.
 local catalog = require "bench.dashboard.catalog"
 local comparison = require "bench.dashboard.comparison"
+local glance = require "bench.dashboard.glance"
 local log = require "bench.util.log"
 local overview = require "bench.dashboard.overview"
 local results = require "bench.store.results"
@@ -94,6 +95,7 @@ local function write_pair(site, pair)
   local sides = site.catalog.sides
   local report = comparison.report(site.store, site.rules, sides[pair[1]], sides[pair[2]], narrow)
   site.keep(("compare-%s-%s"):format(pair[1], pair[2]), comparison.page(site.store, report, is_narrowed))
+  site.keep(("glance-%s-%s"):format(pair[1], pair[2]), glance.page(report))
   return #report.comparisons[1].rows
 end
 

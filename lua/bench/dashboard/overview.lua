@@ -1,12 +1,16 @@
 -- One project's findings and series, for the front page, and each finding for its own page.
+local acceptance = require "bench.history.acceptance"
+local feed = require "bench.dashboard.feed"
 local finding_words = require "bench.report.findings"
 local findings = require "bench.history.findings"
 local json = require "bench.json"
 local log = require "bench.util.log"
 local names = require "bench.dashboard.names"
+local order = require "bench.history.order"
 local outline = require "bench.history.outline"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local stored_gaps = require "bench.store.gaps"
 local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
 local terminal = require "bench.report.terminal"
@@ -21,6 +25,8 @@ local SPARK_POINTS = 24
 ---@class bench.Overview
 ---@field content string JSON
 ---@field findings table<string, string> JSON, by their names
+---@field ranks table<string, bench.Rank> of those
+---@field feed bench.FeedEntry[]
 
 ---@param finding bench.Finding
 ---@param row bench.FindingRow
@@ -83,9 +89,46 @@ local function page_of(store, finding)
     commit_site = site,
     is_creep = finding.rows[1].kind == "creep" or nil,
     has_unlisted_commits = not finding.commit and not finding.commits and ends[1] and ends[2] and true or nil,
+    digest = acceptance.digest(finding),
+    acceptor = finding_words.acceptor(finding),
     repeat_command = finding.repeat_command,
     explanations = tables.map(tables.pluck(finding.rows, "explanation"), words.explanation),
   })
+end
+
+---Also those that have no series, as when their only build failed.
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@param timelines table<string, bench.Timeline> those that were read already, by the names of their scopes
+---@return table[] scopes each with its last result
+local function scopes_of(store, query, timelines)
+  return tables.map(results.scopes(store, query), function(scope)
+    local id = names.scope(scope)
+    local places = (timelines[id] or series.timeline(store, scope)).places
+    local stops = places[#places]
+    local last = stops and stops[#stops] or scope
+    return {
+      id = id,
+      project = scope.project,
+      variant = scope.variant,
+      environment = scope.environment,
+      last = tables.merge(results.outline(store, last.key), { result = names.result(last.result) }),
+    }
+  end)
+end
+
+---@param store bench.Store
+---@param query bench.TrendQuery
+---@return table[] gaps in words, each with its scope
+local function gaps_of(store, query)
+  local listed = {}
+  for _, own in ipairs(tables.group(stored_gaps.list(store, query), trends.scope_name)) do
+    for _, line in ipairs(finding_words.gaps(own)) do
+      listed[#listed + 1] =
+        { project = own[1].project, variant = own[1].variant, environment = own[1].environment, words = line }
+    end
+  end
+  return listed
 end
 
 ---@param store bench.Store
@@ -95,18 +138,12 @@ end
 ---@return bench.Overview overview
 ---@return bench.Finding[] findings
 function overview.of(store, query, rules, visit)
-  local scopes, listed = {}, {}
+  local timelines, listed = {}, {}
   ---@param trend bench.Trend
   local function add(trend)
     local scope = names.scope(trend)
     log.status(("%s: %s"):format(trend.project, text.count(#listed + 1, "series", "series")))
-    if (scopes[#scopes] or {}).id ~= scope then
-      local stops = trend.timeline.places[#trend.timeline.places]
-      local last =
-        tables.merge(results.outline(store, stops[#stops].key), { result = names.result(stops[#stops].result) })
-      scopes[#scopes + 1] =
-        { id = scope, project = trend.project, variant = trend.variant, environment = trend.environment, last = last }
-    end
+    timelines[scope] = trend.timeline
     local drawn = outline.sketch(trend)
     listed[#listed + 1] = {
       id = names.series(trend, trend.case, trend.metric),
@@ -128,12 +165,19 @@ function overview.of(store, query, rules, visit)
   if #listed == 0 and not query.all then -- such as a CSV that names no direction
     trends.each(store, tables.merge(query, { all = true }), rules, add)
   end
-  local pages = {}
+  local pages, ranks = {}, {}
   for _, finding in ipairs(found) do
-    pages[names.finding(finding)] = json.encode(page_of(store, finding))
+    local name = names.finding(finding)
+    pages[name], ranks[name] = json.encode(page_of(store, finding)), order.rank(finding)
   end
-  local content = { name = query.project, scopes = scopes, series = listed, findings = tables.map(found, entry_of) }
-  return { content = json.encode(content), findings = pages }, found
+  local content = json.encode {
+    name = query.project,
+    scopes = scopes_of(store, query, timelines),
+    series = listed,
+    findings = tables.map(found, entry_of),
+    gaps = gaps_of(store, query),
+  }
+  return { content = content, findings = pages, ranks = ranks, feed = feed.entries(found) }, found
 end
 
 ---@param overviews bench.Overview[]
@@ -142,7 +186,11 @@ end
 ---@return string index JSON
 function overview.index(overviews, version, is_live)
   local projects = table.concat(tables.pluck(overviews, "content"), ",")
-  return ('{"version":"%s","is_live":%s,"projects":[%s]}'):format(version, is_live, projects)
+  local ranks = tables.merge(table.unpack(tables.pluck(overviews, "ranks")))
+  local sorted = json.encode(order.sort(tables.keys(ranks), function(name)
+    return ranks[name]
+  end))
+  return ('{"version":"%s","is_live":%s,"projects":[%s],"order":%s}'):format(version, is_live, projects, sorted)
 end
 
 return overview

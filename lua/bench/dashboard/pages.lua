@@ -3,7 +3,10 @@ local artifacts = require "bench.store.artifacts"
 local catalog = require "bench.dashboard.catalog"
 local comparison = require "bench.dashboard.comparison"
 local data = require "bench.dashboard.data"
+local errors = require "bench.util.errors"
+local feed = require "bench.dashboard.feed"
 local fs = require "bench.fs"
+local glance = require "bench.dashboard.glance"
 local json = require "bench.json"
 local names = require "bench.dashboard.names"
 local overview = require "bench.dashboard.overview"
@@ -11,6 +14,7 @@ local results = require "bench.store.results"
 local series = require "bench.store.series"
 local site = require "bench.dashboard.site"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 local trends = require "bench.history.trends"
 
 local TYPES = {
@@ -25,9 +29,10 @@ local TYPES = {
 
 ---Only the projects that have changed are gone through again.
 ---@param server bench.Server
+---@param only? string a project
 ---@return bench.Overview[]
-local function overviews_of(server)
-  return tables.map(tables.keys(server.snapshot.projects), function(project)
+local function overviews_of(server, only)
+  return tables.map(only and { only } or tables.keys(server.snapshot.projects), function(project)
     local state = server.snapshot.projects[project]
     server.overviews[state] = server.overviews[state]
       or overview.of(server.store, { all = server.options.all, project = project }, server.rules)
@@ -75,18 +80,30 @@ DATA["series%-(%x+)"] = function(server, name)
       local query =
         { project = one.project, variant = one.variant, environment = one.environment, key = one.key, all = true }
       trends.each(server.store, query, server.rules, function(trend)
-        content = data.series(trend)
+        content = data.series(server.store, trend)
       end)
     end
   end
   return content
 end
 
+---@param server bench.Server
+---@param base string the name of a side
+---@param head string
+---@return bench.Report?
+local function judged(server, base, head)
+  local sides = catalog.of(server.store, {}).sides
+  return sides[base] and sides[head] and comparison.report(server.store, server.rules, sides[base], sides[head])
+end
+
 DATA["compare%-(%x+)%-(%x+)"] = function(server, base, head)
-  local store, sides = server.store, catalog.of(server.store, {}).sides
-  return sides[base]
-    and sides[head]
-    and comparison.page(store, comparison.report(store, server.rules, sides[base], sides[head]))
+  local report = judged(server, base, head)
+  return report and comparison.page(server.store, report)
+end
+
+DATA["glance%-(%x+)%-(%x+)"] = function(server, base, head)
+  local report = judged(server, base, head)
+  return report and glance.page(report)
 end
 
 local assets
@@ -113,6 +130,18 @@ return {
       end
     end,
     cached_by = "path",
+  },
+  {
+    "GET",
+    "^/" .. text.escape_pattern(feed.PATH) .. "$",
+    function(server, call)
+      local project = call.query.project
+      if project and not server.snapshot.projects[project] then
+        errors.refuse("missing", 'there is no project "%s"', project)
+      end
+      return feed.of(overviews_of(server, project), project), { ["Content-Type"] = feed.TYPE }
+    end,
+    cached_by = "query",
   },
   {
     "GET",

@@ -21,6 +21,7 @@ local tokens = require "bench.store.tokens"
 ---@field headers table<string, string> with names in lower case
 ---@field query table<string, string>
 ---@field ticket? lightuserdata once its body is in
+---@field body_size integer so far
 ---@field body_descriptor? integer of a file with the body
 ---@field body_problem? string why that could not be written
 
@@ -80,11 +81,11 @@ function Server:work(request, route)
     local store <close> = Store.open(self.dir, false, not is_reading and WRITER_PATIENCE or nil)
     self.store = store
     -- The token may have been revoked while the request waited.
-    access.check(request, tokens.hashes(store), self.options)
+    local by = access.check(request, tokens.hashes(store), self.options)
     local body = body_of(request)
     collectgarbage()
     collectgarbage("incremental", #body > 1 << 20 and 130 or 200)
-    return answers.of(self, request, route, body)
+    return answers.of(self, request, route, { body = body, by = by })
   end)
   answer = ok and answer or answers.refusal(request, answer)
   local made = {}
@@ -169,7 +170,7 @@ function Server:handle(request)
   end
   request.headers = headers
   -- A token that is not known yet may be in the very write that is under way.
-  self:look_at_store(headers.authorization and not access.right_of(request, self.snapshot.tokens) and 5 or 0)
+  self:look_at_store(headers.authorization and not access.token(request, self.snapshot.tokens) and 5 or 0)
   access.check(request, self.snapshot.tokens, self.options)
   if not request.ticket then
     return nil
@@ -180,7 +181,7 @@ function Server:handle(request)
   if route and not route.is_instant then
     return self:answer_from_store(request, route)
   end
-  return answers.of(self, request, route, "")
+  return answers.of(self, request, route, { body = "" })
 end
 
 ---@param options table

@@ -3,6 +3,7 @@ local artifacts = require "bench.store.artifacts"
 local catalog = require "bench.dashboard.catalog"
 local data = require "bench.dashboard.data"
 local errors = require "bench.util.errors"
+local feed = require "bench.dashboard.feed"
 local followed = require "bench.dashboard.followed"
 local fs = require "bench.fs"
 local json = require "bench.json"
@@ -77,7 +78,7 @@ local function write_project(writer, query)
         timeline = trend.timeline
         keep("timeline-" .. names.scope(trend), data.timeline(store, timeline))
       end
-      keep("series-" .. names.series(trend, trend.case, trend.metric), data.series(trend))
+      keep("series-" .. names.series(trend, trend.case, trend.metric), data.series(store, trend))
       writer.series_count = writer.series_count + 1
     end
   )
@@ -103,8 +104,15 @@ local function write_project(writer, query)
   return made
 end
 
-local OWN_DATA =
-  { "^series%-%x+", "^result%-%x+", "^timeline%-%x+", "^finding%-f%-[%x-]+", "^compare%-[%x-]+", "^noise" }
+local OWN_DATA = {
+  "^series%-%x+",
+  "^result%-%x+",
+  "^timeline%-%x+",
+  "^finding%-f%-[%x-]+",
+  "^compare%-[%x-]+",
+  "^glance%-[%x-]+",
+  "^noise",
+}
 
 ---@param store bench.Store
 ---@param folder string
@@ -137,6 +145,7 @@ function site.write(store, folder, options, recipe)
   end)
   local listings = catalog.encode({ entries = writer.entries, sides = {} }, writer.judged)
   local version = text.sha256(overview.index(overviews, "", false) .. listings):sub(1, 16)
+  errors.must(fs.write(folder .. "/" .. feed.PATH, feed.of(overviews, options.project)))
   writer.keep("results", listings)
   writer.keep("index", overview.index(overviews, version, false))
   writer.keep("version", json.encode(version))

@@ -24,6 +24,7 @@ function words.row(row, related)
     status = row.status,
     watched = row.watched or nil,
     is_confirmed = decisions.note(row, "confirmed") and true,
+    is_second = row.first_change and true,
     reason = row.reason,
     related = related,
     words = {

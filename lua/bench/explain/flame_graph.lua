@@ -9,10 +9,12 @@ local PAGE = [[
 <!doctype html>
 <html lang="en"><meta charset="utf-8"><title>%s</title>
 <style>
-body { font: 13px sans-serif; margin: 1em; color: #111; background: #fff }
+:root { color-scheme: light dark; --page: light-dark(#fff, #1c2128) }
+body { font: 13px sans-serif; margin: 0; padding: 0.2em 1em 1em; color: light-dark(#111, #e4e8ee); background: var(--page) }
+h1, h2 { font-size: 1.1em }
 .frame { min-width: 0 }
 .callees { display: flex }
-.frame > button { display: block; width: 100%%; height: 20px; padding: 0 2px; border: 1px solid #fff; overflow: hidden;
+.frame > button { display: block; width: 100%%; height: 20px; padding: 0 2px; border: 1px solid var(--page); overflow: hidden;
   font: inherit; color: inherit; text-align: left; white-space: nowrap; cursor: pointer }
 .frame.zoomed { width: 100%% !important }
 .callees:has(> .zoomed) > :not(.zoomed) { display: none }
@@ -25,9 +27,20 @@ function's own part. Point at a frame for its figures, and click it to zoom.</p>
 <h2>As wide as in the base</h2>
 %s
 <script>
+// A page that embeds this one passes its theme and the zoom in the address, and hears of the zoom and the height.
+const frames = [...document.querySelectorAll(".frame")], given = new URLSearchParams(location.hash.slice(1));
+let zoom = Number(given.get("zoom") ?? -1);
+function draw() {
+  for (const frame of frames) frame.classList.toggle("zoomed", frame.contains(frames[zoom] ?? null));
+  parent.postMessage({ zoom, height: document.body.offsetHeight }, "*");
+}
+document.documentElement.style.colorScheme = given.get("theme") ?? "";
 addEventListener("click", (event) => {
-  for (const frame of document.querySelectorAll(".frame")) frame.classList.toggle("zoomed", frame.contains(event.target));
+  zoom = frames.indexOf(event.target.closest(".frame"));
+  draw();
 });
+new ResizeObserver(draw).observe(document.body);
+draw();
 </script>
 ]]
 
@@ -86,10 +99,12 @@ local function flame_graph(title, sides, functions, unit)
       return callee[side] > 0 and callee[side] >= root[side] * THINNEST and draw(callee, side, node[side]) or nil
     end)
     local strength = largest > 0 and math.abs(node.own) / largest or 0
-    local colour = ("hsl(%d,%.0f%%,%.0f%%)"):format(
-      node.own > 0 and 0 or 215,
-      math.sqrt(strength) * 90,
-      88 - 20 * strength
+    local tint = ("%d,%.0f%%"):format(node.own > 0 and 0 or 215, math.sqrt(strength) * 90)
+    local colour = ("light-dark(hsl(%s,%.0f%%),hsl(%s,%.0f%%))"):format(
+      tint,
+      88 - 20 * strength,
+      tint,
+      24 + 12 * strength
     )
     local figures = ("%s: %s → %s; its own part %s"):format(
       node.name,

@@ -10,9 +10,16 @@ local remembered = require "bench.store.findings"
 local result = require "bench.core.result"
 local results = require "bench.store.results"
 local series = require "bench.store.series"
+local summary = require "bench.report.summary"
 local tables = require "bench.util.tables"
+local text = require "bench.util.text"
 
 local acceptance = {}
+
+---@class bench.AcceptanceQuery: bench.TrendQuery
+---@field note? string
+---@field by? string the name of a token
+---@field shown? string the finding's digest when it was shown
 
 ---@param row { case: string, metric?: string, variant?: string, environment?: string }
 ---@return string
@@ -85,12 +92,24 @@ end
 
 ---@param store bench.Store
 ---@param list bench.Acceptance[]
----@param note string
+---@param query bench.AcceptanceQuery
 ---@return bench.Acceptance[] list
-local function accept(store, list, note)
+local function accept(store, list, query)
   return save(store, list, function()
-    return { note = note }
+    return { note = query.note, by = query.by }
   end)
+end
+
+---@param finding bench.Finding
+---@return string digest of what accepting it would accept, in the words that a person sees
+function acceptance.digest(finding)
+  local lines = tables.map(finding.rows, function(row)
+    return row.state == "open"
+        and table.concat({ series_of(row), row.range[1], row.range[2], (summary.change(row)) }, "\0")
+      or nil
+  end)
+  table.sort(lines)
+  return text.sha256(table.concat(lines, "\n")):sub(1, 16)
 end
 
 ---A finding that was listed under other rules than these is taken as it was listed.
@@ -104,24 +123,26 @@ local function find(store, id, query, rules)
   local all = findings.of(store, { project = query.project }, rules)
   local finding = tables.index(all, "id")[id]
     or tables.index(remembered.list(store, query.project), "id")[id]
-    or errors.usage("there is no finding %s in this store. bench findings lists them", id)
+    or errors.refuse("missing", "there is no finding %s in this store. bench findings lists them", id)
   return finding, all
 end
 
 ---@param store bench.Store
 ---@param id string
----@param query bench.TrendQuery|{ note: string }
+---@param query bench.AcceptanceQuery
 ---@param rules bench.Rule[]
 ---@return bench.Acceptance[]
 function acceptance.of_finding(store, id, query, rules)
   local finding, all = find(store, id, query, rules)
   if finding.state ~= "open" then
-    errors.usage("the finding %s is not open: its state is %s", id, finding.state)
+    errors.refuse("conflict", "the finding %s is not open: its state is %s", id, finding.state)
+  elseif query.shown and query.shown ~= acceptance.digest(finding) then
+    errors.refuse("conflict", "the finding %s has changed since it was shown, so nothing was accepted", id)
   end
   local list = tables.map(finding.rows, function(row)
     return row.state == "open" and is_picked(row, query) and of_row(store, finding, row, all) or nil
   end)
-  return accept(store, list, query.note)
+  return accept(store, list, query)
 end
 
 ---A pull request's regression, or one on another branch, is in no finding.
@@ -156,7 +177,7 @@ end
 
 ---@param store bench.Store
 ---@param listings? bench.Listing[] the results that regressed; by default, each series' last regression
----@param query bench.TrendQuery|{ note: string }
+---@param query bench.AcceptanceQuery
 ---@param rules bench.Rule[]
 ---@return bench.Acceptance[]
 function acceptance.of_results(store, listings, query, rules)
@@ -188,12 +209,12 @@ function acceptance.of_results(store, listings, query, rules)
   for _, own in tables.sorted(by_series) do
     tables.extend(list, own)
   end
-  return accept(store, list, query.note)
+  return accept(store, list, query)
 end
 
 ---@param store bench.Store
 ---@param target string|bench.Listing[] a finding's id, or the results that regressed
----@param query bench.TrendQuery
+---@param query bench.AcceptanceQuery
 ---@param rules bench.Rule[]
 ---@return bench.Acceptance[] withdrawn
 function acceptance.undo(store, target, query, rules)
@@ -221,7 +242,7 @@ function acceptance.undo(store, target, query, rules)
       and (is_meant[one.id] or is_meant[one.finding] or is_meant[one.point])
   end)
   return save(store, list, function()
-    return { withdrawal = { id = result.new_id(), date = dates.format() } }
+    return { withdrawal = { id = result.new_id(), date = dates.format(), by = query.by } }
   end)
 end
 

@@ -7,6 +7,7 @@ local grouping = require "bench.history.grouping"
 local identity = require "bench.history.identity"
 local log = require "bench.util.log"
 local moves = require "bench.history.moves"
+local order = require "bench.history.order"
 local pool = require "bench.history.pool"
 local remembered = require "bench.store.findings"
 local results = require "bench.store.results"
@@ -195,13 +196,13 @@ function findings.of(store, query, rules, options)
   local drafts = grouping.drafts(all, Ranges.new(store))
   for _, draft in ipairs(drafts) do
     for _, row in ipairs(draft.finding.rows) do
-      if draft.finding.state == "open" and row.kind == "compared" then
+      if row.verdict == "regressed" and row.kind == "compared" then
         row.explanation = results.explanation(store, row.result, row)
       end
     end
   end
   identity.assign(drafts, remembered.list(store, query.project))
-  return tables.pluck(drafts, "finding")
+  return order.sort(tables.pluck(drafts, "finding"), order.rank)
 end
 
 ---For a command that only shows them. Their ids are kept where that is possible: the store may be read

@@ -1,11 +1,10 @@
 -- Puts the moves of many series together into findings, one for each commit or range.
 local Ranges = require "bench.history.ranges"
-local dates = require "bench.util.dates"
+local order = require "bench.history.order"
 local result = require "bench.core.result"
 local rows = require "bench.judge.rows"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
-local tuning = require("default_tuning").findings
 
 local grouping = {}
 
@@ -90,14 +89,12 @@ local function state_of(move)
   return move.gone_at and "withdrawn" or "open"
 end
 
-local STATE_ORDER = { open = 1, changed = 2, accepted = 3, fixed = 4, withdrawn = 5, environment = 6, improved = 7 }
-
 ---@param a bench.Move
 ---@param b bench.Move
 ---@return boolean
 local function is_worse(a, b)
   if state_of(a) ~= state_of(b) then
-    return STATE_ORDER[state_of(a)] < STATE_ORDER[state_of(b)]
+    return order.STATES[state_of(a)] < order.STATES[state_of(b)]
   elseif rows.is_worse(a.row, b.row) or rows.is_worse(b.row, a.row) then
     return rows.is_worse(a.row, b.row)
   end
@@ -225,6 +222,7 @@ local function draft_of(group, ranges)
     possible = nil -- there are more
   end
   local info = is_one and bad.commit_info or {}
+  local acceptance = state_of(first) == "accepted" and first.acceptances[#first.acceptances] or {}
   local finding = tables.merge(evidence_of(members), {
     project = bad.project,
     state = state_of(first),
@@ -239,7 +237,9 @@ local function draft_of(group, ranges)
       return { commit = result.point(point), subject = about.subject, author = about.author }
     end),
     news = news_of(state_of(first), members),
-    note = state_of(first) == "accepted" and first.acceptances[#first.acceptances].note or nil,
+    note = acceptance.note,
+    accepted = acceptance.accepted,
+    accepted_by = acceptance.by,
     gone_at = state_of(first) == "withdrawn" and first.gone_at or nil,
     fixed_by = state_of(first) == "fixed" and result.point(first.fixed_by.head) or nil,
     cause = first.cause,
@@ -269,42 +269,16 @@ local function draft_of(group, ranges)
   }
 end
 
----@param finding bench.Finding
----@return number weight a logarithm, of its size, the root of its number of rows, and how recent it is
-local function weight_of(finding)
-  local count = #tables.filter(finding.rows, function(row)
-    return row.state == finding.state
-  end)
-  local days = (dates.parse(finding.moments[2].date) or 0) // 86400
-  local size = math.min(rows.size(finding.rows[1]), tuning.largest)
-  return math.log(size * math.sqrt(count), 2) + days / tuning.half_life
-end
-
 ---@param all bench.SeriesMove[]
 ---@param ranges bench.Ranges
----@return bench.Draft[] drafts open ones first, and of those what matters most
+---@return bench.Draft[]
 function grouping.drafts(all, ranges)
   local shown = tables.filter(all, function(move)
     return move.is_alarm and not move.is_absorbed
   end)
-  local weights = {}
-  local drafts = tables.map(Ranges.join(tables.map(tables.group(shown, name_of), group_of)), function(group)
-    local draft = draft_of(group, ranges)
-    weights[draft] = weight_of(draft.finding)
-    return draft
+  return tables.map(Ranges.join(tables.map(tables.group(shown, name_of), group_of)), function(group)
+    return draft_of(group, ranges)
   end)
-  table.sort(drafts, function(first, second)
-    local a, b = first.finding, second.finding
-    if a.state ~= b.state then
-      return STATE_ORDER[a.state] < STATE_ORDER[b.state]
-    elseif weights[first] ~= weights[second] then
-      return weights[first] > weights[second]
-    elseif rows.is_worse(a.rows[1], b.rows[1]) or rows.is_worse(b.rows[1], a.rows[1]) then
-      return rows.is_worse(a.rows[1], b.rows[1])
-    end
-    return first.order < second.order
-  end)
-  return drafts
 end
 
 return grouping

@@ -94,8 +94,16 @@ function judge.compare(base, head, given)
   end
   if base and not head.failure then
     local format = head.format and plugins.find("format", head.format, "failures")
+    local is_left = {}
+    for _, name in tables.each(head.left) do
+      is_left[name] = true
+    end
     for _, case in ipairs(base.cases) do
-      if not result.case(head, case.name) and (not given.cases or given.cases[case.name]) then
+      if
+        not result.case(head, case.name)
+        and not is_left[case.name]
+        and (not given.cases or given.cases[case.name])
+      then
         add_case(case, nil)
         add_note(
           format

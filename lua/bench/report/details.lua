@@ -138,11 +138,24 @@ function details.case(case, style, brief)
   return tables.extend(lines, case.trace and trace_table(case.trace))
 end
 
+---@param machine bench.Machine
+---@return string? words on what is known of it
+local function machine_words(machine)
+  local known = tables.flatten(
+    machine.cpu,
+    machine.cores and text.count(machine.cores, "core"),
+    machine.memory and units.format(machine.memory, "B"),
+    machine.kernel and "kernel " .. machine.kernel,
+    machine.load and "load " .. machine.load
+  )
+  return known[1] and table.concat(known, ", ")
+end
+
 ---@param subject bench.Result
 ---@param style bench.Style
 ---@return string
 function details.render(subject, style)
-  local machine, info = subject.machine, subject.commit_info
+  local info = subject.commit_info
   local facts = tables.filter({
     { "result", subject.id },
     { "commit", subject.commit and subject.commit .. (info and (" by %s, %s"):format(info.author, info.date) or "") },
@@ -157,16 +170,7 @@ function details.render(subject, style)
     },
     { "variant", subject.variant },
     { "environment", subject.environment },
-    {
-      "machine",
-      machine and machine.cpu and ("%s, %s cores, %s, kernel %s, load %s"):format(
-        machine.cpu,
-        machine.cores,
-        units.format(machine.memory, "B"),
-        machine.kernel,
-        machine.load
-      ),
-    },
+    { "machine", machine_words(subject.machine or {}) },
     { "metadata", subject.metadata and text.shorten(json.encode(subject.metadata), style.verbose and 100000 or 300) },
   }, function(fact)
     return fact[2]

@@ -10,7 +10,6 @@ local finding_list = {}
 local STATES = {
   { "open", "Open", "red", "open finding" },
   { "changed", "Changes for better or worse", "yellow", "change for better or worse", "changes for better or worse" },
-  { "environment", "Changes of the environment", "yellow", "change of the environment", "changes of the environment" },
   { "accepted", "Accepted", "bold", "accepted finding" },
   { "fixed", "Fixed", "bold", "fixed finding" },
   {
@@ -20,6 +19,7 @@ local STATES = {
     "finding that is no longer measured",
     "findings that are no longer measured",
   },
+  { "environment", "Changes of the environment", "yellow", "change of the environment", "changes of the environment" },
   { "improved", "Improvements", "green", "improvement" },
 }
 

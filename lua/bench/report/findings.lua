@@ -46,6 +46,14 @@ function findings.place(finding)
 end
 
 ---@param finding bench.Finding
+---@return string? words on who accepted it, and when
+function findings.acceptor(finding)
+  local who = finding.accepted_by and " by " .. finding.accepted_by or ""
+  local when = finding.accepted and (" on %s at %s UTC"):format(finding.accepted:match "^(.-)T(%d+:%d+)") or ""
+  return finding.state == "accepted" and who .. when ~= "" and "accepted" .. who .. when or nil
+end
+
+---@param finding bench.Finding
 ---@return string? remark on its state, where the state's name does not say all
 function findings.remark(finding)
   return finding.cause and ("not this commit's doing: %s"):format(finding.cause)
@@ -114,6 +122,7 @@ function findings.text(finding, style)
   local title = ("%s: %s (finding %s)"):format(text.one_line(finding.project), findings.place(finding), about)
   local lines, remark = { terminal.paint(style, "bold", title) }, findings.remark(finding)
   tables.append(lines, remark and text.one_line(remark))
+  tables.append(lines, findings.acceptor(finding) and text.one_line(findings.acceptor(finding) or ""))
   tables.append(lines, finding.is_first_seen and first_seen(finding))
   for _, section in ipairs(SECTIONS) do
     local rows = tables.filter(labelled(finding), function(row)

@@ -129,6 +129,8 @@ function Confirmer:confirm(pause)
       self:note(case, {
         base = second.base and second.base.metrics,
         head = second.head.metrics,
+        base_distributions = second.base and second.base.distributions,
+        head_distributions = second.head.distributions,
         runs = second.head.runs,
         pairing = second.head.pairing,
         layouts = session.runners[#sides].result.layouts,

@@ -327,6 +327,15 @@ end
 
 ---@param store bench.Store
 ---@param scope bench.Scope
+---@return { project: string, variant: string, environment: string, key: integer, result: string }[] scopes with their last heads
+function results.scopes(store, scope)
+  local statement = [[SELECT project, variant, environment, max(key) key, id result FROM results
+    WHERE %s AND (in_history OR role = 'head') GROUP BY project, variant, environment]]
+  return results.in_scope(store, scope, statement)
+end
+
+---@param store bench.Store
+---@param scope bench.Scope
 ---@return bench.Result? result the head that was stored last
 function results.latest(store, scope)
   local statement = [[SELECT id FROM results WHERE %s AND role = 'head' AND json_extract(details, '$.closes') IS NULL

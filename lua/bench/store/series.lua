@@ -189,6 +189,7 @@ end
 
 ---@class bench.CarriedPoint a commit at which a case was unaffected, so that an earlier value stands
 ---@field commit string
+---@field place integer in its timeline
 ---@field date string
 ---@field since string the commit whose value that is
 ---@field value number
@@ -212,7 +213,8 @@ function series.carried(store, case_name, timeline, points)
   for _, row in ipairs(rows) do
     local stop, point = (timeline.by_key[row.result] or {}).__index, by_commit[row.base_commit]
     if stop and point and not by_commit[stop.commit] then
-      by_place[stop.place] = { commit = stop.commit, date = stop.date, since = point.commit, value = point.value }
+      by_place[stop.place] =
+        { commit = stop.commit, place = stop.place, date = stop.date, since = point.commit, value = point.value }
     end
   end
   return tables.map(tables.keys(by_place), function(place)

@@ -28,28 +28,28 @@ function tokens.revoke(store, name)
   return store:value("DELETE FROM tokens WHERE name = ? RETURNING 1", name) ~= nil
 end
 
----@alias bench.TokenHash { hash: string, may_write: integer }
+---@alias bench.TokenHash { name: string, hash: string, may_write: integer }
 
 ---@param store bench.Store
 ---@return bench.TokenHash[]
 function tokens.hashes(store)
-  return store:query "SELECT hash, may_write FROM tokens"
+  return store:query "SELECT name, hash, may_write FROM tokens"
 end
 
 ---Every byte of every hash is looked at, so the time says nothing of how near a guess came.
 ---@param hashes bench.TokenHash[]
 ---@param token string
----@return "write"|"read"|nil right
-function tokens.right_of(hashes, token)
-  local hash, right = text.sha256(token), nil
+---@return bench.TokenHash?
+function tokens.find(hashes, token)
+  local hash, found = text.sha256(token), nil
   for _, row in ipairs(hashes) do
     local difference = 0
     for at = 1, #hash do
       difference = difference | hash:byte(at) ~ row.hash:byte(at)
     end
-    right = difference == 0 and (row.may_write == 1 and "write" or "read") or right
+    found = difference == 0 and row or found
   end
-  return right
+  return found
 end
 
 return tokens

@@ -7,6 +7,7 @@ errors.REGRESSION, errors.USAGE, errors.FAILED, errors.FATAL = 1, 2, 3, 4
 ---@field status integer
 ---@field message string
 ---@field traceback? string shown with -vv
+---@field cause? "missing"|"conflict" of a wrong call, where a server tells them apart
 ---@field is_unexpected? boolean a recipe's or plugin's code raised it; the message starts with the place
 local Error = {}
 
@@ -36,6 +37,17 @@ end
 ---@return any never
 function errors.usage(format, ...)
   return errors.raise(errors.USAGE, format, ...)
+end
+
+---A call that is well formed, but names what is not there, or does not fit the state of what is.
+---@param cause "missing"|"conflict"
+---@param format string
+---@param ... any
+---@return any never
+function errors.refuse(cause, format, ...)
+  local raised = new(errors.USAGE, format:format(...), debug.traceback(nil, 2))
+  raised.cause = cause
+  error(raised)
 end
 
 ---bench itself cannot go on.
