@@ -77,7 +77,8 @@ const shellWord = (word) => (/^[\w.,:/@%+=-]+$/.test(word) ? word : `'${word.rep
 
 /** @param {string | undefined} verdict */
 const tone = (verdict) =>
-  ({ regressed: "worse", open: "worse", improved: "better", fixed: "better" })[verdict ?? ""] ?? "faint";
+  ({ regressed: "worse", open: "worse", suspected: "doubtful", improved: "better", fixed: "better" })[verdict ?? ""] ??
+  "faint";
 
 /** @param {number[]} values */
 function median(values) {

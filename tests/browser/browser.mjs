@@ -1,4 +1,4 @@
-// Opens a page in Chromium, or in Firefox if $BROWSER says so, and fails on any error that the page has.
+// Opens a page in Chromium, or in Firefox if $BROWSER or the options say so, and fails on any error that the page has.
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { chromium, firefox } from "playwright-core";
@@ -8,7 +8,8 @@ export const isFirefox = process.env.BROWSER === "firefox";
 const pathOf = (program) => execSync(`command -v ${program}`).toString().trim();
 
 export async function inBrowser(url, options, use) {
-  const browser = await (isFirefox
+  const { mayBeRefused, browser: name = process.env.BROWSER, ...rest } = options;
+  const browser = await (name === "firefox"
     ? firefox.launch({ channel: "moz-firefox", executablePath: pathOf("firefox-esr") })
     : chromium.launch({
         executablePath: pathOf("chromium"),
@@ -16,7 +17,6 @@ export async function inBrowser(url, options, use) {
       }));
   const complaints = [];
   try {
-    const { mayBeRefused, ...rest } = options;
     const page = await browser.newPage({ viewport: { width: 1180, height: 860 }, ignoreHTTPSErrors: true, ...rest });
     page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT ?? 120000));
     page.on("console", (message) => !mayBeRefused && message.type() === "error" && complaints.push(message.text()));
@@ -35,6 +35,9 @@ export async function inBrowser(url, options, use) {
     await browser.close();
   }
 }
+
+// The address without the selected point, which follows the pointer and the keys.
+export const zoomOf = (page) => page.evaluate(() => location.hash.replace(/[?&]at=[^&]*/, ""));
 
 export const settled = (page) => page.locator("main[aria-busy=false]").waitFor();
 

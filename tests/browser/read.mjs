@@ -8,7 +8,7 @@ await inBrowser(url, {}, async (page) => {
     await visit(page, hash);
     const view = await page.evaluate(() => {
       const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
-      for (const button of all(".more", (node) => node)) while (!button.hidden) button.click();
+      for (const button of all("button.more", (node) => node)) while (!button.hidden) button.click();
       return {
         text: document.querySelector("main").innerText,
         verdict: document.querySelector("#verdict")?.innerText,
@@ -16,6 +16,10 @@ await inBrowser(url, {}, async (page) => {
         findings: all(".findings li", (item) => item.dataset.id),
         rows: all("tbody tr", (row) => [...row.cells].map((cell) => (cell.querySelector("a") ?? cell).innerText)),
         sparks: all(".grid polyline", (line) => [...line.points].map((point) => Math.round(100 - point.y))),
+        worst: document.querySelector("#open strong")?.innerText,
+        lines: all(".line.named a", (link) => link.innerText),
+        choices: all("select", (select) => select.id),
+        elements: document.querySelectorAll("main *").length,
         case: document.querySelector("#choose-case")?.value,
       };
     });

@@ -1,7 +1,7 @@
 // Uses a dashboard as a person would: walk.mjs URL CASE METRIC [SCREENSHOT_FOLDER]
-// CASE and METRIC name a series that must be in an open finding.
+// CASE and METRIC name a series that must be in the first finding.
 import assert from "node:assert/strict";
-import { inBrowser, isFirefox, moving } from "./browser.mjs";
+import { inBrowser, isFirefox, moving, zoomOf } from "./browser.mjs";
 
 const [url, caseName, metric, pictures] = process.argv.slice(2);
 await inBrowser(url, {}, async (page) => {
@@ -23,11 +23,11 @@ await inBrowser(url, {}, async (page) => {
   const follow = (link) => moving(page, () => link.first().press("Enter"));
   const ownRow = () => page.getByRole("row").filter({ hasText: `${metric} ${caseName}` });
 
-  await inspect("front", "#open li");
+  await inspect("front", ".findings li");
   await page.getByRole("searchbox").fill(`${caseName} ${metric}`);
   await page.reload();
-  assert.match(await page.locator("#open li strong").first().innerText(), /[▲▼] [+-]\d/);
-  await follow(page.locator("#open li a"));
+  assert.match(await page.locator(".findings li strong").first().innerText(), /[▲▼] [+-]\d/);
+  await follow(page.locator(".findings li a"));
   await inspect("finding", "#state");
   const comparison = await ownRow().getByRole("link", { name: "compare" }).first().getAttribute("href");
   await follow(ownRow().getByRole("link"));
@@ -41,16 +41,15 @@ await inBrowser(url, {}, async (page) => {
   await page.mouse.down();
   await page.mouse.move(box.x + box.width * 0.8, middle, { steps: 4 });
   await page.mouse.up();
-  const hash = () => page.evaluate(() => location.hash);
   await page.waitForFunction(() => /from=.*to=/.test(location.hash));
-  const dragged = await hash();
+  const dragged = await zoomOf(page);
   await page.mouse.move(0, 0);
   await page.reload();
   await page.locator(".chart canvas").first().waitFor();
   await page.locator(".chart").press("ArrowLeft");
-  assert.equal(await hash(), dragged, "a shared zoom must stay at the first key");
+  assert.equal(await zoomOf(page), dragged, "a shared zoom must stay at the first key");
   await page.locator(".chart").press("+");
-  assert.notEqual(await hash(), dragged);
+  assert.notEqual(await zoomOf(page), dragged);
   await moving(page, () => page.getByLabel("Log scale").click());
   await page.locator(".chart canvas").first().waitFor();
   for (const overlay of await page.getByText("Lay over it:").getByRole("checkbox").all()) {
@@ -61,7 +60,7 @@ await inBrowser(url, {}, async (page) => {
 
   await moving(page, () => page.evaluate((to) => location.assign(to), comparison));
   await inspect("compare", ".interval");
-  assert.match(await ownRow().first().innerText(), /regressed/);
+  assert.match(await ownRow().first().innerText(), /regressed|suspected/);
   await page.getByRole("button", { name: "Change", exact: true }).click();
   assert.equal(await page.locator("th[aria-sort=descending]").innerText(), "Change ↓");
   const title = await page.locator("h1").innerText();

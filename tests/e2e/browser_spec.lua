@@ -168,10 +168,7 @@ describe("in a browser", function()
     local server <close> = serving(folder)
     local repo = support.counting_repo(
       nil,
-      ([[bench.profiler { name = "own", order = 0, exact = true, suits = function() return true end,
-        profile = function(_, case) return { ["main;parse"] = case.side == "head" and 150 or 100 } end }
-      bench.rule { metric = { "*_time", "peak_*" }, ignore = true }
-      bench.plan { explain = true, publish = { { "server", url = %q } } }]]):format(server.url)
+      dashboard.PROFILER .. ('bench.plan { explain = true, publish = { { "server", url = %q } } }'):format(server.url)
     )
     repo:commit({ work = "150" }, "slower")
     repo:bench(1, "bench.lua --range HEAD~1..HEAD", { env = { BENCH_TOKEN = token } })
@@ -186,9 +183,16 @@ describe("in a browser", function()
   it_with(HAS_BROWSER, "a service's result shows the latencies of both sides", function()
     local repo = served("", "runs = 2, warmup = 0, confirm = false, load = { url = url, rate = 100, duration = 0.3 }")
     repo:start("bench.lua --base HEAD~1"):wait()
-    local shown = read(site_of(repo), { "#/result/" .. repo:sh "git rev-parse HEAD" })[1].text
-    for _, words in ipairs { "The distribution of latency", "base (60 samples)", "head (60 samples)" } do
-      contains(shown, words)
+    local head, base = repo:sh "git rev-parse HEAD", repo:sh "git rev-parse HEAD~1"
+    local compare = ("#/compare?base=%s&head=%s&case=w&metric=latency_p50"):format(base, head)
+    local views = read(site_of(repo), { "#/result/" .. head, compare })
+    contains(views[1].text, "The runs' latency_p50")
+    for _, view in ipairs(views) do
+      for _, words in ipairs { "The distribution of latency", "base (60 samples)", "head (60 samples)", "p99: base " } do
+        contains(view.text, words)
+      end
+      contains(view.text, "\tp50\tp90\tp99\tmax")
+      contains(view.text:match "\nhead %(60 samples%)[^\n]*", view.text:match "p99: base [^,]*, head ([^\n]*)")
     end
   end)
 
@@ -236,7 +240,10 @@ describe("in a browser", function()
     math.randomseed(support.seed)
     neighbours = tables.extend({ { "2.0.0", "2.9.3" } }, support.sample(neighbours, 2))
     local server <close> = serving(folder)
-    contains(check_against_terminal(folder, { site_of(folder), server.url }, neighbours)[1].verdict, "19 regressions")
+    contains(
+      check_against_terminal(folder, { site_of(folder), server.url }, neighbours)[1].verdict,
+      "1 regression, 24 suspected"
+    )
   end)
 
   it_samples(HAS_BROWSER, "CPython's fallen hit rate is found", function()

@@ -106,13 +106,19 @@ for rest in [b"Content-Length: 999999999\r\n\r\n", b"Transfer-Encoding: chunked\
     } do
       assert.equal(404, server.ask(outside).status)
     end
-    assert.equal(400, server.ask("api/artifacts/other/x.html", { method = "PUT", body = "x" }, token).status)
+    local function put(to, body)
+      return server.ask("api/" .. to:gsub(" ", "%%20"), { method = "PUT", body = body }, token).status
+    end
+    assert.same({ 400, 200, 409 }, { put("artifacts/other/x.html", "x"), put(path, "<script>\n"), put(path, "other") })
   end)
 
   it("says where a token goes, and that one is revoked, also while its body was on the way", function()
     local folder, token = with_token()
     local server <close> = serving(folder, "--private")
     contains(server.ask("").json.detail, "the token is the password")
+    local page = server.ask("", { headers = { Accept = "text/html" } })
+    contains(page.headers["content-type"], "text/html")
+    contains(page.body, "the token is the password")
     local script = [[import socket, subprocess, sys
 port, token, body, bench = sys.argv[1:]
 with socket.create_connection(("127.0.0.1", int(port))) as link:
@@ -148,6 +154,20 @@ with socket.create_connection(("127.0.0.1", int(port))) as link:
     })
     assert.same({}, server.ask("api/findings").json.findings)
     assert.equal("fine", folder:json(0, "findings --all").findings[1].note)
+  end)
+
+  it("accepts a finding only as it was shown, and knows who did", function()
+    local folder = dashboard.imported { a = { 1, 1, 1, 1, 2, 2, 2, 2 } }
+    local token = folder:bench(0, "token add ci"):gsub("\n", "")
+    local server <close> = serving(folder)
+    local function accept(id, shown)
+      return server.ask(("api/findings/%s/accept"):format(id), { json = { note = "fine", shown = shown } }, token).status
+    end
+    local seen = server.ask("api/findings").json.findings[1]
+    folder:write({ ["b.csv"] = dashboard.csv { b = { 1, 1, 1, 1, 9, 9, 9, 9 } } }):bench(0, "import b.csv")
+    assert.same({ 404, 409 }, { accept "f-00000000", accept(seen.id, seen.digest) })
+    assert.equal(200, accept(seen.id, server.ask("api/findings").json.findings[1].digest))
+    assert.equal("ci", folder:json(0, "findings --all").findings[1].accepted_by)
   end)
 
   it("answers readers while an upload waits, and ends at once on a signal", function()

@@ -13,6 +13,12 @@ dashboard.HAS_BROWSER = {
   support.root,
 }
 
+-- For a counting repository: its profile blames the function "parse".
+dashboard.PROFILER = [[bench.profiler { name = "own", order = 0, exact = true, suits = function() return true end,
+  profile = function(_, case) return { ["main;parse"] = case.side == "head" and 150 or 100 } end }
+bench.rule { metric = { "*_time", "peak_*" }, ignore = true }
+]]
+
 function dashboard.decode(script)
   return json.decode(script:match '^receive%("[^"]*",(.*)%);\n$')
 end

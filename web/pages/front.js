@@ -1,6 +1,7 @@
 // The findings, as `bench findings` lists them, and then every trend.
 
 const OTHER_STATES = [
+  ["suspected", "Suspected"],
   ["changed", "Changes for better or worse"],
   ["accepted", "Accepted"],
   ["fixed", "Fixed"],
@@ -95,6 +96,7 @@ function nothingOpen(findings, isCovered) {
   const count = findings.filter((finding) => finding.state === "open").length;
   let words = "✓ No regression is open.";
   if (count) words = `No open finding matches. The search or a filter hides ${count}.`;
+  else if (findings.some((finding) => finding.state === "suspected")) words = "No regression is sure yet.";
   else if (!isCovered) words = "Nothing was found, but some commits or cases have no verdict.";
   return el("p", { class: "card" }, words);
 }

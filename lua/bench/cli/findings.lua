@@ -73,7 +73,7 @@ function command.run(options)
   local query = tables.merge(options, { all = false })
   local all = findings.listed(store, query, rule_lists.of(recipe, options))
   local shown = tables.filter(all, function(finding)
-    return options.all or finding.state == "open" or finding.state == "changed"
+    return options.all or tables.contains({ "open", "suspected", "changed" }, finding.state)
   end)
   local gaps = tables.filter(stored_gaps.list(store, options), function(gap)
     return picks.includes(options.k, gap.case) and (not gap.metric or picks.includes(options.metric, gap.metric))

@@ -54,7 +54,7 @@ end
 ---@return string
 local function as_text(found, sketches, style, is_picked)
   local urgent = tables.filter(found, function(finding)
-    return tables.contains({ "open", "changed", "environment" }, finding.state)
+    return tables.contains({ "open", "suspected", "changed", "environment" }, finding.state)
   end)
   local shown = style.verbose and found or tables.slice(urgent, 1, MOST_FINDINGS)
   local lines = finding_list.lines(shown, style)

@@ -314,7 +314,7 @@
 ---@field geometric_mean? number of the changes in time
 ---@field notes? string[]
 
----@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"|"changed"
+---@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"|"changed"|"suspected"
 
 ---@class bench.FindingRow: bench.Row
 ---@field variant string

@@ -99,7 +99,7 @@ local function mark_in_order(moves)
     move.fixed_by = move.within_limit_at and { head = move.within_limit_at } or nil
     if move.row.verdict == "regressed" then
       tables.append(standing, not move.cause and { move = move, left = math.max(move.size, 1e-300) })
-    elseif not (move.cause or move.row.undirected) then
+    elseif not (move.cause or move.row.undirected or move.kind == "recent") then
       take_back(move, standing)
     end
   end

@@ -79,6 +79,8 @@ local function state_of(move)
     return "environment"
   elseif move.row.undirected then
     return "changed"
+  elseif move.row.status == "suspected" and move.kind == "recent" then
+    return "suspected"
   elseif move.row.verdict == "improved" then
     return "improved"
   elseif move.fixed_by then

@@ -6,7 +6,8 @@ local tuning = require("default_tuning").findings
 
 local order = {}
 
-order.STATES = { open = 1, changed = 2, accepted = 3, fixed = 4, withdrawn = 5, environment = 6, improved = 7 }
+order.STATES =
+  { open = 1, suspected = 2, changed = 3, accepted = 4, fixed = 5, withdrawn = 6, environment = 7, improved = 8 }
 
 ---@alias bench.Rank (number|string)[] compared item by item. It is plain data, so it can be kept without its finding
 

@@ -18,7 +18,7 @@ local loaded = setmetatable({}, { __mode = "k" }) -- by line: its series all ask
 ---@param rules bench.Rule[]
 ---@param before bench.Point
 ---@param after bench.Point
----@return bench.Row? row if it is an interesting regression
+---@return bench.Row? row if it is an interesting regression, or is suspected of that
 local function regression(trend, line, rules, before, after)
   loaded[line] = loaded[line] or {}
   local own, name = loaded[line], before.result .. " " .. after.result
@@ -34,7 +34,7 @@ local function regression(trend, line, rules, before, after)
   by_case[trend.case] = by_case[trend.case]
     or cases.judge(context, result.case(base, trend.case), result.case(head, trend.case))
   return tables.filter(tables.pluck(by_case[trend.case], "row"), function(row)
-    return row.metric == trend.metric and decisions.is_new_regression(row)
+    return row.metric == trend.metric and (decisions.is_new_regression(row) or decisions.suspects_regression(row))
   end)[1]
 end
 
@@ -49,7 +49,7 @@ function recent.move(trend, line, rules, new_move)
   if not last or last.place < #places and not places[#places][1].aside or line:header(last.result).role then
     return nil
   end
-  local sign, least = trend.better == "higher" and -1 or 1, nil
+  local sign, least, suspected = trend.better == "higher" and -1 or 1, nil, nil
   for first = #points, math.max(#points - 2 * trend.settings.step_points + 2, 2), -1 do
     local before = points[first - 1]
     if step and points[first].result == step.result or before.fingerprint ~= last.fingerprint then
@@ -61,12 +61,15 @@ function recent.move(trend, line, rules, new_move)
     local row = judge_rules.reaches(sign * (least.value - before.value), tolerance)
       and regression(trend, line, rules, before, least)
     if row then
-      return tables.merge(
-        new_move("recent", row, before.result, points[first].result),
-        { single_value = first == #points or nil }
-      )
+      local move = new_move("recent", row, before.result, points[first].result)
+      move.is_alarm, move.single_value = true, first == #points or nil
+      if row.status ~= "suspected" then
+        return move
+      end
+      suspected = suspected or move
     end
   end
+  return suspected
 end
 
 return recent

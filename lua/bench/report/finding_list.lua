@@ -9,6 +9,7 @@ local finding_list = {}
 
 local STATES = {
   { "open", "Open", "red", "open finding" },
+  { "suspected", "Suspected", "yellow", "suspected finding" },
   { "changed", "Changes for better or worse", "yellow", "change for better or worse", "changes for better or worse" },
   { "accepted", "Accepted", "bold", "accepted finding" },
   { "fixed", "Fixed", "bold", "fixed finding" },

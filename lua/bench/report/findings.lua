@@ -106,6 +106,7 @@ end
 
 local SECTIONS = {
   { "open", "Regressed", "red" },
+  { "suspected", "Suspected", "yellow" },
   { "changed", "Changed", "yellow" },
   { "accepted", "Accepted" },
   { "fixed", "Fixed", "green" },

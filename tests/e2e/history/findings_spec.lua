@@ -184,6 +184,20 @@ describe("a finding of an imported history", function()
     assert.same({}, states(import(folder, 21, spike)))
   end)
 
+  it("is suspected if one of so many series could move as far by chance, and open once it lasts", function()
+    local function history(count)
+      local values = {}
+      for number = 1, 40 do
+        values["s" .. number] = support.series_of(count, function(commit)
+          return (commit % 2 == 0 and 1.02 or 1) * (number == 1 and commit > 7 and 1.1 or 1)
+        end)
+      end
+      return require("support.dashboard").imported(values)
+    end
+    contains(history(8):bench(0, "findings"), "no open finding, 1 suspected finding")
+    assert.same({ "open c8" }, states(history(16)))
+  end)
+
   it("can be accepted at the last commit, by id, by commit or by default, and stays so", function()
     local function step(commit)
       return commit >= 20 and 1.3 or 1
