@@ -9,7 +9,7 @@
  */
 function sharedCommits(lines) {
   const [first, ...rest] = lines.map(({ timeline, data }) =>
-    timeline.slice(timeline[data.places[0] - 1]?.failed ? 0 : data.places[0]),
+    timeline.slice(data.places[0] - (timeline[data.places[0] - 1]?.failed ? 1 : 0)),
   );
   let all = first;
   for (const timeline of rest) {
@@ -22,6 +22,32 @@ function sharedCommits(lines) {
         .sort((a, b) => (byPosition ? Number(a.position) - Number(b.position) : a.date.localeCompare(b.date)));
   }
   return all;
+}
+
+/**
+ * Failures in a row are one mark, or they would hide the line.
+ * @type {(timeline: Commit[], name: string, xOf: (commit: Commit) => number) => Mark[]}
+ */
+function failureMarks(timeline, name, xOf) {
+  /** @type {Commit[][]} */
+  const runs = [[]];
+  for (const commit of timeline) {
+    if (commit.failed === true || commit.failed?.includes(name)) runs[runs.length - 1].push(commit);
+    else runs.push([]);
+  }
+  return runs.flatMap((run) => {
+    const last = run.at(-1);
+    if (!last) return [];
+    const words = last.failed === true ? "the build failed" : "it failed";
+    return {
+      x: xOf(last),
+      sign: "✕",
+      tone: "worse",
+      words: run[1] ? `${words} in ${run.length} results in a row, from ${run[0].title}` : words,
+      more: ["result", address(`result/${last.result}`, { case: name })],
+      span: run[1] && [xOf(run[0]) - 0.5, xOf(last) + 0.5],
+    };
+  });
 }
 
 /**
@@ -64,7 +90,6 @@ function marksOf({ entry, data, timeline }, findings, xOf) {
         };
       }),
   );
-  const failed = timeline.filter(({ failed }) => failed === true || failed?.includes(entry.case));
   // A gap can begin before the first commit that is drawn, and end after the last.
   const gaps = data.gaps.map(({ range, words }) => {
     const [start, end] = range.map((point) => timeline.find((commit) => commitKey(commit) === point));
@@ -89,13 +114,7 @@ function marksOf({ entry, data, timeline }, findings, xOf) {
       words: "break: the command, dataset, build settings or unit changed",
       more: comparison(place),
     })),
-    ...failed.map((commit) => ({
-      x: xOf(commit),
-      sign: "✕",
-      tone: "worse",
-      words: commit.failed === true ? "the build failed" : "it failed",
-      more: /** @type {[string, string]} */ (["result", address(`result/${commit.result}`, { case: entry.case })]),
-    })),
+    ...failureMarks(timeline, entry.case, xOf),
   ]
     .filter((one) => one.x >= 0)
     .sort((a, b) => b.x - a.x);
