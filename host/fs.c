@@ -146,6 +146,25 @@ static int fs_try_lock(lua_State *L) {
     return 1;
 }
 
+/* lock_byte(file, offset): a shared lock, which ends when this process closes any copy of the file. */
+static int fs_lock_byte(lua_State *L) {
+    struct flock range = {.l_type = F_RDLCK, .l_start = luaL_checkinteger(L, 2), .l_len = 1};
+    return luaL_fileresult(L, fcntl(fileno(check_file(L)), F_SETLK, &range) == 0, NULL);
+}
+
+/* byte_holder(file, offset, count): another process that has locked one of these bytes, or false.
+ * A count of 0 means all the rest. */
+static int fs_byte_holder(lua_State *L) {
+    struct flock range = {.l_type = F_WRLCK, .l_start = luaL_checkinteger(L, 2), .l_len = luaL_checkinteger(L, 3)};
+    if (fcntl(fileno(check_file(L)), F_GETLK, &range) < 0)
+        return luaL_fileresult(L, 0, NULL);
+    if (range.l_type == F_UNLCK)
+        lua_pushboolean(L, false);
+    else
+        lua_pushinteger(L, range.l_pid);
+    return 1;
+}
+
 static int close_stream(lua_State *L) {
     const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
     return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
@@ -179,6 +198,8 @@ int open_fs(lua_State *L) {
         {"capacity", fs_capacity},
         {"sync", fs_sync},
         {"try_lock", fs_try_lock},
+        {"lock_byte", fs_lock_byte},
+        {"byte_holder", fs_byte_holder},
         {"memory_file", fs_memory_file},
         {NULL, NULL},
     };

@@ -51,6 +51,11 @@ return {
     batch = 0.2, -- the share of the open cases that get their next pairs before all are ranked again
   },
 
+  try = {
+    budget = 10, -- seconds for a case, unless the recipe or a flag says how long to measure
+    fewest_rounds = 5, -- before the first look
+  },
+
   selection = {
     most_skips = 50, -- runs in a row, after which a case is measured all the same
     audited = 0.1, -- the share of the skipped cases that spare time may go to

@@ -13,6 +13,10 @@ local git = {}
 -- Without GIT_FLUSH, git writes a long history to a pipe line by line.
 local ENVIRONMENT = { GIT_TERMINAL_PROMPT = "0", GIT_OPTIONAL_LOCKS = "0", GIT_FLUSH = "0", LC_ALL = "C" }
 
+---Settings for work on an index of bench's own, which none of the user's must bear on.
+git.PLAIN_INDEX = text.words [[-c core.sparseCheckout=false -c core.splitIndex=false -c core.fsmonitor=false
+  -c index.sparse=false -c submodule.recurse=false -c core.hooksPath=/dev/null]]
+
 ---Runs the git program. It never prompts, and never refreshes the index on the side.
 ---@param arguments string[]
 ---@param options? bench.ProcessOptions

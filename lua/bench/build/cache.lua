@@ -4,6 +4,7 @@
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
 local json = require "bench.json"
+local lock = require "bench.core.lock"
 local result = require "bench.core.result"
 local tables = require "bench.util.tables"
 
@@ -21,6 +22,8 @@ local known = {}
 ---@field key? string of all that went into it
 ---@field lineage? string of all but its files, if another commit may be built on top of it
 ---@field commit? string
+---@field failed_key? string of the edit that failed to build in it
+---@field edits? table<string, string> its uncommitted changes
 ---@field outside? bench.Used
 
 ---@param store_dir string
@@ -42,36 +45,69 @@ local function list(store_dir)
   return builds
 end
 
+---@param kept bench.KeptBuild
+---@param in_use? table<string, boolean>
+---@return boolean
+local function is_free(kept, in_use)
+  return not (in_use and in_use[kept.dir]) and not lock.is_held(kept.dir .. ".json")
+end
+
+---Keeps other runs from removing these builds, or building over them.
+---@param in_use table<string, boolean> folders
+---@return any reservation hold it in a `<close>` variable
+function build_cache.reserve(in_use)
+  local held = tables.map(tables.keys(in_use), function(dir)
+    return fs.exists(dir .. ".json") and lock.take(dir .. ".json", "a build", true) or nil
+  end)
+  return errors.finally(function()
+    known = {}
+    for _, file in ipairs(held) do
+      file:close()
+    end
+  end)
+end
+
+---@class bench.Heir a build that may be made on top of an older one
+---@field lineage string
+---@field base? string the commit that is likely to be its base. One folder is left for that, unless it is in use already
+
 ---An incremental build takes over the folder of an older commit, so every path in it stays right.
----One is always left for the base.
 ---@param store_dir string
 ---@param key string
----@param lineage? string
----@param parent? string the commit that is likely to be the base
+---@param heir? bench.Heir
 ---@param in_use table<string, boolean> folders
 ---@return string dir
----@return "built"|"stale"|nil content
----@return bench.Used? outside what that content was made with
-function build_cache.place(store_dir, key, lineage, parent, in_use)
-  local dir, free = store_dir .. "/builds/" .. key, {}
-  for _, kept in tables.each(lineage and list(store_dir)) do
-    dir = kept.key == key and kept.dir or dir
-    tables.append(free, kept.lineage == lineage and not in_use[kept.dir] and kept)
+---@return bench.KeptBuild? content what the folder holds: this build, or an older one
+function build_cache.place(store_dir, key, heir, in_use)
+  local dir, free, has_base = store_dir .. "/builds/" .. key, {}, false
+  ---@param kept bench.KeptBuild
+  ---@return boolean
+  local function is_base(kept)
+    return kept.commit == assert(heir).base and not kept.edits
   end
-  local record = fs.is_folder(dir) and json.decode(fs.read(dir .. ".json") or "")
+  for _, kept in ipairs(heir and list(store_dir) or {}) do
+    dir = kept.key == key and kept.dir or dir
+    if heir and kept.lineage == heir.lineage then
+      tables.append(free, is_free(kept, in_use) and kept)
+      has_base = has_base or in_use[kept.dir] and is_base(kept)
+    end
+  end
+  local record, older = fs.is_folder(dir) and json.decode(fs.read(dir .. ".json") or ""), nil
   if type(record) == "table" and record.key == key then
     fs.touch(dir .. ".json")
-    return dir, "built", record.outside
+    return dir, record
+  elseif heir then
+    table.sort(free, function(a, b)
+      return (is_base(a) and math.huge or a.used) < (is_base(b) and math.huge or b.used)
+    end)
+    older = (free[2] or has_base) and free[1] or nil
+    dir = older and older.dir or store_dir .. "/builds/" .. result.new_id():sub(1, #key)
   end
-  table.sort(free, function(a, b)
-    return (a.commit == parent and math.huge or a.used) < (b.commit == parent and math.huge or b.used)
-  end)
-  dir = free[2] and free[1].dir or lineage and store_dir .. "/builds/" .. result.new_id():sub(1, #key) or dir
   errors.must(fs.remove(dir .. ".json"))
   if known[store_dir] then
     known[store_dir].half_made[dir] = true
   end
-  return dir, free[2] and "stale" or nil, free[2] and free[1].outside
+  return dir, older
 end
 
 ---@param dir string
@@ -106,7 +142,7 @@ function build_cache.prune(store_dir, most, spared)
     return (a.used or 0) < (b.used or 0)
   end)
   for _, kept in ipairs(all) do
-    if not kept.size or total > (most or DEFAULT_SIZE) and not (spared and spared[kept.dir]) then
+    if not kept.size or total > (most or DEFAULT_SIZE) and is_free(kept, spared) then
       for _, ending in ipairs { ".json", ".log", "" } do
         fs.remove(kept.dir .. ending)
       end

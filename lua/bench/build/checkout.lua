@@ -40,17 +40,14 @@ local function make_repository(repository, sha, folder)
   end
 end
 
----@param repository bench.Repository
----@param sha string
+---Through the source's own repository, which can fetch what a partial clone lacks.
 ---@param folder string
-local function write_files(repository, sha, folder)
-  -- Through the source's own repository, which can fetch what a partial clone lacks.
-  local arguments = { "--git-dir", repository.git_dir, "--work-tree", folder }
-  for setting in ("core.sparseCheckout core.splitIndex core.fsmonitor index.sparse submodule.recurse"):gmatch "%S+" do
-    tables.extend(arguments, { "-c", setting .. "=false" })
-  end
-  tables.extend(arguments, { "-c", "core.hooksPath=/dev/null", "read-tree", "--reset", "-u", sha })
-  needed(git.run(arguments, { cwd = folder, env = { GIT_INDEX_FILE = folder .. "/.git/index" } }))
+---@param repository bench.Repository
+---@param command string[]
+---@param input? string
+local function git_in(folder, repository, command, input)
+  local arguments = tables.flatten("--git-dir", repository.git_dir, "--work-tree", folder, git.PLAIN_INDEX, command)
+  needed(git.run(arguments, { cwd = folder, env = { GIT_INDEX_FILE = folder .. "/.git/index" }, input = input }))
 end
 
 ---@param source bench.Source
@@ -103,7 +100,7 @@ end
 local function write_commit(source, sha, folder, wanted)
   local repository = source.repository
   make_repository(repository, sha, folder)
-  write_files(repository, sha, folder)
+  git_in(folder, repository, { "read-tree", "--reset", "-u", sha })
   if not fs.exists(folder .. "/.gitmodules") then
     return
   end
@@ -159,6 +156,15 @@ local function changed_files(source, revision)
   end
 end
 
+---@param original string
+---@param status? bench.FileStatus
+---@return string|integer mode
+---@return string? content a digest of it
+local function state_of(original, status)
+  local content = status and (status.type == "file" and fs.sha256(original) or fs.readlink(original))
+  return status and status.mode or "removed", content
+end
+
 ---A digest of what a revision has at some paths, or everywhere.
 ---@param source bench.Source
 ---@param revision bench.Revision
@@ -176,11 +182,21 @@ function checkout.digest(source, revision, paths)
       wanted = wanted or (path .. "/"):sub(1, #prefix + 1) == prefix .. "/"
     end
     if wanted then
-      local content = status and (status.type == "file" and fs.sha256(original) or fs.readlink(original))
-      parts[#parts + 1] = { path, status and status.mode or "removed", content }
+      parts[#parts + 1] = { path, state_of(original, status) }
     end
   end
   return fingerprints.of(parts)
+end
+
+---@param source bench.Source
+---@param revision bench.Revision
+---@return table<string, string>? edits a digest for each path that has uncommitted changes
+function checkout.edits(source, revision)
+  local edits = {}
+  for path, original, status in changed_files(source, revision) do
+    edits[path] = fingerprints.of { state_of(original, status) }
+  end
+  return next(edits) and edits or nil
 end
 
 ---Raises an error with the status FAILED if git cannot give the files.
@@ -195,6 +211,64 @@ function checkout.write(source, revision, folder, submodules)
       needed(fs.copy(original, folder .. "/" .. path))
     else
       errors.must(fs.remove(folder .. "/" .. path))
+    end
+  end
+end
+
+---@param source bench.Source
+---@param old bench.KeptBuild
+---@param revision bench.Revision
+---@param edits table<string, string> the revision's
+---@return table<string, boolean>? paths in which they differ; true where a file only has other content
+local function differences(source, old, revision, edits)
+  local listing = source.repository:run { "diff-tree", "-r", "-z", "--no-renames", old.commit, revision.sha }
+  local paths, old_edits = {}, old.edits or {}
+  for before, after, path in (listing or ""):gmatch ":(%d+) (%d+)[^%z]*%z([^%z]+)" do
+    paths[path] = before == after and before:find "^100" ~= nil
+  end
+  for path in pairs(tables.merge(old_edits, edits)) do
+    if old_edits[path] ~= edits[path] then
+      local is_there = edits[path] and fs.exists(source.repository.work_tree .. "/" .. path)
+        or not edits[path] and source.repository:object_id(revision.sha .. ":" .. path) ~= nil
+      paths[path] = paths[path] ~= false and is_there and (fs.lstat(old.dir .. "/" .. path) or {}).type == "file"
+    end
+  end
+  return listing and paths
+end
+
+---@param source bench.Source
+---@param old bench.KeptBuild
+---@param revision bench.Revision
+---@param globs string[] of the files whose changes the build system sees
+---@return string[]? paths that turn the one into the other; nil if that takes more than new content for such files
+function checkout.few_changes(source, old, revision, globs)
+  local paths = differences(source, old, revision, checkout.edits(source, revision) or {})
+  for path, is_modified in pairs(paths or {}) do
+    if not (is_modified and tables.filter(globs, function(glob)
+      return text.matches(glob, path)
+    end)[1]) then
+      return nil
+    end
+  end
+  return paths and tables.keys(paths)
+end
+
+---Writes only some files. What a build has done to the others stays, such as a configure script's Makefile.
+---@param source bench.Source
+---@param revision bench.Revision
+---@param folder string
+---@param paths string[]
+function checkout.update(source, revision, folder, paths)
+  local edits = checkout.edits(source, revision) or {}
+  make_repository(source.repository, revision.sha, folder)
+  git_in(folder, source.repository, { "read-tree", "--reset", revision.sha })
+  local committed = tables.filter(paths, function(path)
+    return not edits[path]
+  end)
+  git_in(folder, source.repository, { "checkout-index", "-f", "-z", "--stdin" }, table.concat(committed, "\0"))
+  for _, path in ipairs(paths) do
+    if edits[path] then
+      needed(fs.copy(source.repository.work_tree .. "/" .. path, folder .. "/" .. path))
     end
   end
 end

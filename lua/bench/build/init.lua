@@ -130,6 +130,7 @@ end
 ---@field revision bench.Revision
 ---@field overlay_from? bench.Revision the head, when this is a base
 ---@field relinkable? boolean a second build, whose layout can be varied
+---@field is_spare? boolean it is only made for a later build to take over
 
 ---@param recipe bench.Recipe
 ---@return string[]
@@ -187,26 +188,56 @@ local function is_disk_full(store_dir, failure)
 end
 
 ---@param order bench.BuildOrder
----@param build bench.Build
+---@param dir string that is empty
 ---@param overlay? string
+local function write_afresh(order, dir, overlay)
+  local submodules = order.recipe.project.submodules
+  checkout.write(order.source, order.revision, dir, submodules)
+  if overlay then
+    checkout.overlay(order.source, order.overlay_from, overlay_paths(order.recipe), dir, submodules)
+  end
+end
+
+---@param order bench.BuildOrder
+---@param older bench.KeptBuild
+---@return fun()? write_over that gives its folder the new files; nil if the recipe does not allow for these changes
+local function writer_over(order, older)
+  local globs = order.recipe.project.incremental
+  if type(globs) ~= "table" then
+    return function()
+      for path in pairs(older.edits or {}) do
+        errors.must(fs.remove(older.dir .. "/" .. path)) -- git knows nothing of those that were new
+      end
+      write_afresh(order, older.dir)
+    end
+  end
+  local paths = checkout.few_changes(order.source, older, order.revision, globs)
+  return paths and function()
+    checkout.update(order.source, order.revision, older.dir, paths)
+  end
+end
+
+---@param order bench.BuildOrder
+---@param build bench.Build
+---@param write_files fun()
 ---@param is_traced boolean
 ---@return bench.Use? use nil if it was not traced
-local function make(order, build, overlay, is_traced)
+local function make(order, build, write_files, is_traced)
   local work_dir, use = sandbox.work_dir(order.source.store_dir), nil
   local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
-  local purpose = order.relinkable and " again, to vary its layout" or ""
-  log.info("building %s%s%s", title, build.variant ~= "default" and ", " .. build.variant or "", purpose)
+  local purpose = (order.is_spare and " in a spare folder" or order.relinkable and " again" or "")
+    .. (order.relinkable and ", to vary its layout" or "")
+  log.info(
+    "building %s%s%s",
+    order.revision.name or title,
+    build.variant ~= "default" and ", " .. build.variant or "",
+    purpose
+  )
   local _ <close> = lock.machine(true)
   local log_path = ("%s/logs/build-%s-%s.log"):format(work_dir, title:match "^%x+", fs.name(build.dir))
   build.status, build.failure = nil, nil
   errors.must(fs.write(log_path, ""))
-  local ok, raised = errors.catch(function()
-    local submodules = order.recipe.project.submodules
-    checkout.write(order.source, order.revision, build.dir, submodules)
-    if overlay then
-      checkout.overlay(order.source, order.overlay_from, overlay_paths(order.recipe), build.dir, submodules)
-    end
-  end)
+  local ok, raised = errors.catch(write_files)
   if not ok and raised.status ~= errors.FAILED then
     error(raised)
   end
@@ -240,10 +271,9 @@ local function make(order, build, overlay, is_traced)
   end
   if problem then
     build.status = status
-    build.failure = step.failure(problem .. (overlay and " (with the head's overlay)" or ""), log_path)
-    local is_full = is_disk_full(order.source.store_dir, build.failure)
-    fs.remove(build.dir)
-    if is_full then
+    build.failure = step.failure(problem .. (build.is_overlaid and " (with the head's overlay)" or ""), log_path)
+    if is_disk_full(order.source.store_dir, build.failure) then
+      fs.remove(build.dir)
       errors.fatal("the disk became full while %s was being built; see %s", title, log_path)
     end
   else
@@ -256,20 +286,40 @@ end
 ---@param order bench.BuildOrder
 ---@param build bench.Build gains a failure if it cannot be made
 ---@param overlay? string
----@param is_stale boolean its folder holds the build of an older commit
 ---@return bench.Use? use
-local function make_afresh_if_need_be(order, build, overlay, is_stale)
-  local is_traced = order.variant.build ~= nil
-  local use = is_stale and make(order, build, nil, is_traced) or nil
-  -- What an older commit left may be the cause of a failure, so a clean build decides.
-  if not is_stale or build.failure then
+local function make_afresh(order, build, overlay)
+  local function write_files()
     errors.must(fs.remove(build.dir))
-    use = make(order, build, overlay, is_traced)
+    write_afresh(order, build.dir, overlay)
   end
+  local use = make(order, build, write_files, order.variant.build ~= nil)
   if build.failure and use and tracing.is_hindered(use) then
-    return make(order, build, overlay, false)
+    use = make(order, build, write_files, false)
+  end
+  if build.failure then
+    fs.remove(build.dir)
   end
   return use
+end
+
+---What an older commit left may be the cause of a failure, so a clean build decides. An edit mostly fails for a
+---slip of the pen, so it gets that only when it is tried a second time.
+---@param order bench.BuildOrder
+---@param build bench.Build gains a failure if it cannot be made
+---@param key string
+---@param older bench.KeptBuild that its folder holds
+---@return boolean is_done it needs no clean build
+---@return bench.Use? use
+local function make_over(order, build, key, older)
+  local write_over = older.failed_key ~= key and writer_over(order, older)
+  if not write_over then
+    return false
+  end
+  local use = make(order, build, write_over, order.variant.build ~= nil)
+  if build.notes_links and not build.failure then
+    links.prune(build.dir)
+  end
+  return not build.failure or order.revision.is_edit == true, use
 end
 
 local failures = {} -- by key, so that a broken commit is tried once, and not again as a base
@@ -287,13 +337,19 @@ function builds.obtain(order, in_use)
     end
     lineage, in_use[inputs.path] = lineage .. inputs.generation, true
   end
-  local key = fingerprints.of { lineage, checkout.digest(order.source, revision), overlay }
+  local key = fingerprints.of { lineage, checkout.digest(order.source, revision), overlay, is_spare = order.is_spare }
   if failures[key] then
     return failures[key]
   end
-  local is_plain = not overlay and not revision.changes and not order.relinkable
-  local may_inherit = order.recipe.project.incremental and is_plain and lineage or nil
-  local dir, content, used = build_cache.place(work_dir, key, may_inherit, revision.commit.parents[1], in_use)
+  local heir = order.recipe.project.incremental
+      and not overlay
+      and {
+        lineage = lineage,
+        base = revision.changes and revision.sha or revision.commit.parents[1],
+      }
+    or nil
+  local dir, content = build_cache.place(work_dir, key, heir, in_use)
+  local used = content and content.outside
   local build = new_build(order.recipe, order.variant, dir)
   build.is_overlaid = overlay ~= nil
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true
@@ -305,18 +361,28 @@ function builds.obtain(order, in_use)
     build.relink = type(own) == "table" and own.relink or nil
     build.notes_links = not build.relink
   end
-  if content == "built" then
+  if content and content.key == key then
     log.detail("reusing the build of %s in %s", result.short_commit(build.commit), dir)
   else
-    local use = make_afresh_if_need_be(order, build, overlay, content == "stale")
+    local record = { lineage = heir and lineage, commit = build.commit, edits = checkout.edits(order.source, revision) }
+    local is_incremental, use = false, nil
+    if content then
+      is_incremental, use = make_over(order, build, key, content)
+    end
+    if not is_incremental then
+      use = make_afresh(order, build, overlay)
+    end
     if build.failure then
       failures[key] = build
+      if is_incremental then
+        build_cache.add(dir, tables.merge(record, { failed_key = key, outside = used }))
+      end
       return build
     end
     local own = inputs and inputs:add(use, order.recipe.dir, order.source.store_dir)
     -- An incremental build does not look at all that went into its folder.
-    used = content == "stale" and used or own
-    build_cache.add(dir, { key = key, lineage = may_inherit, commit = build.commit, outside = used })
+    used = is_incremental and used or own
+    build_cache.add(dir, tables.merge(record, { key = key, outside = used }))
   end
   if used then
     build.inputs, build.toolchain = used.digest, tables.merge(build.toolchain, used.tools)

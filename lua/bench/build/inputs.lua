@@ -74,6 +74,11 @@ function Inputs.of(folder, lineage, has_key)
   return lists[path]
 end
 
+---Call it when another run may have changed the lists.
+function Inputs.forget()
+  lists = {}
+end
+
 ---@private
 function Inputs:save()
   local fields = {

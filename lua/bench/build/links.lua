@@ -4,6 +4,7 @@
 -- notes are kept in the build's .git folder, where the project does not see them.
 local errors = require "bench.util.errors"
 local fs = require "bench.fs"
+local native = require "bench.build.native"
 local process = require "bench.process"
 local system = require "bench.host.system"
 local tables = require "bench.util.tables"
@@ -115,6 +116,21 @@ function links.of(dir, program)
   local id = (fs.read(program, 1 << 14) or ""):match("GNU\0(bench" .. ("."):rep(11) .. ")")
   local link = id and folder_of(dir) .. "/" .. ("%02x"):rep(16):format(id:byte(1, -1))
   return link and fs.is_folder(link) and link or nil
+end
+
+---Removes the notes of links that an incremental build has made again.
+---@param dir string a build's
+function links.prune(dir)
+  local is_needed = {}
+  for _, program in ipairs(native.programs(dir)) do
+    is_needed[links.of(dir, program) or ""] = true
+  end
+  for _, name in ipairs(fs.list(folder_of(dir)) or {}) do
+    local link = folder_of(dir) .. "/" .. name
+    if fs.exists(link .. "/command") and not is_needed[link] then
+      fs.remove(link)
+    end
+  end
 end
 
 ---An input that is unchanged is used where it is, since a thin archive cannot be moved.

@@ -11,6 +11,8 @@ local text = require "bench.util.text"
 ---@class bench.Revision
 ---@field sha string
 ---@field commit bench.Commit
+---@field name? string for messages, in place of its id
+---@field is_edit? boolean it is work in progress, which may well be broken
 ---@field changes? string[] the paths with uncommitted changes
 
 ---@class bench.Source
@@ -237,7 +239,7 @@ function Source:working_tree(own)
     end
     return change.path
   end)
-  revision.changes = #changed > 0 and changed or nil
+  revision.changes, revision.is_edit = #changed > 0 and changed or nil, #changed > 0 or nil
   return revision
 end
 

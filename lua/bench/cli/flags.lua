@@ -176,6 +176,11 @@ end
 ---@param parser table
 function flags.confirmation(parser)
   parser:flag("--no-confirm", "Do not measure an interesting row again.")
+  flags.layouts(parser)
+end
+
+---@param parser table
+function flags.layouts(parser)
   local meaning = "When to link anew for each pair; by default where the programs differ."
   flags.option(parser, "--layouts", "auto|confirm|always|off", meaning, function(word, ...)
     return check.one_of("auto", "confirm", "always", "off")(word == "false" and "off" or word, ...)

@@ -16,7 +16,7 @@ local cli = {}
 ---@field run fun(options: table): integer?
 
 cli.COMMANDS =
-  text.words "run time compare import export list show history findings accept bisect explain report serve token publish init doctor gc exec"
+  text.words "run try time compare import export list show history findings accept bisect explain report serve token publish init doctor gc exec"
 
 cli.PURPOSE = "tells a project which commit made it slower, larger or less efficient"
 

@@ -1,4 +1,5 @@
 -- What several readers ask of rows that have been judged.
+local tables = require "bench.util.tables"
 local tuning = require "default_tuning"
 local units = require "bench.util.units"
 
@@ -32,6 +33,21 @@ end
 ---@return boolean
 function rows.is_time(row)
   return row.unit == "s" and row.watched == true
+end
+
+---@param list bench.Row[] of one case
+---@return bench.Row? row that stands for the case: its time, or else a metric of its own, or else any that is watched
+function rows.leading(list)
+  local watched = tables.filter(list, function(row)
+    return row.watched and row.head
+  end)
+  local times = tables.filter(watched, rows.is_time)
+  return tables.index(times, "metric").latency_p50
+    or times[1]
+    or tables.filter(watched, function(row)
+      return row.reported
+    end)[1]
+    or watched[1]
 end
 
 ---@param row bench.Row

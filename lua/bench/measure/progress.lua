@@ -10,6 +10,7 @@ local process = require "bench.process"
 ---@field private began number of the current case
 ---@field private drawn number
 ---@field private name string
+---@field remark? string on how the case stands, which takes the place of the bar
 local Progress = {}
 Progress.__index = Progress
 
@@ -27,7 +28,7 @@ end
 
 ---@param name string
 function Progress:begin(name)
-  self.name, self.began, self.drawn = name, process.now(), 0
+  self.name, self.began, self.drawn, self.remark = name, process.now(), 0, nil
   self.total = math.max(self.total, self.done + 1)
   if log.live then
     log.status(("[%s] %d/%d  %s"):format(("-"):rep(WIDTH), self.done + 1, self.total, name))
@@ -45,6 +46,9 @@ function Progress:update(limits, runs, elapsed)
     return
   end
   self.drawn = process.now()
+  if self.remark then
+    return log.status(("run %d  %s"):format(runs, self.remark))
+  end
   local each = elapsed / runs
   local at_most = limits.runs and limits.runs * each
     or math.max(math.min(limits.most * each, limits.budget), limits.least * each)

@@ -43,6 +43,7 @@ local EFFORT = text.words "runs min_runs max_runs warmup budget duet trace tiebr
 ---@field progress bench.Progress
 ---@field pairing? table what is known of the pairing beforehand
 ---@field standing? fun(runners: bench.Runner[], most?: integer): bench.Standing in place of the judge's
+---@field on_round? fun(session: bench.Session) called after each
 ---@field suspects? table<string, table<string, bench.Verdict>> by case and metric, if only these are to be decided
 ---@field limits? bench.Limits in place of the recipe's
 ---@field pause? bench.Pause
@@ -228,6 +229,9 @@ local function take_turns(session, limits, schedule, to_run, pause)
   end
   local function go_on(done, elapsed)
     session.done, session.elapsed, session.is_paused = done, spent + elapsed, false
+    if conditions.on_round and done > 0 then
+      conditions.on_round(session)
+    end
     conditions.progress:update(limits, done - (schedule.done or 0), elapsed)
     local others = #tables.filter(tables.slice(runners, math.min(2, #runners)), Runner.is_ok)
     if others == 0 and runners[1].role == "base" or tables.pluck(runners, "is_given_up")[1] then

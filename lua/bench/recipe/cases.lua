@@ -102,6 +102,20 @@ function cases.recipe_files(recipe, value)
 end
 
 ---@param recipe bench.Recipe
+---@return string[] paths of the files beside it that its workloads name, such as a driver or an input
+function cases.files_beside(recipe)
+  local paths = {}
+  for _, workload in ipairs(tables.pluck(recipe.cases, "workload")) do
+    for _, field in ipairs { "command", "setup", "stdin" } do
+      for _, path in ipairs(placeholders.recipe_paths(workload[field])) do
+        paths[recipe.dir .. path] = (fs.stat(recipe.dir .. path) or {}).type == "file" or nil
+      end
+    end
+  end
+  return tables.keys(paths)
+end
+
+---@param recipe bench.Recipe
 ---@param actions table commands and functions
 ---@return string[]? digests of the scripts beside the recipe that they name, if there are any
 local function scripts_of(recipe, actions)

@@ -74,7 +74,7 @@ fields.project = tables.merge(variant, {
   max_build_size = check.bytes,
   overlay = check.list(inner_path),
   submodules = check.list(check.name),
-  incremental = check.boolean,
+  incremental = check.either(check.boolean, check.list(check.name)),
   isolate = check.either(
     check.boolean,
     check.record("isolate", { read = check.list(check.name), write = check.list(check.name) })

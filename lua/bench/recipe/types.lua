@@ -24,7 +24,7 @@
 ---@field overlay? string[]
 ---@field submodules? string[] globs of the paths of those to check out; all by default
 ---@field isolate? boolean|{ read?: string[], write?: string[] }
----@field incremental? boolean a commit may be built on top of another
+---@field incremental? boolean|string[] a commit may be built on top of another, or only if it just edits such files
 ---@field commit_url? string a link to a commit, with {commit} in it; by default made from the remote
 ---@field metadata? table|fun(build: bench.Build): table
 ---@field where? bench.Where

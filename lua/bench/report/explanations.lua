@@ -91,9 +91,10 @@ end
 ---@param lines string[] gain a section on those that say anything
 ---@param list bench.Explanation[]
 ---@param style bench.Style
-function explanations.add_section(lines, list, style)
+---@param words? string of each heading, with a place for the case and the metric
+function explanations.add_section(lines, list, style, words)
   for _, explanation in ipairs(list) do
-    local heading = text.one_line(("Why %s %s regressed"):format(explanation.case, explanation.metric))
+    local heading = text.one_line((words or "Why %s %s regressed"):format(explanation.case, explanation.metric))
     local graph = explanation.artifacts and explanation.artifacts[1]
     tables.extend(lines, { "", terminal.paint(style, "bold", heading) })
     for _, line in

@@ -225,6 +225,17 @@ function summary.change(row)
   return change or "", ("[%s, %s]"):format(spell(ends[1], row.unit), spell(ends[2], row.unit))
 end
 
+---@param row bench.Row
+---@return string word on what it comes to
+function summary.outcome(row)
+  if row.status == "suspected" or row.status == "accepted" then
+    return row.status
+  elseif row.status == "undecided" then
+    return "not decided"
+  end
+  return row.verdict == "added" and "new" or row.verdict
+end
+
 ---@param others bench.Row[]
 ---@return string[] words on those that moved, the worst first
 function summary.moved(others)

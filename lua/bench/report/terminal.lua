@@ -29,14 +29,14 @@ function terminal.columns(rows, sides)
   local widths = {}
   for _, row in ipairs(rows) do
     for column, cell in ipairs(row) do
-      local width = text.width(cell)
+      local width = text.width(text.without_colour(cell))
       widths[column] = math.max(widths[column] or 0, width <= WIDEST and width or 0)
     end
   end
   return tables.map(rows, function(row)
     local cells = {}
     for column, cell in ipairs(row) do
-      local space = (" "):rep(widths[column] - text.width(cell))
+      local space = (" "):rep(widths[column] - text.width(text.without_colour(cell)))
       local side = sides:sub(math.min(column, #sides)):sub(1, 1)
       tables.append(cells, (widths[column] > 0 or cell ~= "") and (side == "r" and space .. cell or cell .. space))
     end
@@ -109,6 +109,20 @@ local function cells_of(row, colour, style)
     terminal.paint(style, colour, text.one_line(change)),
     text.one_line(interval),
   }
+end
+
+---@param row? bench.Row
+---@param style bench.Style
+---@return string? words on its change, for a table with a column for each comparison
+function terminal.change_cell(row, style)
+  if not row then
+    return nil
+  end
+  local change, interval = summary.change(row)
+  local colour = row.status == "new" and (row.verdict == "improved" and "green" or "red") or nil
+  local words = tables.flatten(change ~= "" and change or nil, interval ~= "" and interval or nil)
+  tables.append(words, not interval:find "not decided" and summary.outcome(row))
+  return terminal.paint(style, colour, text.one_line(table.concat(words, " ")))
 end
 
 ---@param lines string[]

@@ -18,6 +18,7 @@ local MOST_WARNINGS = 3
 
 ---@class bench.FollowUp
 ---@field private limit bench.TimeLimit
+---@field private workspace bench.Workspace
 ---@field private paused bench.FirstLook[] those that have only been screened
 ---@field private waiting bench.FirstLook[] for the time that the other cases leave
 ---@field private unjudged bench.FirstLook[] those that need all cases
@@ -27,14 +28,19 @@ local FollowUp = {}
 FollowUp.__index = FollowUp
 
 ---@param limit bench.TimeLimit
+---@param workspace bench.Workspace
 ---@return bench.FollowUp
-function FollowUp.new(limit)
-  return setmetatable({ limit = limit, paused = {}, waiting = {}, unjudged = {}, spare = 0, hopeless = 0 }, FollowUp)
+function FollowUp.new(limit, workspace)
+  return setmetatable(
+    { limit = limit, workspace = workspace, paused = {}, waiting = {}, unjudged = {}, spare = 0, hopeless = 0 },
+    FollowUp
+  )
 end
 
 ---@private
 ---@param look bench.FirstLook
 function FollowUp:conclude(look)
+  self.workspace:give_way()
   local warning, is_expected = side_by_side.why_hopeless(look.session)
   self.hopeless = self.hopeless + (warning and 1 or 0)
   if warning and self.hopeless <= MOST_WARNINGS then
@@ -93,6 +99,7 @@ function FollowUp:finish()
     if not look.session.is_paused then
       self:add(look)
     end
+    self.workspace:give_way()
   end)
   if self.limit:is_set() then
     self.spare = math.max(self.spare, self.limit:left() * tuning.undecided)

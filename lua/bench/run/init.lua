@@ -109,7 +109,8 @@ local function measure_new(workspace, cases, report, has_debts)
   end
   -- Whatever ends the measuring, what it left uncovered is noted.
   local _ <close> = errors.finally(function()
-    if settings.keeps_account and not (settings.dry_run or shard) and (tip or not workspace.source) then
+    local is_left_to_others = settings.dry_run or shard or workspace:has_company()
+    if settings.keeps_account and not is_left_to_others and (tip or not workspace.source) then
       for _, variant in ipairs(settings.variants) do
         process.despite_interrupt(Workspace.survey, workspace, variant, tip):save()
       end
@@ -139,7 +140,7 @@ local function measure_new(workspace, cases, report, has_debts)
     rule_lists.warn_of_unused(settings.rules, outcome.used)
   end
   local mistake = outcome.mistake
-  if settings.closes_gaps and tip and not (mistake or has_debts or shard) then
+  if settings.closes_gaps and tip and not (mistake or has_debts or shard or workspace:has_company()) then
     mistake = closing.run(workspace, cases, tip, report, function(more)
       return measure(workspace, more, report).mistake
     end)

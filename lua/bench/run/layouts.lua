@@ -27,6 +27,16 @@ function layouts.mode(settings, variant)
 end
 
 ---@param sides bench.Side[]
+---@return "differs"|"same"|nil code whether the last one's native code is that of all others; nil if it has none
+local function compare_code(sides)
+  local code
+  for index = 1, #sides - 1 do
+    code = code == "differs" and code or native.compare(sides[index].build, sides[#sides].build)
+  end
+  return code
+end
+
+---@param sides bench.Side[]
 ---@param session bench.Session in which they were measured
 ---@return "differs"|"same"|nil code nil if the sides have no native code of their own
 function layouts.native_code(sides, session)
@@ -38,7 +48,7 @@ function layouts.native_code(sides, session)
   if is_unseen or type(head.variant.layouts) == "table" then
     return "differs"
   end
-  return #sides > 1 and native.compare(base.build, head.build) or nil
+  return compare_code(sides)
 end
 
 ---Two files with the same bytes lie in different pages of memory, and can differ in speed by some per cent.
@@ -186,7 +196,7 @@ function layouts.first_look(conditions, sides)
   local mode, workload = layouts.mode(conditions.settings, head.variant), head.case.workload
   local may_vary = workload.timing ~= false and (#sides == 1 or base.build.dir ~= head.build.dir)
   local is_auto = may_vary and mode == "auto" and #sides > 1 and not obstacle(head)
-  local code = is_auto and native.compare(base.build, head.build)
+  local code = is_auto and compare_code(sides)
   local session, problem
   if may_vary and mode == "always" or is_auto and not code and type(head.variant.layouts) == "table" then
     session, problem = layouts.run(conditions, sides)

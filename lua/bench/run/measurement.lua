@@ -123,7 +123,7 @@ end
 ---@param count integer of the cases that the head has
 function Measurement:start_clock(count)
   self.time_limit = self.workspace.time_limit:for_commit(self.task.commits_left or 1, count)
-  self.follow_up = FollowUp.new(self.time_limit)
+  self.follow_up = FollowUp.new(self.time_limit, self.workspace)
 end
 
 ---@param count integer of the cases that are about to get their first rounds
@@ -141,6 +141,7 @@ end
 ---@return boolean may_begin if not, they are noted as left
 ---@return bench.Pause? pause at which their first rounds are to end
 function Measurement:admit(cases)
+  self.workspace:give_way()
   local pause = self.screens and self.time_limit:screen(math.max(self.unscreened, 1)) or nil
   self.unscreened = self.unscreened - 1
   if self.screens and (not pause or self.workspace.time_limit:left() == 0) then

@@ -1,9 +1,9 @@
 -- Works out the tasks of a run: each commit in each variant, less what is measured already.
+local Workspace = require "bench.run.workspace"
 local bases = require "bench.run.bases"
 local case_list = require "bench.recipe.cases"
 local commits = require "bench.run.commits"
 local coverage = require "bench.store.coverage"
-local fs = require "bench.fs"
 local log = require "bench.util.log"
 local pull_request = require "bench.run.pull_request"
 local tables = require "bench.util.tables"
@@ -27,14 +27,13 @@ local planning = {}
 ---@field held? table<string, string> the bases that cases keep, since their last verdict was not clear
 ---@field measures_all? boolean also the cases that look unaffected
 ---@field commits_left? integer the tasks that share the time from here on
+---@field is_try? boolean its revision is a snapshot of the working tree, and more will follow
 ---@field triage? string the commit at which the regression was found that it narrows down
 
 ---@param workspace bench.Workspace
 ---@return bench.Revision
 local function working_tree(workspace)
-  local settings = workspace.settings
-  local own = { settings.recipe.path, workspace.dir, settings.output_dir and fs.absolute(settings.output_dir) or nil }
-  local revision = workspace.source:working_tree(own)
+  local revision = Workspace.tree_of(workspace.settings, workspace.source)
   if revision.changes then
     log.info(
       "the working tree has uncommitted changes (%s), so this result stays out of the history",

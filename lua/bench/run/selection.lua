@@ -214,13 +214,15 @@ function Selection:why_measure(case, base, build_base)
     return "the time limit leaves no time to learn what it uses"
   else
     local began = process.now()
-    reason = self:compare(self:learn(case), base, build_base)
+    reason = self:compare(self.of_head[case.name] or self:learn(case), base, build_base)
     self.allowance = self.allowance + (process.now() - began) * (reason and -1 or tuning.time_limit.learning_reward)
   end
   -- What a pull request or a working tree has learnt must not hide a change from the history's next run.
   local may_keep = self.in_history or not self.stored[case.name] and not self.measurement.head.isolated
   if not reason and may_keep and self.of_head[case.name].commit ~= base.sha then
     table.insert(self.to_save, tables.merge(self.of_head[case.name], { commit = base.sha }))
+  elseif reason and may_keep and self.of_head[case.name] and self.measurement.task.is_try then
+    table.insert(self.to_save, tables.merge(self.of_head[case.name], { commit = self.measurement.head.commit }))
   end
   return reason
 end

@@ -45,8 +45,9 @@ end
 ---@param of_others table<string, boolean> from before anything was measured
 function Telling:add(workspace, news, report, of_others)
   local store, present = workspace.store, tables.index(report:heads(), "id")
+  local has_company = workspace:has_company()
   local ids = tables.filter(untold(workspace), function(id)
-    return not of_others[id]
+    return not of_others[id] and (present[id] or not has_company)
   end)
   local earlier = stored.report(
     store,

@@ -4,13 +4,16 @@ local Source = require "bench.build.source"
 local Store = require "bench.store"
 local Survey = require "bench.run.survey"
 local TimeLimit = require "bench.run.time_limit"
+local Turns = require "bench.run.turns"
 local build_cache = require "bench.build.cache"
 local builds = require "bench.build"
+local case_list = require "bench.recipe.cases"
 local check = require "bench.core.check"
 local coverage = require "bench.store.coverage"
 local errors = require "bench.util.errors"
 local expiry = require "bench.store.expiry"
 local fingerprints = require "bench.core.fingerprint"
+local fs = require "bench.fs"
 local git = require "bench.git"
 local isolation = require "bench.run.isolation"
 local layouts = require "bench.run.layouts"
@@ -33,6 +36,7 @@ local workers = require "bench.measure.workers"
 ---@field source bench.Source absent for a recipe without a repository
 ---@field kept_fingerprints table<string, string|false> the older one that a series goes on with, if any
 ---@field working_tree? bench.Revision with its changes, once that has been built
+---@field private turns? bench.Turns
 ---@field private members? string[] the environments of its pool
 ---@field private surveys table<string, { state: string, survey: bench.Survey }> by variant
 ---@field private builds_in_use table<string, boolean>
@@ -91,24 +95,60 @@ local function open_source(settings, dir)
   end
 end
 
+---@param settings bench.Settings
+---@param source bench.Source
+---@return bench.Revision revision the working tree. Untracked files that are there for bench leave it clean
+function Workspace.tree_of(settings, source)
+  local own =
+    { settings.recipe.path, source.store_dir, settings.output_dir and fs.absolute(settings.output_dir) or nil }
+  return source:working_tree(tables.extend(own, case_list.files_beside(settings.recipe)))
+end
+
+---@param settings bench.Settings
+---@param dir string
+---@return bench.Lane? lane nil for a run whose work no other would repeat
+local function lane_of(settings, dir)
+  if settings.commits then
+    return "commits"
+  elseif not settings.in_history or settings.measures_again then
+    return nil
+  end
+  local source = settings.repo and not (settings.ref or git.is_url(settings.repo)) and Source.open(settings.repo, dir)
+  local has_edits = source and source.repository:resolve "HEAD" and Workspace.tree_of(settings, source).changes
+  return not has_edits and "tip" or nil
+end
+
 ---Calls `work` with the store locked and the repository open, and tidies the store afterwards.
 ---@param settings bench.Settings
 ---@param work fun(workspace: bench.Workspace)
 function Workspace.within(settings, work)
   local in_memory = settings.in_memory or settings.dry_run and not Store.exists(settings.store_dir)
   local store <close> = Store.open(settings.store_dir, in_memory, lock.patience)
-  local _ <close> = store:lock()
+  local turns <close> = Turns.join(store, settings.project, lane_of(settings, store.dir))
   local workspace = Workspace.new(settings, store.dir, store, open_source(settings, store.dir))
+  workspace.turns = turns
   -- A run that only hands its work to a cluster leaves this to the nodes.
   local _ <close> = settings.isolate and not (settings.dry_run or settings.slurm) and isolation.enter(workspace) or nil
   local _ <close> = errors.finally(function()
     workers.release()
-    if not settings.dry_run then
+    if not settings.dry_run and turns:is_mine() then
       workspace:prune_builds()
       expiry.expire(store.dir, settings.recipe.plan)
     end
   end)
   work(workspace)
+end
+
+---Call it between cases. Another isolated run would clear an isolated one's folders, so that keeps its turn.
+function Workspace:give_way()
+  if self.turns and not self.settings.isolate then
+    self.turns:give_way(self.builds_in_use)
+  end
+end
+
+---@return boolean has_company another run is adding to the project's history, and will deal with what is owed
+function Workspace:has_company()
+  return self.turns ~= nil and self.turns:has_company()
 end
 
 ---@param revision? bench.Revision nil for a recipe without a repository
@@ -138,6 +178,15 @@ function Workspace:build(revision, variant, overlay_from, relinkable)
     return plain
   end
   return build
+end
+
+---Builds a revision once more, for the next incremental build to take over.
+---@param revision bench.Revision
+---@param variant bench.Variant
+---@param relinkable? boolean
+function Workspace:build_spare(revision, variant, relinkable)
+  local order = { recipe = self.settings.recipe, source = self.source, variant = variant, revision = revision }
+  builds.obtain(tables.merge(order, { relinkable = relinkable, is_spare = true }), self.builds_in_use)
 end
 
 ---Lets the builds so far be pruned, or be built over.

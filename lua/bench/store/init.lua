@@ -48,7 +48,7 @@ local function make(dir)
     if tables.contains(OWN_FOLDERS, name) and not Store.exists(dir) and fs.read(dir .. "/.gitignore") ~= "*\n" then
       errors.usage('%s cannot become a store: it has a "%s" of its own. Name an empty folder', dir, name)
     elseif not name:find "^%.gitignore" then
-      ignored = "/results.db*\n/lock\n/.gitignore\n/" .. table.concat(OWN_FOLDERS, "/\n/") .. "/\n"
+      ignored = "/results.db*\n/lock\n/lock.queue\n/.gitignore\n/" .. table.concat(OWN_FOLDERS, "/\n/") .. "/\n"
     end
   end
   local made, problem = fs.mkdir(dir)
@@ -93,6 +93,11 @@ function Store.existing(given, folder)
     errors.usage("there is no store at %s. Run a recipe first, or name the store with --store", dir)
   end
   return Store.open(dir)
+end
+
+---@return boolean is_awaited another bench is waiting to work in it
+function Store:is_awaited()
+  return lock.is_awaited(self.dir .. "/lock")
 end
 
 ---Waits until no other bench works in the store, then clears what a killed one left.

@@ -25,6 +25,7 @@ local LEAST_SHARE, LEAST_OF_DIFFERENCE = 0.005, 0.02
 ---@field row bench.Row
 ---@field others table<string, bench.Row> those of its case, by metric
 ---@field base bench.Result
+---@field base_case string the row's, unless two cases are compared with each other
 ---@field head bench.Result
 
 ---@param workspace bench.Workspace
@@ -41,7 +42,7 @@ end
 ---@param role "base"|"head"
 ---@return bench.Side
 local function side_of(workspace, question, role)
-  local recipe, name = workspace.settings.recipe, question.row.case
+  local recipe, name = workspace.settings.recipe, role == "base" and question.base_case or question.row.case
   local revision, last = revision_of(workspace, question[role]), revision_of(workspace, question.head)
   local variant = builds.variant(recipe.project, question[role].variant)
   ---@param relinkable? boolean

@@ -22,38 +22,52 @@ local function is_explained(comparison, row)
   end)[1] ~= nil
 end
 
+---@param row bench.Row
+---@param problem string
+---@return bench.Explanation
+local function failed(row, problem)
+  return { case = row.case, metric = row.metric, method = "none", unit = row.unit, causes = {}, problem = problem }
+end
+
 ---Whatever goes wrong becomes the explanation's problem, and touches no verdict.
+---@param workspace bench.Workspace
+---@param comparison bench.Comparison
+---@param row bench.Row
+---@param base bench.Result
+---@param head bench.Result
+---@return bench.Explanation? explanation nil if no profiler suits the row
+function explaining.of(workspace, comparison, row, base, head)
+  local others = tables.filter(comparison.rows, function(other)
+    return other.case == row.case and other.metric
+  end)
+  local question = { row = row, others = tables.index(others, "metric"), base = base, head = head }
+  question.base_case = (comparison.base_names or {})[row.case] or row.case
+  local ok, answer = errors.catch(explain_row, workspace, question)
+  if not ok and answer.status > 128 then
+    error(answer)
+  end
+  return not ok and failed(row, answer.message) or answer
+end
+
 ---@param workspace bench.Workspace
 ---@param comparison bench.Comparison that is stored; it gains the explanation
 ---@param row bench.Row
 ---@return bench.Explanation? explanation nil if no profiler suits the row
 function explaining.add(workspace, comparison, row)
-  local earlier = comparison.explanations
-  ---@param explanation? bench.Explanation
-  ---@return bench.Explanation?
-  local function keep(explanation)
-    comparison.explanations = explanation and tables.flatten(earlier, { explanation }) or earlier
+  local earlier, explanation = comparison.explanations, nil
+  ---@param added? bench.Explanation
+  local function keep(added)
+    comparison.explanations = added and tables.flatten(earlier, { added }) or earlier
     results.update_comparison(workspace.store, comparison)
-    return explanation
-  end
-  ---@param problem string
-  ---@return bench.Explanation
-  local function failed(problem)
-    return { case = row.case, metric = row.metric, method = "none", unit = row.unit, causes = {}, problem = problem }
   end
   -- Should a profiler get bench killed, the next run must not begin with the same.
-  keep(failed "profiling was cut short")
-  local others = tables.filter(comparison.rows, function(other)
-    return other.case == row.case and other.metric
+  keep(failed(row, "profiling was cut short"))
+  local _ <close> = errors.finally(function()
+    keep(explanation)
   end)
-  local question = { row = row, others = tables.index(others, "metric") }
-  question.base, question.head = workspace:stored(row.since or comparison.base or ""), workspace:stored(comparison.head)
-  local ok, answer = errors.catch(explain_row, workspace, question)
-  if not ok and answer.status > 128 then
-    keep(nil)
-    error(answer)
-  end
-  return keep(not ok and failed(answer.message) or answer)
+  local base, head = workspace:stored(row.since or comparison.base or ""), workspace:stored(comparison.head)
+  explanation = explaining.of(workspace, comparison, row, assert(base), assert(head))
+  return explanation
 end
 
 ---@param row bench.Row
@@ -86,9 +100,7 @@ local function wanted_of(workspace, report, findings)
   end
   for id, comparisons in tables.sorted(heads) do
     for _, comparison in ipairs(comparisons) do
-      for _, row in
-        tables.each(comparison.base and comparison.base ~= id and tables.filter(comparison.rows, has_regressed))
-      do
+      for _, row in tables.each(comparison.base and tables.filter(comparison.rows, has_regressed)) do
         local is_narrowed = narrowed[table.concat({ id, row.case, row.metric }, "\0")]
           and not workspace.settings.is_explicit
         tables.append(
