@@ -144,6 +144,7 @@ local MODULES = {
   document = "bench.report.document",
   comment = "bench.publish.comment",
   digest = "bench.report.digest",
+  across = "bench.report.across",
   findings = "bench.report.findings",
   explanations = "bench.report.explanations",
   forge = "bench.publish.forge",

@@ -14,6 +14,14 @@ function native.is_program(path)
   return may_be and (fs.read(path, 18) or ""):find "^\127ELF............[\2\3]" ~= nil or false
 end
 
+---Linkers put the names of the sections, and the table of them, at a file's end.
+---@param path string of a program
+---@return boolean
+function native.has_debug_information(path)
+  local ending = fs.tail(path, 1 << 16)
+  return ending:find "%.z?debug_info%z" ~= nil or ending:find "%.gnu_debuglink%z" ~= nil
+end
+
 ---@param folder string
 ---@return string[] paths
 function native.programs(folder)

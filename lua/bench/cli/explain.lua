@@ -1,4 +1,5 @@
 local Workspace = require "bench.run.workspace"
+local across = require "bench.run.across"
 local artifacts = require "bench.store.artifacts"
 local document = require "bench.report.document"
 local errors = require "bench.util.errors"
@@ -43,6 +44,7 @@ function explain.define(parser)
     "The metric; by default the watched one that changed most, or else the time."
   )
   flags.option(parser, "--base", "REF", "What to compare with; by default the parent, or HEAD for uncommitted changes.")
+  flags.option(parser, "--across", "PARAM=VALUE", "Compare with the case that has this value, or with this variant.")
   flags.option(parser, "--ref", "REF", "The commit to explain.")
   flags.option(parser, "--repo", "PATH|URL", "The repository, in place of the recipe's.")
   flags.option(parser, "--variant", "NAME", "The variant to build."):count "0-1"
@@ -132,10 +134,12 @@ end
 local function measure(workspace, cases, options)
   local task = planning.tasks(workspace, cases)[1]
   local head = task.revision --[[@as bench.Revision]]
-  task.base = task.base
-    or head.changes and workspace.source:revision(head.sha)
-    or workspace.source:parent(head)
-    or errors.usage("%s has no parent. Name a --base", result.short_commit(head.sha))
+  if not options.across then
+    task.base = task.base
+      or head.changes and workspace.source:revision(head.sha)
+      or workspace.source:parent(head)
+      or errors.usage("%s has no parent. Name a --base", result.short_commit(head.sha))
+  end
   local effort = side_by_side.effort(workspace.settings, cases[1].workload)
   task.limits = stopping.limits(tables.merge(effort, { budget = options.budget or MEASURING_BUDGET }))
   local outcome = measure_commit(workspace, task)
@@ -150,15 +154,26 @@ local function of_recipe(options)
   if #picked > 1 or #cases > 1 then
     errors.usage("explain needs one case. Pick it with -k from %s", text.some(tables.pluck(cases, "name"), 8))
   end
+  if options.across and not options.across:find "^variant=" then
+    cases = across.with_reference(recipe.cases, cases[1], options.across)
+  end
   process.catch_signals()
   local given = tables.merge(
     options,
     { base = options.base or "none", variant = { options.variant or "default" }, no_confirm = true }
   )
   local fixed = { in_history = false, publishes = false, request = false, commits = false }
+  if options.across and options.across:find "^variant=" then
+    given.variant = { options.variant }
+  end
   local settings = run_settings.of(recipe, given, fixed)
   if not settings.repo then
     errors.usage 'explain needs a repository. Give the project a "repo", or name two profiles'
+  elseif settings.variants[2] then
+    errors.usage(
+      "explain needs one variant. Pick it with --variant from %s",
+      text.some(tables.pluck(settings.variants, "name"), 8)
+    )
   end
   Workspace.within(settings, function(workspace)
     local report = measure(workspace, cases, options)
@@ -176,7 +191,7 @@ local function of_recipe(options)
     local heading = ("%s: %s\nagainst %s"):format(
       text.one_line(head.project),
       terminal.title(head),
-      terminal.title(base, head)
+      comparison.base_names and text.one_line(comparison.base_names[row.case]) or terminal.title(base, head)
     )
     terminal.add_section(lines, heading, nil, { row }, style, function()
       return row.verdict .. ": " .. row.reason

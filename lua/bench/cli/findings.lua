@@ -84,8 +84,10 @@ function command.run(options)
     )
   elseif options.format == "markdown" then
     local title = ("### bench: %s\n"):format(finding_list.tally(all, gaps))
-    local blocks =
-      tables.flatten(title, tables.map(shown, finding_words.markdown), tables.map(gap_lines(gaps, true), markdown.line))
+    local listed = tables.map(shown, function(finding)
+      return finding_words.markdown(finding, nil, output.style(options).store)
+    end)
+    local blocks = tables.flatten(title, listed, tables.map(gap_lines(gaps, true), markdown.line))
     output.write(table.concat(blocks, "\n"))
   elseif shown[1] or gaps[1] or not options.quiet then
     output.write(as_text(shown, all, gaps, output.style(options)))

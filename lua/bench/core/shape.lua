@@ -312,6 +312,8 @@
 ---@field rows bench.Row[]
 ---@field explanations? bench.Explanation[]
 ---@field geometric_mean? number of the changes in time
+---@field across? string "variant", or the parameter in which its sides differ
+---@field base_names? table<string, string> the base's case for each of the head's, if their names differ
 ---@field notes? string[]
 
 ---@alias bench.FindingState "open"|"accepted"|"fixed"|"improved"|"environment"|"withdrawn"|"changed"|"suspected"

@@ -22,6 +22,7 @@ local contexts = {}
 ---@field variant? string if there is no head yet
 ---@field is_final? boolean no confirmation will follow, to weed out false alarms
 ---@field cases? table<string, any> compare only the cases with these names
+---@field across? string what the sides differ in, if that is not their commit
 ---@field base_names? table<string, string> the base's case for each of the head's, if names differ
 
 ---@class bench.JudgeContext

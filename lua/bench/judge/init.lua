@@ -118,6 +118,7 @@ function judge.compare(base, head, given)
     rows = all,
     geometric_mean = rows.geometric_mean(all),
     notes = notes[1] and notes,
+    across = given.across,
     base_names = given.base_names and next(given.base_names) and given.base_names,
   },
     used

@@ -88,12 +88,17 @@ function findings.worst(finding)
   return text.one_line(text.trim(words) .. (more > 0 and ", and " .. text.count(more, "more row") or ""))
 end
 
+---@param store? string the folder, if a command must name it
+---@return string words to add to the command
+function findings.store_flag(store)
+  return store and " --store " .. text.shell_quote(store) or ""
+end
+
 ---@param finding bench.Finding
----@param store? string the folder, if the command must name it
----@return string? command
+---@param store? string
+---@return string command
 local function accept_command(finding, store)
-  local place = store and " --store " .. text.shell_quote(store) or ""
-  return finding.state == "open" and ("bench accept %s%s --note REASON"):format(finding.id, place) or nil
+  return ("bench accept %s%s --note REASON"):format(finding.id, findings.store_flag(store))
 end
 
 ---@param finding bench.Finding
@@ -152,8 +157,12 @@ function findings.text(finding, style)
   )
   if finding.state == "open" then
     lines[#lines + 1] = ""
-    tables.append(lines, finding.repeat_command and "To repeat it: " .. text.one_line(finding.repeat_command))
-    lines[#lines + 1] = "To accept it: " .. text.one_line(accept_command(finding, style.store) or "")
+    tables.append(
+      lines,
+      finding.repeat_command
+        and "To repeat it: " .. text.one_line(finding.repeat_command .. findings.store_flag(style.store))
+    )
+    lines[#lines + 1] = "To accept it: " .. text.one_line(accept_command(finding, style.store))
   end
   return table.concat(lines, "\n") .. "\n"
 end
@@ -169,8 +178,9 @@ end
 
 ---@param finding bench.Finding
 ---@param most? integer rows and commits; 50 by default
+---@param store? string the folder that its commands must name
 ---@return string block
-function findings.markdown(finding, most)
+function findings.markdown(finding, most, store)
   most = math.min(most or MOST_IN_MARKDOWN, MOST_IN_MARKDOWN)
   local place = finding.commit and signed_in_markdown(finding, finding.commit)
     or markdown.plain(findings.place(finding))
@@ -211,9 +221,10 @@ function findings.markdown(finding, most)
   if finding.state == "open" then
     tables.append(
       blocks,
-      finding.repeat_command and ("To repeat it: %s\n"):format(markdown.code(finding.repeat_command))
+      finding.repeat_command
+        and ("To repeat it: %s\n"):format(markdown.code(finding.repeat_command .. findings.store_flag(store)))
     )
-    blocks[#blocks + 1] = ("To accept it: %s\n"):format(markdown.code(accept_command(finding) or ""))
+    blocks[#blocks + 1] = ("To accept it: %s\n"):format(markdown.code(accept_command(finding, store)))
   end
   return table.concat(blocks, "\n")
 end

@@ -32,6 +32,8 @@ local summary = {}
 ---@field notes string[]
 ---@field explanations bench.Explanation[]
 ---@field geometric_mean? number
+---@field across? string what its sides differ in, if that is not their commit
+---@field base_names? table<string, string>
 
 ---@param case bench.CaseResult
 ---@return string? share how near an I/O-bound case comes to its device's limit
@@ -155,6 +157,7 @@ local function new_part(head, comparisons, by_id)
   local comparison, base = joined(comparisons, by_id)
   local part =
     tables.merge { head = head, base = base, all = comparison.rows, geometric_mean = comparison.geometric_mean }
+  part.across, part.base_names = comparisons[1].across, comparisons[1].base_names
   for list in
     ("regressed improved suspected changed added removed ties unaffected rest failures notes explanations by_case formats"):gmatch "%S+"
   do

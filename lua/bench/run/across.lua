@@ -51,11 +51,28 @@ function across.groups(cases, choice)
   return compared
 end
 
+---@param cases bench.Case[] all of a recipe
+---@param case bench.Case
+---@param choice string
+---@return bench.Case[] pair the case that it is compared with, and itself
+function across.with_reference(cases, case, choice)
+  for _, group in ipairs(across.groups(cases, choice)) do
+    if tables.contains(tables.slice(group, 2), case) then
+      return { group[1], case }
+    end
+  end
+  return errors.usage(
+    "across %s: pick a case with -k that has another value than this, and is otherwise the same",
+    choice
+  )
+end
+
 ---@param measurement bench.Measurement
 ---@param groups bench.Case[][] in each, the others are compared with the first
 function across.measure(measurement, groups)
   local head = measurement.head
-  local match = { base = head, cases = {}, base_names = {} }
+  local choice = measurement.workspace.settings.across
+  local match = { base = head, cases = {}, base_names = {}, across = choice and across.parse(choice) }
   table.insert(measurement.matches, match)
   ---@param cases bench.Case[]
   ---@param pause? bench.Pause

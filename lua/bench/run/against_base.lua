@@ -208,6 +208,7 @@ local function measure_case(self, case, group, pause)
     measurement.workspace:unlink(case, measurement.task.variant)
   end
   local match = measurement:match_for(stored or base and base.result)
+  match.across = group.variant and "variant"
   measurement:keep(measurement.head, head_runner, match)
   if base and base_runner then
     measurement:keep(base.result, base_runner, head_runner:is_ok() and match or nil)

@@ -18,6 +18,7 @@ local tuning = require("default_tuning").time_limit
 ---@class bench.Match
 ---@field base? bench.Result
 ---@field cases table<string, boolean>
+---@field across? string
 ---@field base_names? table<string, string>
 
 ---@class bench.Measurement

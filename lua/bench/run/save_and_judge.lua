@@ -81,7 +81,7 @@ function save_and_judge.judge(workspace, head, matches, report, batch)
   local store, settings, comparisons, used = workspace.store, workspace.settings, {}, {}
   for _, match in ipairs(matches) do
     local past = past_of(workspace, match.base, head)
-    local context = { rules = settings.rules, past = past, cases = match.cases, base_names = match.base_names }
+    local context = tables.merge(match, { rules = settings.rules, past = past })
     local comparison, applied = judge.compare(match.base, head, context)
     comparisons[#comparisons + 1], used = comparison, tables.merge(used, applied)
   end

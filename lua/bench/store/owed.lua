@@ -13,6 +13,7 @@ local owed = {}
 ---@class bench.StoredMatch
 ---@field base? string
 ---@field cases table<string, boolean>
+---@field across? string
 ---@field base_names? table<string, string>
 
 ---@class bench.Debt

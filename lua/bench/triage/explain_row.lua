@@ -203,6 +203,17 @@ local function profile(workspace, question, profiler, sides, case)
   return profiled
 end
 
+---@param case bench.ProfileSubject
+---@param build bench.Build
+---@return string? advice
+local function advice_on_debugging(case, build)
+  local is_of_code = not case.language and tables.contains({ "cpu", "instructions", "memory" }, case.wants)
+  local programs = is_of_code and native.of_build(build) or {}
+  if programs[1] and not tables.filter(programs, native.has_debug_information)[1] then
+    return "the build has no debug information; -g would give files, lines and inlined functions"
+  end
+end
+
 ---@param workspace bench.Workspace
 ---@param question bench.Question
 ---@return bench.Explanation? explanation nil if no profiler suits the row
@@ -221,6 +232,7 @@ local function explain_row(workspace, question)
       local notes = tables.flatten(
         problems,
         profiled.facts.note,
+        advice_on_debugging(case, sides[2].build),
         case.of_service and row.unit == "s" and "these are the service's times in one run, and not those of one request"
           or nil,
         profiled.layout_problem and "a cause may be layout, which was not varied: " .. profiled.layout_problem or nil

@@ -13,12 +13,18 @@ local explaining = {}
 
 local USUAL_SECONDS = 60 -- that an explanation may take, as far as a time limit is concerned
 
+---@param metric? string
+---@return string quantity the same for all percentiles of one thing, which have the same profile
+local function quantity_of(metric)
+  return (metric or ""):match "^(.*)_p%d+$" or (metric or ""):match "^(.*)_max$" or metric or ""
+end
+
 ---@param comparison bench.Comparison
 ---@param row bench.Row
 ---@return boolean
 local function is_explained(comparison, row)
   return tables.filter(comparison.explanations or {}, function(one)
-    return one.case == row.case and one.metric == row.metric
+    return one.case == row.case and quantity_of(one.metric) == quantity_of(row.metric)
   end)[1] ~= nil
 end
 
@@ -122,9 +128,13 @@ end
 ---@param report bench.Report
 function explaining.run(workspace, cases, findings, report)
   local deadline, longest = process.now() + workspace.settings.explain_budget, USUAL_SECONDS
-  local wanted = tables.filter(wanted_of(workspace, report, findings), function(one)
+  local picked = tables.filter(wanted_of(workspace, report, findings), function(one)
     return case_list.holding(cases, one.row.case)
   end)
+  local alike = tables.group(picked, function(one)
+    return table.concat({ tostring(one.comparison), one.row.case, quantity_of(one.row.metric) }, "\0")
+  end)
+  local wanted = tables.pluck(alike, 1)
   for index, one in ipairs(wanted) do
     local began, is_late = process.now(), workspace.time_limit:left() < longest
     if is_late or index > 1 and began > deadline then

@@ -21,6 +21,30 @@ local function is_more_work(wall, cpu)
   return cpu.difference / wall.difference >= (is_in_proportion and STRETCHED_SHARE or WORKING_SHARE)
 end
 
+---@param wall bench.Row
+---@param counter? bench.Row
+---@return number rise in seconds; 0 unless it surely rose, and by enough to matter
+local function sure_rise(wall, counter)
+  local has_risen = counter and counter.verdict == "regressed" and counter.difference
+  return has_risen and has_risen >= (wall.difference or 0) * STRETCHED_SHARE and has_risen or 0
+end
+
+---Page faults are time in the kernel too, but no system call shows them.
+---@param wall bench.Row
+---@param others table<string, bench.Row>
+---@return "cpu"|"wait"
+local function cause_of_wall_time(wall, others)
+  local user, system, cpu = sure_rise(wall, others.user_time), sure_rise(wall, others.system_time), others.cpu_time
+  local has_faults = (others.page_faults or {}).verdict == "regressed"
+  if system > user and not has_faults and system >= (wall.difference or 0) * WORKING_SHARE then
+    return "wait"
+  elseif user > 0 or wall.duet or not (cpu and cpu.difference and wall.difference) then
+    return "cpu"
+  end
+  local is_waiting = cpu.base < wall.base / 2 or wall.verdict ~= "inconclusive" and wall.verdict ~= "unchanged"
+  return is_waiting and not is_more_work(wall, cpu) and "wait" or "cpu"
+end
+
 ---@param row bench.Row
 ---@param others table<string, bench.Row> those of its case, by metric
 ---@return string wants
@@ -41,12 +65,8 @@ local function wants(row, others)
     -- A service that is slower without working more is waiting.
     local cpu = others.service_cpu_time
     return row.verdict == "regressed" and (cpu.change or 0) < math.min((row.change or 0) / 10, 0.25) and "wait" or "cpu"
-  elseif metric == "wall_time" and not row.reported and not row.duet then
-    local cpu, wall = (others.cpu_time or {}).difference, row.difference
-    local is_waiting = cpu
-      and wall
-      and (others.cpu_time.base < row.base / 2 or row.verdict ~= "inconclusive" and row.verdict ~= "unchanged")
-    return is_waiting and not is_more_work(row, others.cpu_time) and "wait" or "cpu"
+  elseif metric == "wall_time" and not row.reported then
+    return cause_of_wall_time(row, others)
   end
   return metric == "system_time" and "wait" or (row.unit == "s" or row.unit:find "/s$") and "cpu" or "counts"
 end

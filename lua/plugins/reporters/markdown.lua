@@ -67,23 +67,17 @@ local function failure_block(failed)
   return output ~= "" and ("%s\n%stext\n%s\n%s\n"):format(line, fence, output, fence) or line
 end
 
----@param part bench.Summary
+---@param head bench.Result
+---@param flags string[] that say what it is compared with
+---@param store? string
 ---@return string? line with the command that measures the same again
-local function repeat_line(part)
-  local head, base = part.head, part.base
-  local flags = { "--ref", head.commit, "--base", base and base.commit or "none" }
-  if base and base.variant ~= head.variant then
-    flags[3], flags[4] = "--across", "variant=" .. base.variant
+local function repeat_line(head, flags, store)
+  if head.invocation and head.commit and not head.dirty then
+    local words = tables.map(tables.flatten("--ref", head.commit, flags), text.shell_quote)
+    return ("To repeat it: %s\n"):format(
+      markdown.code(head.invocation .. " " .. table.concat(words, " ") .. findings.store_flag(store))
+    )
   end
-  tables.extend(flags, head.variant ~= "default" and { "--variant", head.variant } or nil)
-  return head.invocation
-      and head.commit
-      and not head.dirty
-      and base ~= head
-      and ("To repeat it: %s\n"):format(
-        markdown.code(head.invocation .. " " .. table.concat(tables.map(flags, text.shell_quote), " "))
-      )
-    or nil
 end
 
 ---One of the tables that a format sorts its metrics into: for one run, or for two side by side.
@@ -144,6 +138,7 @@ end
 ---@field rest integer rows with nothing to tell
 ---@field news integer other rows, and failures
 ---@field parts integer
+---@field store? string the folder that commands must name
 
 ---@param part bench.Summary
 ---@param room bench.Room
@@ -193,19 +188,78 @@ local function render_part(part, room)
       )
     end
   end
-  blocks[#blocks + 1] = repeat_line(part)
+  local flags = tables.flatten(
+    "--base",
+    base and base.commit or "none",
+    head.variant ~= "default" and { "--variant", head.variant } or nil
+  )
+  tables.append(
+    blocks,
+    base ~= head and (base or head).variant == head.variant and repeat_line(head, flags, room.store)
+  )
+  return table.concat(blocks, "\n")
+end
+
+---@param row? bench.Row
+---@return string
+local function across_cell(row)
+  if not row then
+    return "-"
+  end
+  local change, interval = summary.change(row)
+  local words = units.format(row.head, row.unit)
+    .. (change ~= "" and ", " .. change or "")
+    .. (interval ~= "" and " (" .. interval:sub(2, -2):gsub(", ", " to ") .. ")" or "")
+  return markdown.plain(words) .. " " .. label_of(row)
+end
+
+---@param whole bench.AcrossTable
+---@param room bench.Room
+---@return string
+local function render_across(whole, room)
+  local header = tables.map(tables.flatten(whole.reference, whole.columns), function(name)
+    return markdown.code(name, true)
+  end)
+  local lines = tables.slice(whole.lines, 1, room.news)
+  local cells = tables.map(lines, function(line)
+    local own = { markdown.code(line.case, true), markdown.code(line.metric, true) }
+    table.insert(own, markdown.plain(units.format(line.base, line.unit)))
+    for _, column in ipairs(whole.columns) do
+      table.insert(own, across_cell(line.rows[column]))
+    end
+    return own
+  end)
+  local head = whole.head
+  local blocks = {
+    ("%s: %s, on %s\n"):format(markdown.code(head.project), title_of(head), markdown.code(head.environment)),
+    markdown.table(tables.flatten("case", "metric", header), "llr" .. ("l"):rep(#whole.columns), cells),
+  }
+  local notice = "Left out to fit the size limit: %s. The JSON has all.\n"
+  tables.append(blocks, #lines < #whole.lines and notice:format(text.count(#whole.lines - #lines, "row")))
+  for _, explanation in ipairs(tables.slice(whole.explanations, 1, math.min(room.news, EXPLAINED))) do
+    blocks[#blocks + 1] = bench.explanations.markdown(explanation)
+  end
+  tables.extend(blocks, tables.map(tables.slice(whole.failures, 1, (room.news + 3) // 4), failure_block))
+  tables.extend(blocks, tables.map(tables.slice(whole.notes, 1, room.news), markdown.line))
+  local choice = whole.is_of_variants
+    and { "--across", "variant=" .. whole.reference, "--variant", table.concat(whole.columns, ",") }
+  blocks[#blocks + 1] =
+    repeat_line(head, choice or { "--across", whole.reference, "--variant", head.variant }, room.store)
   return table.concat(blocks, "\n")
 end
 
 ---@param report bench.Report
----@param content { verdict: string, parts: bench.Summary[], tally?: string }
+---@param content { verdict: string, parts: bench.Summary[], across: bench.AcrossTable[], tally?: string, doubts?: string[] }
 ---@param room bench.Room
 ---@return string
 local function render_within(report, content, room)
   local parts, news = content.parts, report:news()
   local blocks, alarming, calm, shown = { ("### bench: %s\n"):format(content.verdict) }, {}, {}, {}
   for _, finding in ipairs(tables.slice(news, 1, room.parts)) do
-    blocks[#blocks + 1] = findings.markdown(finding, room.news)
+    blocks[#blocks + 1] = findings.markdown(finding, room.news, room.store)
+  end
+  for _, whole in ipairs(tables.slice(content.across, 1, room.parts)) do
+    blocks[#blocks + 1] = render_across(whole, room)
   end
   for _, part in ipairs(parts) do
     table.insert(#part.regressed + #part.suspected + #part.failures > 0 and alarming or calm, part)
@@ -220,7 +274,7 @@ local function render_within(report, content, room)
   local notice = "Left out to fit the size limit: %s.\n"
   tables.append(blocks, #kept < #parts and notice:format(text.count(#parts - #kept, "comparison")))
   tables.append(blocks, #news > room.parts and notice:format(text.count(#news - room.parts, "finding")))
-  local lines = tables.flatten(findings.gaps(report:new_gaps()), content.tally, report.messages)
+  local lines = tables.flatten(findings.gaps(report:new_gaps()), content.tally, report.messages, content.doubts)
   return table.concat(tables.extend(blocks, tables.map(tables.slice(lines, 1, 20), markdown.line)), "\n")
 end
 
@@ -229,8 +283,10 @@ end
 ---@return string
 local function render(report, style)
   local content, all = { verdict = summary.verdict(summary.parts(report)) }, 1 << 30
-  content.parts, content.tally = digest.parts(report, style.verbose)
-  local room, limit = { summaries = true, rest = all, news = all, parts = all }, style.limit or COMMENT_LIMIT
+  content.parts, content.tally, content.doubts = digest.parts(report, style.verbose)
+  content.across, content.parts = bench.across.split(report, content.parts)
+  local room, limit =
+    { summaries = true, rest = all, news = all, parts = all, store = style.store }, style.limit or COMMENT_LIMIT
   local whole = render_within(report, content, room)
   -- What goes first, and the least that is kept of it before the next goes.
   for _, cut in ipairs { { "summaries" }, { "rest", 0 }, { "news", SHOWN }, { "parts", 1 }, { "news", 0 } } do

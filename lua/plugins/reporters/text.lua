@@ -46,18 +46,49 @@ local function render_part(part, style)
   return table.concat(lines, "\n") .. "\n"
 end
 
+---@param whole bench.AcrossTable
+---@param style bench.Style
+---@return string
+local function render_across(whole, style)
+  local title = text.one_line(whole.head.project) .. ": " .. terminal.title(whole.head, whole.head)
+  local header = { "", "", text.one_line(whole.reference) }
+  for _, column in ipairs(whole.columns) do
+    tables.extend(header, { text.one_line(column), "" })
+  end
+  local cells = tables.map(whole.lines, function(line)
+    local own = tables.map({ line.case, line.metric, bench.units.format(line.base, line.unit) }, text.one_line)
+    for _, column in ipairs(whole.columns) do
+      local row = line.rows[column]
+      table.insert(own, row and text.one_line(bench.units.format(row.head, row.unit)) or "-")
+      table.insert(own, terminal.change_cell(row, style) or "")
+    end
+    return own
+  end)
+  local lines = { terminal.paint(style, "bold", title), "" }
+  tables.extend(lines, terminal.columns(tables.extend({ header }, cells), "llr" .. ("rl"):rep(#whole.columns)))
+  bench.explanations.add_section(lines, whole.explanations, style)
+  terminal.add_failures(lines, whole.failures, style)
+  local last = ("against %s: %s"):format(whole.reference, whole.verdict)
+  return table.concat(tables.extend(lines, tables.map(tables.flatten("", whole.notes, last), text.one_line)), "\n")
+    .. "\n"
+end
+
 ---@param report bench.Report
 ---@param style bench.Style
 ---@return string
 local function render(report, style)
-  local parts, tally = digest.parts(report, style.verbose)
+  local parts, tally, doubts = digest.parts(report, style.verbose)
   local blocks = tables.map(report:news(), function(finding)
     return findings.text(finding, style)
   end)
-  for _, part in ipairs(parts) do
+  local across, others = bench.across.split(report, parts)
+  for _, whole in ipairs(across) do
+    blocks[#blocks + 1] = render_across(whole, style)
+  end
+  for _, part in ipairs(style.verbose and parts or others) do
     blocks[#blocks + 1] = render_part(part, style)
   end
-  local lines = tables.flatten(findings.gaps(report:new_gaps()), tally, report.messages)
+  local lines = tables.flatten(findings.gaps(report:new_gaps()), doubts, tally, report.messages)
   tables.append(blocks, lines[1] and table.concat(tables.map(lines, text.one_line), "\n") .. "\n")
   return table.concat(blocks, "\n")
 end

@@ -275,6 +275,6 @@ bench.suite {
     local manifest = has_benches and fs.read(project.top .. "/Cargo.toml")
     local fields = { cargo_args = manifest and manifest:find "%[workspace%]" and { "--workspace" } or nil }
     local build = "cargo bench --no-run --target-dir target" .. (fields.cargo_args and " --workspace" or "")
-    return manifest and { fields = fields, build = build, overlay = files } or nil
+    return manifest and { fields = fields, build = build, incremental = { "*.rs" }, overlay = files } or nil
   end,
 }

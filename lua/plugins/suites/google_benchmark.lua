@@ -69,15 +69,6 @@ bench.suite {
   end,
   starter = function(project)
     local files = project.find("%.[ch][cpx]*$", '#%s*include%s*[<"]benchmark/benchmark%.h')
-    if not files[1] then
-      return nil
-    end
-    -- Most projects build their benchmarks only if asked.
-    local flags = ""
-    for name in (fs.read(project.top .. "/CMakeLists.txt") or ""):gmatch "[Oo][Pp][Tt][Ii][Oo][Nn]%s*%(%s*([%w_]+)" do
-      flags = flags .. (name:upper():find "BENCH" and (" -D%s=ON"):format(name) or "")
-    end
-    local cmake = ("cmake -S . -B build -DCMAKE_BUILD_TYPE=Release%s && cmake --build build -j$(nproc)"):format(flags)
-    return { fields = {}, build = fs.exists(project.top .. "/CMakeLists.txt") and cmake or nil, overlay = files }
+    return files[1] and { fields = {}, build_system = "cmake", overlay = files } or nil
   end,
 }

@@ -17,6 +17,8 @@ local found_suites = {}
 ---@class bench.StarterSuite
 ---@field fields table<string, string|string[]> for the recipe
 ---@field build? string in place of the usual command for the project's build system
+---@field build_system? string the one to use, of several that a C or C++ project has
+---@field incremental? string[] globs of the files whose changes its `build` sees
 ---@field python_packages? string[] that the project's environment needs
 ---@field overlay? string[] the benchmarks' own files and folders
 ---@field builds_itself? boolean its `project` says how

@@ -13,6 +13,13 @@ python_starter.FIELDS = [[
   env = { PYTHONPATH = false },
 ]]
 
+---setuptools would not compile an extension again for a change to setup.py.
+---@param folder string
+---@return string[]? globs of the files whose changes another `pip install` sees
+function python_starter.incremental(folder)
+  return not fs.exists(folder .. "/setup.py") and { "*.py" } or nil
+end
+
 ---@param names string[] of groups, extras or files of requirements
 ---@return string[] wanted those for the benchmarks and the tests, or else those for development
 local function for_benchmarks(names)
