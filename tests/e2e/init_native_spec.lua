@@ -17,9 +17,11 @@ int main(int count, char **words) {
 ]]
 local CMAKE = "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nadd_library(tally SHARED tally.c)\n"
 
-local function started(files, flags)
-  local repo = support.repo(tables.merge(LIBRARY, files))
-  repo:bench(0, tables.flatten("init", flags))
+local function started(files, name)
+  local repo = support.folder(tables.merge(LIBRARY, files), name)
+  repo:sh "git init -q"
+  repo:commit()
+  repo:bench(0, "init")
   return repo, repo:read "bench.lua"
 end
 
@@ -66,7 +68,7 @@ describe("bench init, for a C project,", function()
     function()
       local repo, recipe = started {
         README = "Type ./configure && make. There is also cmake -S . for Windows.",
-        ["src/CMakeLists.txt"] = CMAKE,
+        ["src/CMakeLists.txt"] = CMAKE:gsub("tally.c", "../tally.c"),
         ["src/main.c"] = CALLER,
         ["src/configure"] = "printf 'unit_test: main.c\\n\\t%s -o unit_test main.c ../tally.c\\n' \"$CC\" > Makefile\n",
       }
@@ -88,12 +90,12 @@ describe("bench init, for a C project,", function()
   end)
 
   it_with({ "libtoolize", "--version" }, "runs the real program behind libtool's script", function()
-    local repo = started {
+    local repo = started({
       ["main.c"] = CALLER,
       ["configure.ac"] = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nLT_INIT\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
       ["Makefile.am"] = "lib_LTLIBRARIES = libtally.la\nlibtally_la_SOURCES = tally.c\n"
         .. "noinst_PROGRAMS = speed\nspeed_SOURCES = main.c\nspeed_LDADD = libtally.la\n",
-    }
+    }, "plain") -- automake refuses a quote in a path
     contains(repo:read "bench.lua", ".libs/speed")
     assert.same({ speed = { 7, 0 } }, answers(repo))
   end)

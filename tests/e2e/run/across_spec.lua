@@ -31,7 +31,7 @@ describe("across", function()
     shown = repo:bench(1, "bench.lua --across variant=default --format markdown --store elsewhere")
     contains(shown, "| case | metric | `default` | `clang` | `icc` | `tcc` |\n")
     contains(shown, "| 160, -20.0% improved | 600, +200% **regressed** |\n")
-    contains(shown, "--across variant=default --variant clang,icc,tcc --store ")
+    contains(shown, "--across 'variant=default' --variant clang,icc,tcc --store ")
   end)
 
   it("gives a parameter's values a column each", function()

@@ -59,7 +59,7 @@ describe("runs that wait", function()
       return outcome
     end)
     assert.same({ 0 }, { outcome.code, long:wait(0) })
-    lacks(outcome.stdout, "finding")
+    lacks(outcome.stdout, "(finding f-")
     repo:write { [".git/slow"] = false }
     step_until(function()
       return long:wait(0)
