@@ -64,6 +64,7 @@ return {
 
   sharing = {
     one_core = 1.05, -- the most that a duet's workload may keep busy
+    sides_on_a_core = 3, -- as `bench try` has
     -- Shares of a run's time.
     parallel = 0.1, -- in which several of its threads can run, as in a wrapper script
     idle_in_a_duet = 0.02, -- in which none can

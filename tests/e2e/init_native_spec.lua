@@ -73,7 +73,7 @@ describe("bench init, for a C project,", function()
         ["src/configure"] = "printf 'unit_test: main.c\\n\\t%s -o unit_test main.c ../tally.c\\n' \"$CC\" > Makefile\n",
       }
       contains(recipe, "cmake -S") -- while the script cannot be run, the next way serves
-      repo:sh "chmod +x src/configure && git commit -qam mode"
+      repo:sh "chmod +x src/configure && git commit -qam mode && git commit -q --allow-empty -m next"
       repo:bench(0, "init --force")
       lacks(repo:read "bench.lua", "cmake")
       assert.same({ unit_test = { 7, 0 }, driver = "skipped" }, answers(repo))

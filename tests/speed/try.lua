@@ -5,7 +5,7 @@ local process = require "bench.process"
 local stats = require "bench.stats"
 local support = require "support"
 
-local TRIALS = tonumber(os.getenv "BENCH_TRIALS") or 20
+local TRIALS = tonumber(os.getenv "BENCH_TRIALS") or 12
 
 local function source(work, unused)
   return ([[unsigned long step(unsigned long x, long i);

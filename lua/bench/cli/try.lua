@@ -57,6 +57,7 @@ local function settings_of(options)
     errors.usage "try takes one recipe"
   end
   local recipe = picked[1].recipe
+  recipe.plan = tables.merge({ duet = "auto" }, recipe.plan)
   local given = tables.merge(options, { base = "none", variant = { options.variant or "default" } })
   local fixed = { isolate = recipe.project.isolate == true }
   for _, name in ipairs { "in_history", "publishes", "request", "commits", "ref", "time_limit" } do

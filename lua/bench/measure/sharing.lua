@@ -122,7 +122,7 @@ end
 ---@return string? no_duet
 ---@return string? no_slices
 local function obstacles(runners, seconds)
-  local no_duet = #runners > 2 and "there are more than two sides" or nil
+  local no_duet = #runners > tuning.sides_on_a_core and "there are too many sides for one core" or nil
   local no_slices, written = against_both(runners), {}
   if no_slices then
     return no_slices, no_slices

@@ -80,6 +80,21 @@ local function is_worth_a_line(line)
   return false
 end
 
+---Each variant was paired with other runs of the reference. The machine's drift between those is taken out.
+---@param line bench.AcrossLine
+local function give_one_base(line)
+  local bases = {}
+  for _, row in pairs(line.rows) do
+    tables.append(bases, row.base)
+  end
+  line.base = bases[1] and stats.median(bases)
+  for column, row in pairs(line.rows) do
+    if row.method == "paired" and row.change and row.base ~= line.base then
+      line.rows[column] = tables.merge(row, { head = line.base * (1 + row.change) })
+    end
+  end
+end
+
 ---@param parts bench.Summary[] of one commit
 ---@return bench.AcrossTable
 local function table_of(parts)
@@ -104,11 +119,7 @@ local function table_of(parts)
   local worthy = tables.filter(whole.lines, is_worth_a_line)
   whole.lines = worthy[1] and worthy or whole.lines
   for _, line in ipairs(whole.lines) do
-    -- Each variant was paired with runs of the reference of its own.
-    local bases = tables.map(whole.columns, function(column)
-      return (line.rows[column] or {}).base
-    end)
-    line.base = bases[1] and stats.median(bases)
+    give_one_base(line)
   end
   return whole
 end

@@ -128,12 +128,11 @@ end
 ---@param path string
 ---@return bench.Runnable
 local function in_own_folder(path)
-  local folder, name = path:match "^(.-)/(%.libs/[^/]+)$"
+  local folder, name = path:match "^(.-)/?(%.libs/[^/]+)$"
   if not folder then
-    folder, name = path:match "^(.*)/([^/]+)$"
+    folder, name = path:match "^(.-)/?([^/]+)$"
   end
-  return folder and { name = fs.name(path), command = { name:find "/" and name or "./" .. name }, cwd = folder }
-    or program_at(path)
+  return tables.merge(program_at(name), { cwd = folder ~= "" and folder or nil })
 end
 
 ---@private
