@@ -225,8 +225,8 @@ end
 local function make(order, build, write_files, is_traced)
   local work_dir, use = sandbox.work_dir(order.source.store_dir), nil
   local title = result.short_commit(order.revision.sha) .. (build.dirty and " (dirty)" or "")
-  local purpose = (order.is_spare and " in a spare folder" or order.relinkable and " again" or "")
-    .. (order.relinkable and ", to vary its layout" or "")
+  local is_second = order.relinkable and not order.revision.name
+  local purpose = order.is_spare and " in a spare folder" or is_second and " again, to vary its layout" or ""
   log.info(
     "building %s%s%s",
     order.revision.name or title,
@@ -350,6 +350,9 @@ function builds.obtain(order, in_use)
     or nil
   local dir, content = build_cache.place(work_dir, key, heir, in_use)
   local used = content and content.outside
+  if content and not in_use[dir] then
+    links.restore(dir)
+  end
   local build = new_build(order.recipe, order.variant, dir)
   build.is_overlaid = overlay ~= nil
   build.commit, build.dirty, in_use[dir] = revision.sha, revision.changes and true, true

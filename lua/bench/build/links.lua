@@ -118,6 +118,28 @@ function links.of(dir, program)
   return link and fs.is_folder(link) and link or nil
 end
 
+---Puts a relinked program in place, and keeps the one that the build made.
+---@param dir string a build's
+---@param fresh string
+---@param program string
+function links.replace(dir, fresh, program)
+  local original = folder_of(dir) .. "/originals" .. program:sub(#dir + 1)
+  if text.starts_with(program, dir .. "/") and not fs.exists(original) then
+    errors.must(fs.mkdir(fs.parent(original)))
+    errors.must(os.rename(program, original))
+  end
+  errors.must(os.rename(fresh, program))
+end
+
+---Gives a build its own programs back.
+---@param dir string
+function links.restore(dir)
+  local originals = folder_of(dir) .. "/originals"
+  fs.walk(originals, function(path, status)
+    return status.type ~= "file" or errors.must(os.rename(path, dir .. path:sub(#originals + 1)))
+  end)
+end
+
 ---Removes the notes of links that an incremental build has made again.
 ---@param dir string a build's
 function links.prune(dir)

@@ -46,8 +46,7 @@ end
 local function build_draft(path, options)
   local fixed, build = { in_history = false, in_memory = true }, nil
   Workspace.within(run_settings.of(recipes.load(path), { store = options.store }, fixed), function(workspace)
-    local settings = workspace.settings
-    build = workspace:build(Workspace.tree_of(settings, workspace.source), settings.variants[1])
+    build = workspace:build(workspace.source:resolve "HEAD", workspace.settings.variants[1])
   end)
   return build
 end

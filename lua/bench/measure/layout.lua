@@ -119,7 +119,7 @@ function Layout:replay(seed)
           return problem
         end
       end
-      errors.must(os.rename(fresh, program.path))
+      links.replace(self.runner.build.dir, fresh, program.path)
       made[program.link] = program.path
     end
   end

@@ -26,6 +26,15 @@ function layouts.mode(settings, variant)
   return "auto"
 end
 
+---@param settings bench.Settings
+---@param variant bench.Variant
+---@return boolean may_relink bench itself would link a build anew from the first pair, if its code has changed
+function layouts.may_relink(settings, variant)
+  local mode = layouts.mode(settings, variant)
+  local is_own = variant.build ~= nil and type(variant.layouts) ~= "table"
+  return (mode == "auto" or mode == "always") and is_own and not links.unavailable()
+end
+
 ---@param sides bench.Side[]
 ---@return "differs"|"same"|nil code whether the last one's native code is that of all others; nil if it has none
 local function compare_code(sides)

@@ -60,7 +60,7 @@ end
 ---@return bench.Build
 function Measurement:obtain(revision, variant, relinkable)
   local overlay_from = revision ~= self.task.revision and self.task.revision or nil
-  return self.workspace:build(revision, variant, overlay_from, relinkable)
+  return self.workspace:build(revision, variant, overlay_from, relinkable or self.task.builds_once)
 end
 
 ---@param role "head"|"base"

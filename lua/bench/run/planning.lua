@@ -27,6 +27,7 @@ local planning = {}
 ---@field held? table<string, string> the bases that cases keep, since their last verdict was not clear
 ---@field measures_all? boolean also the cases that look unaffected
 ---@field commits_left? integer the tasks that share the time from here on
+---@field builds_once? boolean the build that can be relinked also stands for the plain one
 ---@field is_try? boolean its revision is a snapshot of the working tree, and more will follow
 ---@field triage? string the commit at which the regression was found that it narrows down
 

@@ -26,7 +26,6 @@ local text = require "bench.util.text"
 ---@field restore string the command that brings it back
 
 ---@class bench.Edits
----@field relinks? boolean the last one was measured in new layouts
 ---@field private list bench.Edit[] the last tried last
 ---@field private path string
 ---@field private repository bench.Repository
@@ -41,11 +40,10 @@ function Edits.of(workspace, head)
   local settings, repository = workspace.settings, workspace.source.repository
   local name = fingerprints.of { settings.project, settings.variants[1].name, repository.work_tree, head }
   local path = ("%s/cache/edits-%s.json"):format(workspace.dir, name)
-  local kept = json.decode(fs.read(path) or "") or {}
-  local list = tables.filter(kept.list or {}, function(edit)
+  local list = tables.filter(json.decode(fs.read(path) or "") or {}, function(edit)
     return repository:resolve(edit.commit) -- in time, git removes what no ref leads to
   end)
-  return setmetatable({ list = list, relinks = kept.relinks, path = path, repository = repository, head = head }, Edits)
+  return setmetatable({ list = list, path = path, repository = repository, head = head }, Edits)
 end
 
 ---@param commit string of a snapshot
@@ -68,7 +66,7 @@ end
 ---@param edit bench.Edit becomes the last one
 function Edits:add(edit)
   self.list = tables.extend(self:other_than(edit.commit), { edit })
-  errors.must(fs.write(self.path, json.encode { list = self.list, relinks = self.relinks }))
+  errors.must(fs.write(self.path, json.encode(self.list)))
 end
 
 ---@param edit bench.Edit

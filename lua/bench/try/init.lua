@@ -8,8 +8,9 @@ local Workspace = require "bench.run.workspace"
 local errors = require "bench.util.errors"
 local explaining = require "bench.triage.explaining"
 local judge = require "bench.judge"
+local layouts = require "bench.run.layouts"
+local links = require "bench.build.links"
 local log = require "bench.util.log"
-local parallel = require "bench.run.parallel"
 local prepare_head = require "bench.run.head"
 local result = require "bench.core.result"
 local rows = require "bench.judge.rows"
@@ -68,17 +69,14 @@ local function new_try(workspace)
   return setmetatable(self, Try)
 end
 
----The references come first, so that the working tree is not built over one of them.
+---The references come first, so that the working tree is not built over one of them. A second build for each edit would
+---double the wait, so the one that can be relinked does for all, if HEAD can be built so.
 ---@private
 function Try:build()
   local measurement, task = self.measurement, self.measurement.task
-  local kinds = { false, self.edit and self.edits.relinks }
-  parallel.each(kinds, #kinds, function(relinkable)
-    for _, reference in ipairs(self.references) do
-      measurement:obtain(reference.revision, task.variant, relinkable or nil)
-    end
-    measurement:obtain(task.revision, task.variant, relinkable or nil)
-  end)
+  local head = self.references[1] and self.edit and self.references[1].revision or task.revision
+  local may_relink = layouts.may_relink(self.workspace.settings, task.variant)
+  task.builds_once = may_relink and not measurement:obtain(head, task.variant, true).failure or nil
   for _, reference in ipairs(self.references) do
     reference.build = measurement:obtain(reference.revision, task.variant)
     reference.result = measurement:new_result("base", reference.revision, reference.build)
@@ -138,7 +136,9 @@ function Try:measure_case(case, references)
     for _, measured in ipairs(runner:results()) do
       self.owners[measured.name] = case.name
     end
-    self.edits.relinks = self.edits.relinks or runner.result.layouts
+  end
+  for _, side in ipairs(sides) do
+    links.restore(side.build.dir)
   end
   if raised then
     error(raised)
@@ -270,10 +270,7 @@ function Try:prepare_next()
   local task = self.measurement.task
   if self.workspace.settings.recipe.project.incremental and self.edit and not self.references[2] then
     log.info "getting ready for the next edit, which Ctrl-C skips"
-    local kinds = { false, self.edits.relinks }
-    parallel.each(kinds, #kinds, function(relinkable)
-      self.workspace:build_spare(task.revision, task.variant, relinkable or nil)
-    end)
+    self.workspace:build_spare(task.revision, task.variant, task.builds_once)
   end
 end
 
