@@ -38,15 +38,38 @@ function Ranges.are_neighbours(base, head)
   end
 end
 
+---@param sorted string[]
+---@param date string
+---@return integer count of those up to it
+local function count_up_to(sorted, date)
+  local low, high = 0, #sorted
+  while low < high do
+    local middle = (low + high + 1) // 2
+    if sorted[middle] <= date then
+      low = middle
+    else
+      high = middle - 1
+    end
+  end
+  return low
+end
+
 ---@param good bench.Result
 ---@param bad bench.Result
 ---@return integer count of the commits between them that any series of the project has
 function Ranges:between(good, bad)
-  self.dates[bad.project] = self.dates[bad.project] or results.commit_dates(self.store, bad.project)
-  local first, last = result.moment(good).date, result.moment(bad).date
-  return #tables.filter(good.commit and bad.commit and self.dates[bad.project] or {}, function(date)
-    return first < date and date < last
-  end)
+  if not (good.commit and bad.commit) then
+    return 0
+  elseif not self.dates[bad.project] then
+    self.dates[bad.project] = results.commit_dates(self.store, bad.project)
+    table.sort(self.dates[bad.project])
+  end
+  local sorted, last = self.dates[bad.project], result.moment(bad).date
+  local count = count_up_to(sorted, last)
+  while sorted[count] == last do
+    count = count - 1
+  end
+  return math.max(count - count_up_to(sorted, result.moment(good).date), 0)
 end
 
 ---@param a bench.Result
