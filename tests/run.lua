@@ -23,7 +23,7 @@ end
 
 -- These start first, and then the others by size, so that no core waits long for the last one.
 local SLOWEST =
-  require("bench.util.text").words "browser explain starters manual harnesses services suites slurm layouts slices model"
+  require("bench.util.text").words "browser browser_views explain starters manual harnesses services suites slurm layouts slices model"
 
 local function rank_of(file)
   local is_slow = tables.contains(SLOWEST, file:match "e2e/.-([%w_]+)_spec")

@@ -26,15 +26,16 @@ end
 
 describe("the manual", function()
   it("has a tutorial whose commands work, and so do the examples that go on from it", function()
-    local printed = follow("tutorial", "findings", "explaining", "dashboard", "automation")
+    local printed = follow("tutorial", "findings", "explaining", "dashboard", "automation", "trying")
     contains(printed, "Regressed\n  count  peak_")
+    contains(printed, "Edits so far, against HEAD\n  edit 1 ")
     contains(printed, '"Keep every line"\nchanged')
     assert.truthy(printed:find "\n  %+[%d.]+ MiB [^\n]*changed", printed)
   end)
 
   it("opens its other pages with examples that work", function()
     local printed =
-      follow("rules", "recipes", "metrics", "services", "formats", "statistics", "moving", "plugins", "api")
+      follow("rules", "recipes", "metrics", "services", "formats", "statistics", "moving", "plugins", "api", "starting")
     contains(printed, "listing  latency_p50")
     contains(printed, "\nno regression\n")
   end)

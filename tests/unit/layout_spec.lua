@@ -7,6 +7,7 @@ local text = require "bench.util.text"
 -- From the top down. "init" is the module "bench" itself, and "primitives" are the other files beside it.
 local LAYERS = {
   "init cli",
+  "try starter",
   "triage",
   "run",
   "dashboard publish explain footprint",

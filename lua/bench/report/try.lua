@@ -72,7 +72,7 @@ local function edits_of(try, style)
   for index, edit in ipairs(try.ranked) do
     if style.verbose or edit.is_best or index > #try.ranked - MOST_EDITS then
       local change = edit.change and units.percent(edit.change) or "?"
-      local mark = edit.is_best and terminal.paint(style, "green", "best") or ""
+      local mark = edit.is_best and terminal.paint(style, "green", "best") or edit.is_undecided and "not decided" or ""
       table.insert(
         cells,
         { "edit " .. edit.number, change, mark, text.one_line(text.some(edit.files, 2)), edit.restore }

@@ -23,6 +23,7 @@ local text = require "bench.util.text"
 ---@field files string[]
 ---@field change? number against HEAD, in the cases that were asked for; nil if it lacks one of them
 ---@field is_best? boolean
+---@field is_undecided? boolean a large change is still possible in one of its cases
 ---@field restore string the command that brings it back
 
 ---@class bench.Edits
@@ -115,6 +116,7 @@ function Edits:ranked(cases)
       commit = edit.commit,
       files = edit.files,
       change = rows[edit] and math.exp(sign * harm) - 1,
+      is_undecided = tables.index(rows[edit] or {}, "status").undecided and true,
       restore = ("git restore --source=%s :/"):format(edit.commit:sub(1, 12)),
     }
     if harm < least and tables.index(rows[edit], "verdict").improved then
