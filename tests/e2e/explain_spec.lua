@@ -355,6 +355,30 @@ describe("explain = true", function()
     lacks(select(2, repo:bench(0, "bench.lua", options)), "profiling")
   end)
 
+  it("explains the percentiles of one latency once, and says how to repeat it in a named store", function()
+    local repo = changed(
+      { slow = "«1|2»" },
+      [[timing = false, command = 'for p in 50 90; do echo latency_p$p $(cat slow) s lower exact; done >> "$BENCH_METRICS"']],
+      nil,
+      [[bench.profiler { name = "own", order = -9, exact = true,
+        profile = function(_, case) return { wait = case.side == "head" and 2 or 1 }, { unit = "s" } end }]]
+    )
+    local stdout = repo:bench(1, "bench.lua --explain --store elsewhere")
+    assert.same({ 2, 1 }, { select(2, stdout:gsub("\n  w  latency_p", "")), (select(2, stdout:gsub("\nWhy ", ""))) })
+    assert.truthy(stdout:find "To repeat it: [^\n]* %-%-store [^\n]*elsewhere", stdout)
+  end)
+
+  it("says that -g would give more, only of a build without it #uninstrumented", function()
+    for flags, count in pairs { [""] = 1, ["-g"] = 0 } do
+      local source = { ["w.c"] = "int main(void) { volatile int n = 0; while (n < «1000|90000») n++; }\n" }
+      local repo = changed(source, 'command = { "./w" }, timing = false, simulate = true', "cc -o w w.c " .. flags)
+      assert.equal(
+        count,
+        select(2, repo:bench(0, "explain bench.lua --metric instructions"):gsub("%-g would give", ""))
+      )
+    end
+  end)
+
   it("is in a pull request's comment, also when another job sends it, with both sides' profiles", function()
     local repo = sized()
     local report = repo:json(1, "bench.lua --merge-base HEAD~1 --output-dir .git/out")

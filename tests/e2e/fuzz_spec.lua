@@ -134,7 +134,9 @@ describe("a damaged file is refused with a message, or is stored, compared and r
       end
       check_exports(folder, head)
     end
-    require("bench.dashboard.overview").of(store, { all = true }, rules, require("bench.dashboard.data").series)
+    require("bench.dashboard.overview").of(store, { all = true }, rules, function(trend)
+      require("bench.dashboard.data").series(store, trend)
+    end)
   end
 
   for _, example in ipairs(examples) do

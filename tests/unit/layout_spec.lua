@@ -106,7 +106,7 @@ describe("the layout", function()
   it("has plugins that use only functions whose signature is in the manual", function()
     local manual, bench, used = fs.read(support.root .. "/docs/api.md"), require "bench", 0
     local modules = text.words [[process counters git json db fs http stats text tables units dates log result
-      spreadsheet cargo_log asv_config toml load_summary summary terminal markdown csv document comment digest explanations findings forge issue]]
+      spreadsheet cargo_log asv_config toml load_summary summary terminal markdown csv document comment digest across explanations findings forge issue]]
     for path, source in pairs(sources "plugins") do
       for module, name in source:gsub("%f[%w]bench%.", ""):gmatch "%f[%w_.]([%a_]+)%.([%a_][%w_]*)" do
         if tables.contains(modules, module) and type(bench[module][name]) == "function" then

@@ -48,7 +48,7 @@ local function build_draft(path, options)
   Workspace.within(run_settings.of(recipes.load(path), { store = options.store }, fixed), function(workspace)
     build = workspace:build(workspace.source:resolve "HEAD", workspace.settings.variants[1])
   end)
-  return build
+  return assert(build)
 end
 
 ---@param options table

@@ -84,7 +84,9 @@ local function try_once(settings, cases, options)
     end
     local goes_on = not tried.raised and status < errors.FAILED
     local _ <close> = errors.finally(function()
-      return not is_text and output.write(try_report.json(tried))
+      if not is_text then
+        output.write(try_report.json(tried))
+      end
     end)
     if tried.raised then
       error(tried.raised)

@@ -47,7 +47,8 @@ function Progress:update(limits, runs, elapsed)
   end
   self.drawn = process.now()
   if self.remark then
-    return log.status(("run %d  %s"):format(runs, self.remark))
+    log.status(("run %d  %s"):format(runs, self.remark))
+    return
   end
   local each = elapsed / runs
   local at_most = limits.runs and limits.runs * each

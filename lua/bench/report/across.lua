@@ -98,11 +98,8 @@ end
 ---@param parts bench.Summary[] of one commit
 ---@return bench.AcrossTable
 local function table_of(parts)
-  local whole, by_name =
-    { head = parts[1].head, is_of_variants = not parts[1].base_names, verdict = summary.verdict(parts) }, {}
-  for _, list in ipairs { "columns", "lines", "explanations", "failures", "notes" } do
-    whole[list] = {}
-  end
+  local whole, by_name = { columns = {}, lines = {}, explanations = {}, failures = {}, notes = {} }, {}
+  whole.head, whole.is_of_variants, whole.verdict = parts[1].head, not parts[1].base_names, summary.verdict(parts)
   for _, part in ipairs(parts) do
     local suffix = part.base_names and "" or " in " .. part.head.variant
     add_rows(whole, by_name, part)

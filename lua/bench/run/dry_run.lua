@@ -37,7 +37,7 @@ local function dry_run(workspace, tasks, report)
   local settings, total = workspace.settings, 0
   local by_variant = {}
   for _, task in ipairs(tasks) do
-    local variant = task.variant.name
+    local variant = task.variant.name --[[@as string]]
     local costs = by_variant[variant] or coverage.costs(workspace.store, workspace:scope(task.variant))
     local names, seconds = estimate(settings, task, costs)
     by_variant[variant] = costs

@@ -211,7 +211,7 @@ end
 ---Which programs a build makes cannot be known before it has run.
 ---@param ways bench.Way[]
 ---@param build_in fun(way: bench.Way): bench.Build
----@return bench.Way? way the first that works
+---@return bench.Way way the first that works
 ---@return bench.Programs? programs
 local function first_that_builds(ways, build_in)
   for _, way in ipairs(ways) do

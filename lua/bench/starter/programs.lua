@@ -218,12 +218,12 @@ function Programs:benchmarks()
   return target and not tables.pluck(found, "seconds")[1] and tables.extend({ self:try(target) }, found) or found
 end
 
----@param project string
+---@param project? string its name, if its main program is to be tried
 ---@return bench.Runnable[] programs the main one first, which has its seconds if it does real work without arguments
 function Programs:others(project)
   local found = tables.map(self:of_kind "program", program_at)
-  for index, one in ipairs(found) do
-    if #found == 1 or one.name:lower() == project:lower() then
+  for index, one in ipairs(project and found or {}) do
+    if #found == 1 or one.name:lower() == assert(project):lower() then
       table.insert(found, 1, self:try(table.remove(found, index)))
       one.seconds = (one.seconds or 0) >= LEAST_WORK and one.seconds or nil
       break

@@ -76,7 +76,8 @@ end
 ---@param programs bench.Programs
 ---@return bench.StarterWorkloads
 function workloads.found(top, programs)
-  local all = tables.extend(programs:benchmarks(), programs:others(fs.name(top)))
+  local all = programs:benchmarks()
+  tables.extend(all, programs:others(not tables.pluck(all, "seconds")[1] and fs.name(top) or nil))
   local ready, others = {}, {}
   for _, one in ipairs(all) do
     table.insert(one.seconds and ready or others, one)

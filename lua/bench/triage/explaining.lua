@@ -134,7 +134,9 @@ function explaining.run(workspace, cases, findings, report)
   local alike = tables.group(picked, function(one)
     return table.concat({ tostring(one.comparison), one.row.case, quantity_of(one.row.metric) }, "\0")
   end)
-  local wanted = tables.pluck(alike, 1)
+  local wanted = tables.map(alike, function(same)
+    return same[1]
+  end)
   for index, one in ipairs(wanted) do
     local began, is_late = process.now(), workspace.time_limit:left() < longest
     if is_late or index > 1 and began > deadline then

@@ -151,7 +151,9 @@ function Try:measure(cases)
   local measurement, selection, planned = self.measurement, Selection.new(self.measurement), {}
   do
     local _ <close> = errors.finally(function()
-      return selection and selection:finish {}
+      if selection then
+        selection:finish {}
+      end
     end)
     for _, case in ipairs(cases) do
       local references = self:references_for(case, selection)

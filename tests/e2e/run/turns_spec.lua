@@ -31,41 +31,33 @@ describe("runs that wait", function()
     local repo = support.sized_repo(
       nil,
       [[bench.workload { name = "gate", timing = false, check_origin = false,
-        command = 'cd "{recipe_dir}/.git"; echo >> reached; until [ -e go ]; do sleep 0.02; done; [ ! -e slow ] || rm go' }]],
+        command = 'cd "{recipe_dir}/.git"; echo . >> reached; until [ -e open-$(wc -l < reached) -o -e open ]; do sleep 0.02; done' }]],
       "max_build_size = 1"
     )
-    for _, size in ipairs { "150", "150\n", "150\n\n" } do
-      repo:commit { a = size }
+    for count = 1, 8 do
+      repo:commit { a = "150" .. ("\n"):rep(count) }
     end
-    repo:write { [".git/slow"] = "" }
-    local long <close> = repo:start "bench.lua --range HEAD~3..HEAD"
-    -- Lets the long run through its gate until the condition holds.
-    local function step_until(condition)
-      support.eventually(function()
-        repo:write { [".git/go"] = "" }
-        return condition()
-      end)
-    end
-    step_until(function()
-      return repo:start("findings"):wait().stdout:find "1 open finding"
+    repo:write { [".git/open-1"] = "", [".git/open-2"] = "" } -- for the two sides of its first commit
+    local long <close> = repo:start "bench.lua --range HEAD~8..HEAD"
+    support.eventually(function()
+      return #repo:lines ".git/reached" == 3
     end)
-    repo:write { [".git/go"] = false }
     local short <close> = repo:start "bench.lua -k b --base HEAD~1"
     local outcome
     support.eventually(function()
-      -- The gate opens only for as long as the short run is waiting.
-      repo:write { [".git/go"] = lock.is_awaited(repo.path .. "/.bench/lock") and "" }
-      outcome = short:wait(0.2)
+      -- While the long run is at its gate, only the short one can be waiting.
+      local gate = ".git/open-" .. #repo:lines ".git/reached"
+      if not repo:read(gate) and lock.is_awaited(repo.path .. "/.bench/lock") then
+        repo:write { [gate] = "" }
+      end
+      outcome = short:wait(0.05)
       return outcome
     end)
     assert.same({ 0 }, { outcome.code, long:wait(0) })
     lacks(outcome.stdout, "(finding f-")
-    repo:write { [".git/slow"] = false }
-    step_until(function()
-      return long:wait(0)
-    end)
+    repo:write { [".git/open"] = "" }
     assert.equal(1, long:wait().code)
     contains(long:wait().stdout, "(finding f-")
-    contains(long:wait().stdout, "3 measured, 0 skipped, 0 failed")
+    contains(long:wait().stdout, "8 measured, 0 skipped, 0 failed")
   end)
 end)

@@ -17,6 +17,20 @@ describe("a report", function()
     return { m = { value, exact = true } }
   end
 
+  it("on many commits names the rows that are not decided", function()
+    local report, last = require("bench.report").new(), nil
+    for index, values in ipairs { { 9, 10, 11 }, { 4, 10, 25 }, { 4, 10, 25 } } do
+      local head = support.result({ shaky = { m = values }, firm = exact(1) }, { commit = ("c%d"):format(index) })
+      report:add_results { head }
+      report.comparisons[index - 1] = last and judge.compare(last, head, { rules = support.rules() })
+      last = head
+    end
+    for _, format in ipairs { "text", "markdown" } do
+      contains(report:render(format), "not decided in c2: shaky m\n")
+      lacks(report:render(format), "firm")
+    end
+  end)
+
   it("leads with the worst, and folds the rest", function()
     local base = { bad = exact(1), worse = exact(1), good = exact(0.002), same = exact(1), gone = exact(1) }
     local head = { bad = exact(1.1), worse = exact(2), good = exact(0.001), same = exact(1), fresh = exact(3) }
