@@ -12,8 +12,7 @@ local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
 -- The command `bench init`. In Lua, init.lua is taken: it is the folder's own module.
-local init =
-  { summary = "Write a starter recipe for the project here.", example = "bench init -- ./my-program input.txt" }
+local init = { summary = "Write a starter recipe for the project here.", example = "bench init && bench bench.lua" }
 
 ---@param parser table
 function init.define(parser)

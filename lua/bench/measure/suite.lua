@@ -30,11 +30,11 @@ function suite.read(format, path, shown, run)
   end
   local ok, read = errors.catch(function()
     if fs.is_folder(path) then
-      local found = reader.read(path, { from = format, encoding = "UTF-8" }, "")
+      local found = reader.read(path, { from = format, encoding = "UTF-8", of_workload = true }, "")
       reader.insist(found)
       return found.results
     end
-    local input = Input.open(path, { encoding = "UTF-8" })
+    local input = Input.open(path, { encoding = "UTF-8", of_workload = true })
     input.path, input.printed = shown, run and run.printed and text.without_colour(text.decode(run.printed))
     local case = run and run.case
     local collection, unread = reader.read_all(input, reader.format_of(input, format))

@@ -301,4 +301,11 @@ end
 
 Collection.direction = direction.of
 
+---A workload's own author can be held to the format's convention. Whoever imports a file may not know it.
+---@param usual bench.Direction
+---@return bench.Direction|"unknown" better for a metric that does not say
+function Collection:unless_imported(usual)
+  return self.input.options.of_workload and usual or "unknown"
+end
+
 return Collection

@@ -232,7 +232,6 @@ local function explain_row(workspace, question)
       local notes = tables.flatten(
         problems,
         profiled.facts.note,
-        advice_on_debugging(case, sides[2].build),
         case.of_service and row.unit == "s" and "these are the service's times in one run, and not those of one request"
           or nil,
         profiled.layout_problem and "a cause may be layout, which was not varied: " .. profiled.layout_problem or nil
@@ -246,6 +245,8 @@ local function explain_row(workspace, question)
         layouts = profiled.layouts,
       }
       local explanation, found = explain.compare(pairs_, fields, is_touched)
+      local advice = advice_on_debugging(case, sides[2].build)
+      explanation.notes = advice and tables.flatten(explanation.notes, advice) or explanation.notes
       best = (not best or explanation.causes[1]) and { explanation, found, profiled.functions } or best
       -- Another profiler may see what this one cannot, such as a child process or a native extension.
       local has_extension = case.language

@@ -41,7 +41,7 @@ local function kind_of(name, about, out)
     return prefix:find "^peak" and "peak_memory" or "size", { unit = "B" }
   end
   local unit = about.unit ~= "unit" and about.unit or nil
-  return "value", { unit = unit, better = out.direction(unit or "", prefix) or "unknown" }
+  return "value", { unit = unit, better = out.direction(unit or "", prefix) or out:unless_imported "lower" }
 end
 
 ---@param out bench.Collection

@@ -48,7 +48,8 @@ bench.format {
       for _, choice in ipairs(choices_of(given)) do
         local case = out:unique(out.with_params(name, choice.parameters))
         for measure, figures in tables.sorted(choice.measures) do
-          local reading = MEASURES[measure:lower()] or { better = out.direction("", measure) or "unknown" }
+          local reading = MEASURES[measure:lower()]
+            or { better = out.direction("", measure) or out:unless_imported "lower" }
           -- Version 1 lets a tool name its own figures.
           local own = given[1] and (figures.typical or figures.median or figures.mean) or nil
           out:add(case, measure, figures.value or own, reading)

@@ -25,7 +25,7 @@ local function direction_of(input, row, has_column, out)
   if not has_column then
     local better, is_open = out.direction(row.unit or "", row.metric == "value" and row.case or row.metric)
     -- This is bench's own format, in which a bare number is a cost.
-    return better or (is_open or row.unit and row.unit ~= "count") and "unknown" or "lower"
+    return better or (is_open or row.unit and row.unit ~= "count") and out:unless_imported "lower" or "lower"
   end
   local word = row.better and row.better:lower():match "^%s*(%a+)"
   local known =

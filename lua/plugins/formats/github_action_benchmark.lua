@@ -31,7 +31,7 @@ end
 local function direction_of(out, name, unit, tool)
   local base = units.base(unit)
   local by_unit = (base == "s" or base:find "/") and out.direction(unit, name)
-  return by_unit or BY_TOOL[tool] or out.direction(unit, name) or tool and "lower" or "unknown"
+  return by_unit or BY_TOOL[tool] or out.direction(unit, name) or tool and "lower" or out:unless_imported "lower"
 end
 
 ---The action takes Google Benchmark's aggregates for benchmarks. Of those, only the median is kept, and only
