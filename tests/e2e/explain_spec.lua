@@ -358,9 +358,10 @@ describe("explain = true", function()
   it("explains the percentiles of one latency once, and says how to repeat it in a named store", function()
     local repo = changed(
       { slow = "«1|2»" },
-      [[timing = false, command = 'for p in 50 90; do echo latency_p$p $(cat slow) s lower exact; done >> "$BENCH_METRICS"']],
+      [[runs = 2, command = 'for p in 50 90; do echo latency_p$p $(cat slow) s lower exact; done >> "$BENCH_METRICS"']],
       nil,
-      [[bench.profiler { name = "own", order = 0, exact = true,
+      [[bench.rule { metric = { "*_time", "peak_*" }, ignore = true }
+      bench.profiler { name = "own", order = 0, exact = true,
         profile = function(_, case) return { wait = case.side == "head" and 2 or 1 }, { unit = "s" } end }]]
     )
     local stdout = repo:bench(1, "bench.lua --explain --store elsewhere")
