@@ -124,6 +124,7 @@ function site.write(store, folder, options, recipe)
   if page and not page:find('name="generator" content="bench"', 1, true) then
     errors.usage("%s has an index.html that bench did not write. Name another folder", folder)
   end
+  collectgarbage("incremental", 500) -- each series' points are garbage at once, and little else is kept
   for path, content in pairs(site.assets()) do
     errors.must(fs.write(folder .. "/" .. path, content))
   end
