@@ -146,7 +146,8 @@ static int fs_try_lock(lua_State *L) {
     return 1;
 }
 
-/* lock_byte(file, offset): a shared lock, which ends when this process closes any copy of the file. */
+/* lock_byte(file, offset): a shared lock, which ends when this process closes any copy of the file.
+ */
 static int fs_lock_byte(lua_State *L) {
     struct flock range = {.l_type = F_RDLCK, .l_start = luaL_checkinteger(L, 2), .l_len = 1};
     return luaL_fileresult(L, fcntl(fileno(check_file(L)), F_SETLK, &range) == 0, NULL);
@@ -155,7 +156,8 @@ static int fs_lock_byte(lua_State *L) {
 /* byte_holder(file, offset, count): another process that has locked one of these bytes, or false.
  * A count of 0 means all the rest. */
 static int fs_byte_holder(lua_State *L) {
-    struct flock range = {.l_type = F_WRLCK, .l_start = luaL_checkinteger(L, 2), .l_len = luaL_checkinteger(L, 3)};
+    struct flock range = {
+        .l_type = F_WRLCK, .l_start = luaL_checkinteger(L, 2), .l_len = luaL_checkinteger(L, 3)};
     if (fcntl(fileno(check_file(L)), F_GETLK, &range) < 0)
         return luaL_fileresult(L, 0, NULL);
     if (range.l_type == F_UNLCK)
