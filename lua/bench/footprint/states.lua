@@ -11,6 +11,7 @@
 local Outlines = require "bench.footprint.outlines"
 local fs = require "bench.fs"
 local native = require "bench.build.native"
+local packaging = require "bench.footprint.packaging"
 local tables = require "bench.util.tables"
 local text = require "bench.util.text"
 
@@ -40,7 +41,7 @@ end
 ---@return string path
 function States:path_of(name)
   if name == "." or name:find "^%./" then
-    return self.build.dir .. name:sub(2)
+    return packaging.path_named(self.build.dir .. name:sub(2))
   end
   return name:find "^{recipe_dir}" and self.build.recipe_dir .. name:sub(#"{recipe_dir}" + 1) or name
 end
@@ -48,10 +49,10 @@ end
 ---@param path string
 ---@return string name for an entry, which holds in any build
 function States:name_of(path)
-  for _, place in ipairs { { self.build.dir, "." }, { self.build.recipe_dir, "{recipe_dir}" } } do
-    if text.starts_with(path .. "/", place[1] .. "/") then
-      return place[2] .. path:sub(#place[1] + 1)
-    end
+  if text.starts_with(path .. "/", self.build.dir .. "/") then
+    return "." .. packaging.lasting_name(path:sub(#self.build.dir + 1))
+  elseif text.starts_with(path .. "/", self.build.recipe_dir .. "/") then
+    return "{recipe_dir}" .. path:sub(#self.build.recipe_dir + 1)
   end
   return path
 end
@@ -84,6 +85,8 @@ function States:digest_file(path, size)
   self.commit_readers[path] = States.mentions_commit(content) or is_recipe and content:find "%.commit%f[^%w_]" ~= nil
   if is_inside and native.is_program(path) then
     return digest(native.digest(path, self.build.dir) .. math.log(size) // SIZE_STEP)
+  elseif is_inside then
+    content = packaging.lasting_content(path, content)
   end
   local has_folder = content:find(self.build.dir, 1, true)
   return digest(has_folder and content:gsub(text.escape_pattern(self.build.dir), "{build}") or content)
@@ -122,7 +125,7 @@ local function listing(path, only_modules)
       or not name:find "%." and fs.is_folder(path .. "/" .. name)
     return not States.LEFTOVERS[name] and (may_be_module or not only_modules)
   end)
-  return digest(table.concat(names, "/"))
+  return digest(packaging.lasting_name(table.concat(names, "/")))
 end
 
 ---@private
