@@ -6,6 +6,7 @@ local tables = require "bench.util.tables"
 local iterations = {}
 
 local LONGEST = 0.5 -- seconds, up to which a sample is stretched
+local SLOW_SET_UP = 0.05 -- seconds of a run besides its sample
 local MOST, MOST_GROWTH = 1000000000, 100
 
 ---@class bench.TrialRun
@@ -40,6 +41,9 @@ end
 ---@return integer? count
 local function calibrate(runners, sample_time)
   local first = try(runners, 1, sample_time)
+  for _, runner in ipairs(runners) do
+    runner.has_slow_set_up = first and first.overhead >= SLOW_SET_UP or nil
+  end
   if not first or first.suggested or first.seconds >= LONGEST then
     return first and (first.suggested or 1)
   end

@@ -230,6 +230,7 @@ local function run_all(runners, schedule)
     discard_much_output(left, choice)
     Percentiles.close_round(tables.pluck(left, "percentiles"), done)
   end
+  workers.end_stays()
   local share = schedule.timed and not (runners[1] or {}).load and load:share() or 0
   for _, runner in tables.each(share >= BUSY and runners) do
     runner.result.busy = share

@@ -37,6 +37,7 @@ local text = require "bench.util.text"
 ---@field gives_up? number the moment at which its warm-up is stopped
 ---@field is_given_up? boolean
 ---@field is_on_trial? boolean its warm-up is to show how it can share the machine
+---@field has_slow_set_up? boolean so its worker may keep that between turns
 ---@field trial? bench.Sample of its last run that was not measured
 ---@field stdout_bytes? integer that its last run wrote there
 ---@field discards_output? boolean it writes much that nothing reads

@@ -125,6 +125,7 @@ function runs.begin(runner, settings)
       seconds = values.sample_time,
       output = runner:output_path(),
       memory = settings.memory,
+      stay = runner.has_slow_set_up,
     }, runner.place.timeout)
   end
   local job = start_process(runner, settings)

@@ -57,6 +57,7 @@ local NEED_A_PROCESS = text.words "setup before_each service parse stdin events 
 ---@field package turns { sum: number, [integer]: number } the seconds of each since then
 ---@field package failure? table
 ---@field package peak_rss integer
+---@field package reply? string its last
 local Worker = {}
 Worker.__index = Worker
 
@@ -64,6 +65,8 @@ Worker.__index = Worker
 ---@type table<string, bench.WorkerPool>
 local pools = {}
 local shared_folders = {}
+local staying = {} ---@type table<bench.Worker, boolean> those that wait for a turn with their benchmark set up
+local clashing = {} ---@type table<string, boolean> the benchmarks that two workers cannot have set up at once
 
 ---@param workload bench.Workload
 ---@return boolean
@@ -119,6 +122,7 @@ end
 ---@param team? bench.Team
 local function stop_team(team)
   for _, worker in tables.each(team) do
+    staying[worker] = nil
     worker.job:stop()
     worker.requests:close()
     worker.replies:close()
@@ -129,6 +133,7 @@ end
 ---@package
 ---@param request table
 function Worker:ask(request)
+  staying[self] = nil
   self.requests:write(json.encode(request), "\n"):flush()
 end
 
@@ -140,7 +145,9 @@ end
 function Worker:answer(timeout, seconds, spent)
   local left = timeout - (spent or 0)
   local line = self.job:read_line(self.replies, math.min(seconds or left, left))
-  self.peak_rss = math.tointeger(tonumber(line or "")) or self.peak_rss
+  self.reply = line or ""
+  self.peak_rss = math.tointeger(tonumber(self.reply:match "^%d+" or "")) or self.peak_rss
+  staying[self] = self.reply:find "stays" and true or nil
   local ended = not line and self.job:wait(0)
   if ended then
     self.failure = self.failure or { problem = ended.problem or "it ended before its turn was over" }
@@ -153,17 +160,33 @@ function Worker:answer(timeout, seconds, spent)
   return self.failure or { code = 0, unpaired_marks = 0 }
 end
 
----@param request { benchmark?: string, iterations: integer, seconds?: number, output: string, memory?: boolean }
+---Has every worker take down what it has kept set up between its turns.
+function workers.end_stays()
+  for worker in pairs(tables.merge(staying)) do
+    worker:ask { benchmark = worker.loaded }
+    worker:answer(LOAD_TIMEOUT)
+    worker.turns = { sum = 0 }
+  end
+end
+
+---@param request { benchmark?: string, iterations: integer, seconds?: number, output: string, memory?: boolean, stay?: boolean }
 ---@param timeout number
 ---@return bench.Run
 function Worker:begin(request, timeout)
   local spent = 0
+  request.stay = not clashing[self.loaded] and request.stay or nil
   self:ask(request)
   return {
     job = self.job,
     wait = function(seconds)
       local began = process.now()
       local outcome = self:answer(timeout, seconds, spent)
+      if request.stay and self.reply == "again" then
+        clashing[self.loaded], request.stay = true, nil
+        workers.end_stays()
+        self:ask(request)
+        outcome = self:answer(timeout, seconds, spent)
+      end
       local took = process.now() - began
       spent, self.team.working = spent + took, self.team.working + took
       if outcome then
@@ -252,7 +275,7 @@ local function next_team(pool, orders, confirming, before_start)
   return team
 end
 
----Where workers fork, a benchmark's first turn pays for a process and its set-up. The team stays until that has paid off.
+---A benchmark's first turn pays for its set-up, where a worker forks or keeps that. The team goes on until it has paid off.
 ---@param team bench.Team that served the last round
 ---@param orders bench.WorkerOrder[]
 ---@param wish bench.TeamWish
@@ -271,7 +294,7 @@ local function may_stay(team, orders, wish)
   if is_any_team then
     return true
   end
-  local is_worth_it = orders[1].forks == true
+  local is_worth_it = (orders[1].forks or staying[team[1]] or false)
     and set_up > LEAST_SET_UP
     and since < set_up
     and team.working <= PAYOFF * team.starting
@@ -312,6 +335,7 @@ function workers.for_round(orders, wish)
   pool.at = confirming and (pool.teams[pool.at] or {}).measurement ~= confirming and 0 or pool.at
   local team = pool.teams[pool.at]
   if confirming or not (team and may_stay(team, orders, wish)) then
+    workers.end_stays()
     team = next_team(pool, orders, confirming, wish.before_start)
   end
   team.rounds_in_a_row = (team.rounds_in_a_row or 0) + 1

@@ -4,7 +4,7 @@ local tuning = require("default_tuning").time_limit
 
 ---@class bench.TimeLimit
 ---@field ends number a moment of process.now; infinite without a limit
----@field private screening? { shared: number, last: number } moments
+---@field private screening? { shared: number, last: number, patience: number } two moments, and seconds
 local TimeLimit = {}
 TimeLimit.__index = TimeLimit
 
@@ -56,7 +56,12 @@ end
 ---@return bench.Pause? pause nil if there is no time for the case
 function TimeLimit:screen(cases_left)
   local is_first = not self.screening
-  self.screening = self.screening or { shared = self:after(tuning.screening), last = self:after(tuning.last_screening) }
+  self.screening = self.screening
+    or {
+      shared = self:after(tuning.screening),
+      last = self:after(tuning.last_screening),
+      patience = self:left() * tuning.patience,
+    }
   local now = process.now()
   if now < self.screening.last or is_first then
     return { pairs = tuning.screening_pairs, ends = now + math.max(self.screening.shared - now, 0) / cases_left }
@@ -68,7 +73,7 @@ end
 ---@param is_last_try boolean
 ---@return number? moment at which to give the case up
 function TimeLimit:patience(pause, is_last_try)
-  local first_try = math.max(self:left() * tuning.patience, (pause.ends - process.now()) * tuning.patience_in_shares)
+  local first_try = math.max(self.screening.patience, (pause.ends - process.now()) * tuning.patience_in_shares)
   return self:is_set() and process.now() + math.min(self:left() / 2, is_last_try and math.huge or first_try) or nil
 end
 

@@ -24,6 +24,7 @@ class Turn(NamedTuple):
     seconds: float = 0
     output: str = ""
     memory: bool = False
+    stay: bool = False  # the benchmark may stay set up for the next turn
 
     def write(self, result: dict[str, Any]) -> None:
         with open(self.output, "w", encoding="utf-8") as file:
@@ -69,19 +70,37 @@ def without_stops(timer: Callable[[], float]) -> Callable[[], float]:
     return read
 
 
-def serve(take: Callable[[Turn], int]) -> None:
-    """`take` returns the peak of the memory that the turn had."""
-    if not WORKER:
+class Pipes:
+    """A worker's requests and replies."""
+
+    def __init__(self, folder: str) -> None:
+        requests, self.replies = (
+            os.open(os.path.join(folder, name), os.O_RDWR)
+            for name in ("requests", "replies")
+        )
+        self.requests = os.fdopen(requests, encoding="utf-8")
+
+    def next_turn(self) -> Turn:
+        return Turn(**json.loads(self.requests.readline()))
+
+    def answer(self, reply: int | str) -> Turn:
+        """Waits for the next turn."""
+        sys.stdout.flush()
+        os.write(self.replies, f"{reply}\n".encode())
+        return self.next_turn()
+
+
+PIPES = Pipes(WORKER) if WORKER else None
+
+
+def serve(take: Callable[[Turn], int | str | Turn]) -> None:
+    """`take` returns the reply; or, if it has given that itself, the next turn."""
+    if not PIPES:
         benchmark, iterations, seconds, output = sys.argv[-4:]
         take(Turn(benchmark))
         take(Turn(benchmark, int(iterations), float(seconds), output, WANTS_MEMORY))
         return
-    requests, replies = (
-        os.open(os.path.join(WORKER, name), os.O_RDWR)
-        for name in ("requests", "replies")
-    )
-    with open(requests, encoding="utf-8") as lines:
-        for line in lines:
-            peak = take(Turn(**json.loads(line)))
-            sys.stdout.flush()
-            os.write(replies, b"%d\n" % peak)
+    turn = PIPES.next_turn()
+    while True:
+        taken = take(turn)
+        turn = taken if isinstance(taken, Turn) else PIPES.answer(taken)

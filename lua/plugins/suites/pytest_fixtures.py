@@ -52,10 +52,11 @@ class Sample:
             self.wants_memory = False
         return returned
 
-    def fewer_rounds(self, options: dict[str, Any]) -> dict[str, Any]:
+    def fewer_rounds(self, options: dict[str, Any], made: int) -> dict[str, Any]:
         """The author of a pedantic benchmark has chosen what a round is, so only their number is cut."""
         wanted = math.ceil(self.iterations / options.get("iterations", 1))
-        return {**options, "rounds": min(options.get("rounds") or 1, wanted)}
+        fewer = {**options, "rounds": min((options.get("rounds") or 1) - made, wanted)}
+        return {**fewer, "warmup_rounds": 0} if made else fewer
 
     def take(
         self, pedantic: Callable[..., Any], target: Any, options: dict[str, Any]
@@ -82,6 +83,25 @@ class Fixtures:
 
     def __init__(self) -> None:
         self.sample = Sample(1, None)
+        # Called after each sample but the last that the test allows. It may replace that by one more to take.
+        self.has_another: Callable[[], bool] = lambda: False
+
+    def call(self, run: Callable[..., Any], target: Any, args: Any, kwargs: Any) -> Any:
+        while True:
+            returned = self.sample.call(run, target, args, kwargs)
+            if not self.has_another():
+                return returned
+
+    def pedantic(
+        self, run: Callable[..., Any], target: Any, options: dict[str, Any]
+    ) -> Any:
+        made = 0
+        while True:
+            fewer = self.sample.fewer_rounds(options, made)
+            returned = self.sample.take(run, target, fewer)
+            made += fewer["rounds"]
+            if made >= (options.get("rounds") or 1) or not self.has_another():
+                return returned
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: Any) -> None:
@@ -100,7 +120,7 @@ class Fixtures:
         class Provider:
             @pytest.fixture(name=name)
             def fixture(self) -> CodSpeedFixture:
-                return CodSpeedFixture(fixtures.sample)
+                return CodSpeedFixture(fixtures)
 
         return Provider()
 
@@ -127,12 +147,11 @@ class Fixtures:
 
         # The target's own keyword arguments may have any name.
         def call(*args: Any, **kwargs: Any) -> Any:
-            return self.sample.call(timing(args[0]), args[1], args[2:], kwargs)
+            return self.call(timing(args[0]), args[1], args[2:], kwargs)
 
         def pedantic(fixture: Any, target: Any, *more: Any, **options: Any) -> Any:
             options.update(zip(usual.__code__.co_varnames[2:], more))
-            fewer = self.sample.fewer_rounds(options)
-            return self.sample.take(timing(fixture), target, fewer)
+            return self.pedantic(timing(fixture), target, options)
 
         setattr(BenchmarkFixture, "__call__", call)  # noqa: B010 - to a type checker, methods are final
         setattr(BenchmarkFixture, "pedantic", pedantic)  # noqa: B010
@@ -141,23 +160,23 @@ class Fixtures:
         """With only CodSpeed's marker, the test's body is the benchmark."""
         if not uses_fixture(item) and "runtest" not in vars(item):
             body = item.runtest
-            item.runtest = lambda: CodSpeedFixture(self.sample)(body)
+            item.runtest = lambda: CodSpeedFixture(self)(body)
 
 
 class CodSpeedFixture:
     """Times as pytest-codspeed's wall-time mode does: with a fixed seed, and no garbage collection."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, fixtures: Fixtures) -> None:
         self.extra_info: dict[str, Any] = {}
-        self._sample = sample
+        self._fixtures = fixtures
 
     def __call__(*args: Any, **kwargs: Any) -> Any:
         self, target = args[:2]
-        return self._sample.call(self._run, target, args[2:], kwargs)
+        return self._fixtures.call(self._run, target, args[2:], kwargs)
 
     def pedantic(self, target: Any, *more: Any, **options: Any) -> Any:
         options.update(zip(self._run.__code__.co_varnames[2:], more))
-        return self._sample.take(self._run, target, self._sample.fewer_rounds(options))
+        return self._fixtures.pedantic(self._run, target, options)
 
     def _run(
         self,
@@ -187,7 +206,7 @@ class CodSpeedFixture:
         finally:
             if was_collecting:
                 gc.enable()
-        self._sample.times = times[warmup_rounds:]
+        self._fixtures.sample.times = times[warmup_rounds:]
         return returned
 
 

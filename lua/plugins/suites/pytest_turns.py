@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
 import re
@@ -138,7 +139,11 @@ class Listing:
 
 
 class Turns:
-    """Takes the place of pytest's loop. Only fixtures of a function's scope are set up anew for each turn."""
+    """Takes the place of pytest's loop.
+
+    A turn runs the test with the fixtures of a function's scope. If it may stay, the next turns are taken from
+    within the test's call of its benchmark, as the harness's own rounds are.
+    """
 
     def __init__(
         self,
@@ -150,6 +155,10 @@ class Turns:
         self.test: Any = None
         self.sample: pytest_fixtures.Sample | None = None  # the last that was timed
         self.outcome: dict[str, Any] = {}
+        self.turn = bench_turns.Turn("")
+        self.peak: int | None = None  # once the turn's result is written
+        self.unserved: bench_turns.Turn | None = None  # it has ended a stay
+        fixtures.has_another = self.stay
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.outcome = self.outcome or outcome_of(report)
@@ -169,46 +178,90 @@ class Turns:
             sys.stdout.flush()
             os._exit(0)
 
-    def take(self, turn: bench_turns.Turn) -> int:
+    def take(self, turn: bench_turns.Turn) -> int | str | bench_turns.Turn:
+        self.unserved = None
         if not turn.iterations:
             self.load(turn.benchmark)
             return bench_memory.peak_rss()
-        name = self.test.nodeid if self.test else turn.benchmark
-        result = self.measure(turn)
-        turn.write({"benchmarks": [{"fullname": name, **result}]})
-        peak = bench_memory.peak_rss()
-        if "stats" in result and self.sample and self.sample.wants_memory:
-            self.run(pytest_fixtures.MemorySample())
-        return peak
+        self.begin(turn)
+        result = self.measure()
+        if self.peak is None and not self.unserved:
+            if self.turn.stay and "failed" in result:
+                return "again"  # the other side's set-up may be in its way
+            self.write(result)
+        if not self.unserved and "stats" in result and self.wants_memory():
+            self.turn = self.turn._replace(stay=False)
+            self.fixtures.sample = pytest_fixtures.MemorySample()
+            self.run()
+        return self.unserved or self.peak or 0
+
+    def begin(self, turn: bench_turns.Turn) -> None:
+        self.turn, self.peak = turn, None
+        self.sample = pytest_fixtures.Sample(turn.iterations, self.sample, turn.memory)
+        self.fixtures.sample = self.sample
+
+    def write(self, result: dict[str, Any]) -> None:
+        name = self.test.nodeid if self.test else self.turn.benchmark
+        self.turn.write({"benchmarks": [{"fullname": name, **result}]})
+        self.peak = bench_memory.peak_rss()
+
+    def wants_memory(self) -> bool:
+        """Whether the turn still lacks the call that is watched for that."""
+        return self.fixtures.sample is self.sample and self.sample.wants_memory
+
+    def stay(self) -> bool:
+        """Ends the turn within the test. Returns whether there is another sample to take there."""
+        if not (self.turn.stay and bench_turns.PIPES) or self.guard.problem():
+            return False
+        if self.peak is None:
+            self.write({"stats": {"data": self.fixtures.sample.times}})
+        if self.wants_memory():
+            self.fixtures.sample = pytest_fixtures.MemorySample()
+            return True
+        self.cancel_timeouts()
+        turn = bench_turns.PIPES.answer(f"{self.peak} stays")
+        if turn.stay:
+            self.begin(turn)
+        else:
+            self.turn = self.unserved = turn
+        return turn.stay
+
+    def cancel_timeouts(self) -> None:
+        """Those of the whole test would count the other side's turns. Each turn has bench's own."""
+        faulthandler.cancel_dump_traceback_later()
+        hook = self.session.config.hook
+        if hasattr(hook, "pytest_timeout_cancel_timer"):
+            hook.pytest_timeout_cancel_timer(item=self.test)
 
     def load(self, name: str) -> None:
         tests = self.collection.tests
         self.test = next((test for test in tests if test.nodeid == name), None)
-        self.sample = None
+        self.sample, self.outcome = None, {}
         if self.test:
             self.fixtures.measure_whole(self.test)
             # What only the last benchmark's module or class needed.
             self.session._setupstate.teardown_exact(self.test.parent)
         bench_memory.forget_peak_rss()
 
-    def measure(self, turn: bench_turns.Turn) -> dict[str, Any]:
+    def measure(self) -> dict[str, Any]:
         if not self.test:
             for name, outcome in self.collection.unloaded.items():
-                if turn.benchmark.startswith(name):
+                if self.turn.benchmark.startswith(name):
                     return outcome
             return {"failed": "pytest does not collect it in this commit"}
-        sample = pytest_fixtures.Sample(turn.iterations, self.sample, turn.memory)
-        self.sample = sample
-        self.run(sample)
+        if "skipped" in self.outcome:  # pytest is slow to report that
+            return self.outcome
+        self.run()
+        times = self.sample.times if self.sample else []
         problem = self.guard.problem()
         if problem:
             return {"failed": problem}
-        if not self.outcome and not sample.times:
+        if not self.outcome and not times:
             return {"skipped": "it does not call its benchmark fixture"}
-        return self.outcome or {"stats": {"data": sample.times}}
+        return self.outcome or {"stats": {"data": times}}
 
-    def run(self, sample: pytest_fixtures.Sample) -> None:
-        self.outcome, self.fixtures.sample = {}, sample
+    def run(self) -> None:
+        self.outcome = {}
         self.test._report_sections.clear()  # or each report holds all earlier output
         hook = self.session.config.hook
         hook.pytest_runtest_protocol(item=self.test, nextitem=self.test.parent)

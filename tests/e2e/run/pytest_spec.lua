@@ -1,4 +1,5 @@
 -- Suites of pytest-benchmark and pytest-codspeed, as their projects configure them.
+local json = require "bench.json"
 local suites = require "support.suites"
 local support = require "support"
 local tables = require "bench.util.tables"
@@ -58,6 +59,67 @@ def mode(monkeypatch): monkeypatch.setenv("MODE", "on")
       local modules = select(2, life:gsub("end of module", ""))
       assert.equal("session," .. ("module,end of module,"):rep(math.min(modules, 2)) .. "end of session", life)
     end
+  end)
+
+  local NOTING = [[
+import os, time, pytest
+def note(what):
+    with open(os.environ["NOTES"], "a") as notes: print(what, file=notes)
+]]
+  local function paired(test, runs)
+    local notes = support.folder()
+    local repo = repo_of({ ["test_it.py"] = NOTING .. test }, ("env = { NOTES = %q }"):format(notes.path .. "/notes"))
+    repo:commit { README = "words" }
+    local outcome =
+      repo:start("bench.lua --base HEAD~1 --time-limit 1h --no-confirm --format json --runs " .. runs):wait()
+    local report = assert(json.decode(outcome.stdout), outcome.stderr)
+    return support.head(report).cases[1], table.concat(notes:lines "notes", " ")
+  end
+  local function count(notes, word)
+    return select(2, notes:gsub(word, ""))
+  end
+
+  it_with(HAS_PYTEST, "takes several turns from one slow set-up, and ends every test that it began", function()
+    local case, notes = paired(
+      'def test_it(benchmark):\n    note("up")\n    time.sleep(0.1)\n    benchmark(sum, range(100))\n    note("down")\n',
+      5
+    )
+    assert.same({ "ok", 5, "B" }, { case.status, case.runs, case.metrics.call_peak_memory.unit })
+    assert.equal("up down up down up up down down", notes)
+  end)
+
+  it_with(HAS_PYTEST, "gives a pedantic benchmark no more than its rounds from one set-up", function()
+    local case, notes = paired(
+      [[
+def test_it(benchmark):
+    note("up")
+    time.sleep(0.1)
+    items = [1, 2, 3, 4]
+    benchmark.pedantic(lambda: time.sleep(items.pop() * 0 + 0.01), rounds=3, warmup_rounds=1)
+]],
+      5
+    )
+    assert.same({ "ok", 5 }, { case.status, case.runs })
+    assert.is_true(count(notes, "up") <= 14, notes) -- with one for each call there would be 16 or more
+  end)
+
+  it_with(HAS_PYTEST, "runs a test whole if both sides cannot have it set up at once", function()
+    local case, notes = paired(
+      [[
+@pytest.fixture
+def lock():
+    note("up")
+    os.mkdir(os.environ["NOTES"] + ".lock")
+    time.sleep(0.1)
+    yield
+    os.rmdir(os.environ["NOTES"] + ".lock")
+def test_it(benchmark, lock):
+    benchmark(sum, range(100))
+]],
+      4
+    )
+    assert.same({ "ok", 4 }, { case.status, case.runs })
+    assert.is_true(count(notes, "up") > 8, notes)
   end)
 
   it_with(HAS_PYTEST, "follows addopts, but for what turns benchmarks off, and says what is left out", function()

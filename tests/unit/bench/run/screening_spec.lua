@@ -13,7 +13,8 @@ describe("the order of screening", function()
       function(work)
         table.insert(order, work.case.name)
         process.sleep(work.case.name == "slower[1]" and 0.2 or 0)
-        return { ends = process.now() + (work.case.name:find "^slow" and share or 1000) }, work.case.name == "endless"
+        return { ends = process.now() + (work.case.name:find "^slow" and share or 1000) },
+          work.case.name:find "^endless" ~= nil
       end
     )
     return table.concat(order, " ")
@@ -25,6 +26,10 @@ describe("the order of screening", function()
 
   it("ends with the cases that were given up", function()
     assert.equal("endless b endless", order_of("endless b", 0))
+    assert.equal(
+      "endless[1] slower[1] slower[2] endless[2] endless[1] endless[2]",
+      order_of("endless[1] endless[2] slower[1] slower[2]", -1)
+    )
   end)
 
   it(
