@@ -94,7 +94,8 @@ function origin.of_program(runner, word)
     local name = fs.name(path)
     local is_foreign = not is_in(path, folders) and not tables.contains(RUNTIME, name:match "^(.-)%.so")
     local own = is_foreign and made_in(runner.build.dir)[name]
-    if own and fs.sha256(own) ~= fs.sha256(path) then
+    local is_link = own and fs.absolute(own) == fs.absolute(path) -- as a virtual environment's Python is
+    if own and not is_link and fs.sha256(own) ~= fs.sha256(path) then
       local remedy = path == program and "Name that one" or "Put its folder in LD_LIBRARY_PATH, in the project's env"
       return ("it would run %s, and not this commit's own %s. %s"):format(path, own:sub(#runner.build.dir + 2), remedy)
     end
