@@ -5,6 +5,8 @@ local process = require "bench.process"
 local tables = require "bench.util.tables"
 local tuning = require("default_tuning").time_limit
 
+local CHEAP_PAIR = require("default_tuning").stopping.cheap_pair
+
 local focus = {}
 
 ---@param worst? number by how many thresholds a case looks worse
@@ -19,6 +21,13 @@ local function worst_of(look)
   return look.is_suspect and math.huge or (look.session.standing or {}).worst or 0
 end
 
+---A slow case has had few pairs, so it often looks bad by luck, and it takes long to show that.
+---@param look bench.FirstLook
+---@return number
+local function promise_of(look)
+  return worst_of(look) / math.max(look.session.elapsed / look.session.done, CHEAP_PAIR)
+end
+
 ---@param open bench.FirstLook[]
 ---@return bench.FirstLook[] batch those that have had the least of what they can claim
 local function next_batch(open)
@@ -30,12 +39,12 @@ local function next_batch(open)
     return had[a] < had[b]
   end)
   local last = had[ranked[math.ceil(#ranked * tuning.batch)]]
-  -- The urgent ones lead, the worst first. The others keep their order, in which neighbours have the same workers.
+  -- The urgent ones lead, the most promising first. The others keep their order, in which neighbours have the same workers.
   local urgent = tables.filter(ranked, function(look)
     return had[look] <= last and worst_of(look) >= tuning.most_thresholds
   end)
   tables.sort(urgent, function(a, b)
-    return worst_of(a) > worst_of(b)
+    return promise_of(a) > promise_of(b)
   end)
   return urgent[1] and urgent or tables.filter(open, function(look)
     return had[look] <= last
