@@ -43,6 +43,7 @@ return {
     one_step = 0.25, -- for a case's next pairs, at most
     one_confirmation = 0.5,
     undecided = 0.7, -- for the cases that the default budget has not decided
+    one_footprint = 0.15, -- for its first run, at most
     learning = 0.1, -- for footprints, and this many times the cost of each one that spared a case:
     learning_reward = 2,
     -- A case gets this many times as much time for each threshold by which it looks worse, up to so many.

@@ -213,9 +213,10 @@ end
 
 ---@private
 ---@param runner bench.Runner
+---@param gives_up? number
 ---@return string? doubt
 ---@return string? loading the trace of its worker, up to the first turn
-function Learner:run(runner)
+function Learner:run(runner, gives_up)
   local doubt, loading = nil, nil
   ---@param words string[]
   ---@param options bench.ProcessOptions
@@ -237,16 +238,18 @@ function Learner:run(runner)
     warmup = runner.case.workload.timing ~= false and 1 or 0, -- a second run may take other ways than the first
     timed = false,
     is_traced = true,
+    gives_up = gives_up,
     on_loaded = function()
       loading = runner.worker and runner.case.workload.forks and self:take_trace() or nil
     end,
     go_on = function(done)
-      return done < 1
+      return done < 1 and not runner.is_given_up
     end,
   })
-  if not loading then
+  if not loading or runner.is_given_up then
     workers.stop_traced() -- it would not do again for the next case what it has done for this one
   end
+  doubt = runner.is_given_up and "the time limit leaves no time to learn what it uses" or doubt
   return runner.result.failure and "it failed under strace: " .. runner.result.failure.message or doubt, loading
 end
 
@@ -265,8 +268,9 @@ local function further_entries(case, tracks)
 end
 
 ---@param case bench.Case
+---@param gives_up? number the moment at which a first run that has not ended is stopped
 ---@return bench.Footprint footprint with only what the run has shown
-function Learner:learn(case)
+function Learner:learn(case, gives_up)
   if not case.suite or case.suite ~= self.suite then
     workers.release_traced(self.build)
     self.suite, self.inherited, self.has = case.suite, { parts = {}, modules = {} }, {}
@@ -276,7 +280,7 @@ function Learner:learn(case)
   end
   local conditions = { settings = self.settings, store_dir = self.store_dir, repeats = true }
   local runner = side_by_side.runner(conditions, { case = case, build = self.build, role = "head" }, self.build)
-  local doubt, loading = self:run(runner)
+  local doubt, loading = self:run(runner, gives_up)
   if loading then
     self:hand_down((self:tracks_in(loading)))
   end

@@ -299,9 +299,10 @@ local function screen_all(self, list)
   local measurement, measured = self.measurement, 0
   screening.run(list, function(work, is_last_try)
     local may_begin, pause = measurement:admit { work.case }
-    -- A case that an earlier run has left, or without which nothing would be measured, takes as long as it takes.
+    -- A history must get on. So a case that an earlier run has left, or without which nothing would be measured,
+    -- takes as long as it takes. A pull request has no next run, and needs its report in time.
     local is_needed = work.group ~= list[#list].group or not list[2] or is_last_try and measured == 0
-    if pause and not is_needed then
+    if pause and not (is_needed and measurement.workspace.settings.in_history) then
       pause.gives_up = measurement.time_limit:patience(pause, is_last_try)
     end
     local is_given_up = may_begin and not measure_on_any_base(self, work, pause)

@@ -109,7 +109,9 @@ function Selection:learn(case)
   local build = self.measurement.build
   self.learner = self.learner or Selection.learner_on(self.measurement.workspace, build, self:states_of(build))
   log.status("learning what is used by " .. case.name)
-  self.of_head[case.name] = tables.merge(self.learner:learn(case), { setting = self:setting_of(case) })
+  local limit = self.measurement.time_limit
+  local gives_up = limit:is_set() and limit:after(tuning.time_limit.one_footprint) or nil
+  self.of_head[case.name] = tables.merge(self.learner:learn(case, gives_up), { setting = self:setting_of(case) })
   log.status ""
   return self.of_head[case.name]
 end

@@ -81,6 +81,15 @@ class Collection:
         )
         yield
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """pytest would look at every file beside the tests' folders, which puts the readme into each footprint."""
+        if not self.files or collection_path.name == "__init__.py":
+            return None
+        below = os.path.join(collection_path, "")
+        is_wanted = any((file + os.sep).startswith(below) for file in self.files)
+        return None if is_wanted else True
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, None]:
         outcome = yield

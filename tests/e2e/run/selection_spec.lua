@@ -165,6 +165,14 @@ describe("a footprint", function()
     assert.same({ "any", "function", "git", "socket", "variable" }, after(repo, { README = "words" }))
   end)
 
+  it("is not waited for beyond a part of the time limit", function()
+    local slow_if_traced = "grep -q 'TracerPid:.0' /proc/self/status || sleep 1000; cat a"
+    local repo = project({ a = "100" }, sized("a", slow_if_traced))
+    repo:commit { README = "words" }
+    local _, stderr = repo:bench(0, "bench.lua --merge-base HEAD~1 --time-limit 30 -v")
+    contains(stderr, "a is measured, since the time limit leaves no time to learn what it uses")
+  end)
+
   it("does not hold once the recipe, or a file outside the repository, has changed", function()
     local outside = support.folder { number = "1" }
     local repo =
@@ -229,10 +237,14 @@ class Thing:
     local tests =
       "import lib\ndef test_used(benchmark): benchmark(lib.used)\ndef test_unused(benchmark): benchmark(lib.unused)\n"
     local suite = ("bench.pytest_benchmark { python = %q }"):format(PYTHON)
-    local repo = project({ ["lib.py"] = LIBRARY, ["test_lib.py"] = tests }, suite)
+    local repo = project({ ["lib.py"] = LIBRARY, ["test_lib.py"] = tests, README = "words" }, suite)
     assert.same(
       { "pytest/test_lib.py::test_used" },
-      after(repo, { ["lib.py"] = LIBRARY:gsub("return 10", "return 11") }, "--merge-base HEAD~1 --no-confirm")
+      after(
+        repo,
+        { ["lib.py"] = LIBRARY:gsub("return 10", "return 11"), README = "more" },
+        "--merge-base HEAD~1 --no-confirm"
+      )
     )
   end)
 

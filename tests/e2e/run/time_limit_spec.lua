@@ -63,6 +63,13 @@ describe("a time limit", function()
     assert.is_true(row(report, "c02", "cost").interesting)
   end)
 
+  it("holds for a pull request whose only case is too slow", function()
+    local repo = project(1, 600)
+    repo:write { ["bench.lua"] = repo:read("bench.lua"):gsub("warmup = 0", "runs = 10") }
+    repo:commit { README = "2" }
+    assert.same({ "c01" }, support.head((report_of(repo, "--merge-base HEAD~1 --time-limit 5"))).left)
+  end)
+
   it("screens every case first, and then turns to the one that looks worse", function()
     local repo = project(6, 0)
     repo:commit { c05 = "160" }
