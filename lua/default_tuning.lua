@@ -49,6 +49,7 @@ return {
     -- A case gets this many times as much time for each threshold by which it looks worse, up to so many.
     urgency = 4,
     most_thresholds = 3,
+    if_better = 1 / 3, -- what a threshold in the other direction counts for
     batch = 0.2, -- the share of the open cases that get their next pairs before all are ranked again
   },
 

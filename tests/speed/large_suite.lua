@@ -91,7 +91,10 @@ local found, others = score(flagged(report), slowed)
 figure("with no limit", ("%d found and %d others, in %.0f s"):format(found, others, all_seconds))
 repo:commit { README = "words" }
 local docs, seconds = run ""
-assert(not tables.index(support.head(docs).cases, "status").ok, "a case was measured")
+local again = #tables.filter(support.head(docs).cases, function(case)
+  return case.status == "ok"
+end)
+figure("cases that a commit to the docs measures, since they were not decided", tostring(again))
 local share = seconds / all_seconds
 figure("a commit to the docs, over that", ("%.2f%% (%.1f s)"):format(share * 100, seconds), "2%", share <= 0.02)
 

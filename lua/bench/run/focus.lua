@@ -9,16 +9,23 @@ local CHEAP_PAIR = require("default_tuning").stopping.cheap_pair
 
 local focus = {}
 
----@param worst? number by how many thresholds a case looks worse
----@return number weight its claim on the time, as a multiple of that of a case that looks the same
-local function weight_of(worst)
-  return tuning.urgency ^ math.min(math.max(worst or 0, 0), tuning.most_thresholds)
+---A case that looks far better has either improved, or was disturbed by enough to hide a regression.
+---@param standing? bench.Standing
+---@return number thresholds by which it looks worse, or as much in need of pairs
+local function concern_of(standing)
+  return standing and math.max(standing.worst or 0, (standing.furthest or 0) * tuning.if_better) or 0
+end
+
+---@param thresholds number
+---@return number weight a case's claim on the time, as a multiple of that of one that looks the same
+local function weight_of(thresholds)
+  return tuning.urgency ^ math.min(thresholds, tuning.most_thresholds)
 end
 
 ---@param look bench.FirstLook
 ---@return number thresholds
 local function worst_of(look)
-  return look.is_suspect and math.huge or (look.session.standing or {}).worst or 0
+  return look.is_suspect and math.huge or concern_of(look.session.standing)
 end
 
 ---A slow case has had few pairs, so it often looks bad by luck, and it takes long to show that.
@@ -62,7 +69,7 @@ local function pause_for(look, left, open)
   return {
     ends = began + left * tuning.one_step,
     ends_for = function(standing)
-      return began + math.max(weight_of(standing and standing.worst) * left / open / 2, least)
+      return began + math.max(weight_of(concern_of(standing)) * left / open / 2, least)
     end,
   }
 end
