@@ -94,7 +94,7 @@ local docs, seconds = run ""
 local again = #tables.filter(support.head(docs).cases, function(case)
   return case.status == "ok"
 end)
-figure("cases that a commit to the docs measures, since they were not decided", tostring(again))
+figure("cases that a commit to the docs measures", tostring(again))
 local share = seconds / all_seconds
 figure("a commit to the docs, over that", ("%.2f%% (%.1f s)"):format(share * 100, seconds), "2%", share <= 0.02)
 

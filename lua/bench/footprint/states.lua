@@ -3,7 +3,7 @@
 -- An entry is a kind and a path, which starts with "./" inside the build:
 --   file PATH         its content, or that it is a folder or missing
 --   folder PATH       the names in it
---   modules PATH      those of them that Python could import
+--   modules PATH      those of them that Python could import, and its packages' metadata
 --   module PATH       a Python file, without the bodies of its functions
 --   def NAME PATH     one such body
 --   docstrings PATH   all of a Python file's
@@ -122,6 +122,8 @@ local function listing(path, only_modules)
   local names = tables.filter(fs.list(path) or {}, function(name)
     local may_be_module = name:find "%.pyc?$"
       or name:find "%.so$"
+      or name:find "%.dist%-info$"
+      or name:find "%.egg%-info$"
       or not name:find "%." and fs.is_folder(path .. "/" .. name)
     return not States.LEFTOVERS[name] and (may_be_module or not only_modules)
   end)

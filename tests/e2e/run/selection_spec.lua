@@ -267,7 +267,7 @@ for file in site/*.py $info/METADATA; do echo "${file#site/},sha256=$(sha256sum 
       'build = "sh install.sh"'
     )
     repo:bench(0, "bench.lua")
-    assert.same({}, after(repo, { README = "other words" }))
+    assert.same({}, after(repo, { README = "other words", ["site/NEWS"] = "words" }))
     assert.same({ "module" }, edited(repo, "return 10", "return 11"))
     assert.same({ "metadata" }, after(repo, { needs = "b" }))
     assert.same({ "metadata", "module" }, after(repo, { release = "3.2" }))

@@ -16,6 +16,12 @@ from typing import Any
 BUILD = os.path.join(os.environ.get("BENCH_FOOTPRINT_BUILD", "/nowhere"), "")
 LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 DOCSTRING_NAMES = {"__doc__", "getdoc"}
+# These list a folder only for its modules. The second is bench's own check of where those come from.
+MODULE_FINDERS = {
+    "<frozen importlib._bootstrap_external>:_fill_cache",
+    "bench_origin.py:_modules_in",
+}
+PACKAGE_FINDERS = ("importlib.metadata", "importlib_metadata")
 MONITORING_TOOL = 4  # Python has given this number to no kind of tool
 
 access = os.access  # a test may replace os's own
@@ -75,7 +81,9 @@ def on_event(event: str, args: tuple[Any, ...]) -> None:
         loading.add(threading.get_ident())  # an extension module
         say("loading")
     elif event == "os.listdir":
-        if caller(0) == "<frozen importlib._bootstrap_external>:_fill_cache":
+        if caller(0) in MODULE_FINDERS or (
+            caller(0) and sys._getframe(1).f_globals.get("__name__") in PACKAGE_FINDERS
+        ):
             say("search")
     elif event == "object.__getattr__":
         # A compiler such as numba's takes a function's code, and never runs it.
