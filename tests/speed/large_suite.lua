@@ -91,10 +91,7 @@ local found, others = score(flagged(report), slowed)
 figure("with no limit", ("%d found and %d others, in %.0f s"):format(found, others, all_seconds))
 repo:commit { README = "words" }
 local docs, seconds = run ""
-local again = #tables.filter(support.head(docs).cases, function(case)
-  return case.status == "ok"
-end)
-figure("cases that a commit to the docs measures", tostring(again))
+assert(not tables.index(support.head(docs).cases, "status").ok, "a case was measured")
 local share = seconds / all_seconds
 figure("a commit to the docs, over that", ("%.2f%% (%.1f s)"):format(share * 100, seconds), "2%", share <= 0.02)
 

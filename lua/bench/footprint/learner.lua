@@ -243,7 +243,7 @@ function Learner:run(runner, gives_up)
       loading = runner.worker and runner.case.workload.forks and self:take_trace() or nil
     end,
     go_on = function(done)
-      return done < 1 and not runner.is_given_up
+      return done < 1
     end,
   })
   if not loading or runner.is_given_up then
